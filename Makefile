@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# Kbuild reads the file Kbuild, not this one. A "##" comment documents a target
+# or a variable for "make help".
+
+O ?= build ## where everything is built
+KDIR ?= /lib/modules/$(shell uname -r)/build ## the kernel that "make" builds for
+KERNEL ?= debug-6.12 ## the guests' kernel: debug-6.1, -6.12, -7.3, stock-6.1 or -6.12
+TEST ?= * ## names or globs of tests, each with an optional :CASE
+LINT ?= ## some of checkpatch, kerneldoc, module, shell and python
+
+override O := $(abspath $(O))
+export O
+export PYTHONPYCACHEPREFIX := $(O)/pycache
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all module tools selftests demo test list-tests shell lint clean help
+
+all: module tools ## build the module and the tools
+
+module: ## build build/module/rdg.ko
+	@scripts/module.sh $(abspath $(KDIR)) $(O)/module
+
+tools: ## build build/rdg and the example
+	@$(MAKE) -C tools O=$(O)
+
+selftests: tools
+	@$(MAKE) -C selftests O=$(O)
+
+demo: ## stream a file between two guests, cut the cable, and lose nothing
+	@scripts/deps.sh tools stock guests
+	@$(MAKE) -s tools
+	@selftests/demo
+
+test: ## run KUnit and the selftests in guests
+	@scripts/deps.sh tools guests test
+	@$(MAKE) -s selftests
+	@set -f; selftests/run --kernel $(KERNEL) $(TEST)
+
+list-tests: ## name the tests
+	@set -f; selftests/run --list $(TEST)
+
+shell: ## open shells in two guests that have rdg loaded
+	@scripts/deps.sh tools guests test
+	@$(MAKE) -s selftests
+	@selftests/shell --kernel $(KERNEL)
+
+lint: ## run checkpatch, sparse, kernel-doc, W=1, shellcheck, flake8 and mypy
+	@scripts/lint.sh $(LINT)
+
+clean: ## remove what was built, but not the cache of kernels
+	rm -rf $(O)
+
+help: ## show this text
+	@echo Targets:
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 14 | sed 's/^/  /'
+	@echo Variables:
+	@sed -n 's/^\([A-Z_]*\) ?=.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 14 | sed 's/^/  /'
+
+-include $(wildcard scripts/*.mk)

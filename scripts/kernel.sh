@@ -1,0 +1,189 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Fetch or build a kernel into the cache, once, and print its directory.
+#
+#   stock-VERSION    Debian's kernel, unpacked
+#   debug-VERSION    Debian's source, built with selftests/config/debug*.config
+#   source-VERSION   that source
+#
+# A stock or debug directory holds vmlinux (to boot), build (the KDIR for
+# modules) and lib/modules. Nothing is installed on the host.
+set -euo pipefail
+shopt -s inherit_errexit
+
+top=$(cd "$(dirname "$0")/.." && pwd)
+cache=$(realpath -m "${RDG_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/rdg}")
+backports=trixie-backports
+apt_options=(-o APT::Sandbox::User="$(id -un)")
+
+# A calling make must not pass its variables, O above all, on to kbuild.
+unset MAKEFLAGS MFLAGS MAKELEVEL O KDIR
+
+say() { echo "$name: $*" >&2; }
+die() { say "$@"; exit 1; }
+
+# Use package lists of our own: the host's may be stale, and name versions that
+# have left the mirror. Arguments replace the host's sources.
+apt_update() {
+	local state=$dir/apt
+
+	mkdir -p "$state/lists/partial" "$state/cache"
+	apt_options+=(-o Dir::State::Lists="$state/lists" -o Dir::Cache="$state/cache")
+	if [ $# -gt 0 ]; then
+		echo "$*" >"$state/sources.list"
+		apt_options+=(-o Dir::Etc::SourceList="$state/sources.list"
+			      -o Dir::Etc::SourceParts=/dev/null)
+	fi
+	say "reading Debian's package lists"
+	apt-get "${apt_options[@]}" -qq update >&2
+}
+
+debian_mirror() {
+	# shellcheck disable=SC2016 # apt expands the field
+	apt-get "${apt_options[@]}" indextargets --format '$(REPO_URI)' \
+		'Origin: Debian' 'Label: Debian' | sed -n 1p
+}
+
+# The dependency of package $1 whose name matches $2.
+dependency() {
+	apt-cache "${apt_options[@]}" depends "$1" |
+		awk -v re="$2" '$1 == "Depends:" && $2 ~ re { print $2; n++ } END { exit !n }' ||
+		die "apt knows no $1; are Debian 12's main and security suites among its sources?"
+}
+
+unpack() {
+	local deb
+
+	say "downloading $*"
+	(cd "$dir/apt" && apt-get "${apt_options[@]}" -qq download "$@" >&2)
+	for deb in "$dir"/apt/*.deb; do
+		say "unpacking ${deb##*/}"
+		dpkg-deb -x "$deb" "$dir"
+	done
+	rm -r "$dir/apt"
+}
+
+make_source() {
+	apt_update
+	if ! apt-cache "${apt_options[@]}" show "linux-source-$version" &>/dev/null; then
+		apt_update deb "[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
+			"$(debian_mirror)" $backports main
+	fi
+	unpack "linux-source-$version"
+	say "unpacking the source"
+	tar -C "$dir" --strip-components=1 -I 'xz -T0' -xf "$dir/usr/src/linux-source-$version.tar.xz"
+	rm -r "$dir/usr/src" "$dir/usr/share"
+}
+
+# Guests boot the ELF image, because unpacking a bzImage is slow under emulation.
+extract_vmlinux() {
+	local sectors offset length tool
+
+	# setup_sects, payload_offset and payload_length of the x86 boot protocol
+	sectors=$(od -An -tu1 -j497 -N1 "$1")
+	read -r offset length < <(od -An -tu4 -j584 -N8 "$1")
+	dd if="$1" of="$dir/payload" iflag=skip_bytes,count_bytes bs=1M status=none \
+		skip=$(((sectors + 1) * 512 + offset)) count=$((length - 4))
+	case $(od -An -tx1 -N2 "$dir/payload") in
+	" fd 37") tool=xz ;;
+	" 28 b5") tool=zstd ;;
+	*) die "$1 is compressed in an unknown way" ;;
+	esac
+	$tool -dc <"$dir/payload" >"$dir/vmlinux"
+	rm "$dir/payload"
+}
+
+make_stock() {
+	local flavour=$version-amd64 image headers common kbuild release
+
+	[ "$version" != 6.1 ] || flavour=amd64
+	apt_update
+	image=$(dependency "linux-image-$flavour" ^linux-image)
+	release=${image#linux-image-}
+	headers=linux-headers-$release
+	common=$(dependency "$headers" -common)
+	kbuild=$(dependency "$headers" ^linux-kbuild)
+	unpack "$image" "$headers" "$common" "$kbuild"
+
+	sed -i "s|/usr/src/|$dir/usr/src/|" "$dir/usr/src/$headers/Makefile"
+	ln -s "usr/src/$headers" "$dir/build"
+	[ -d "$dir/lib" ] || ln -s usr/lib "$dir/lib"
+	extract_vmlinux "$dir/boot/vmlinuz-$release"
+	PATH=$PATH:/usr/sbin:/sbin depmod -b "$dir" "$release"
+}
+
+debug_options() {
+	grep -hE '^(# )?CONFIG_' "$top"/selftests/config/debug{,"-$version"}.config
+}
+
+# Kconfig silently drops an option that is unknown or lacks a dependency.
+check_options() {
+	local line lost=
+
+	while read -r line; do
+		if [[ $line =~ ^#\ (CONFIG_[A-Z0-9_]+) ]]; then
+			! grep -q "^${BASH_REMATCH[1]}=" "$1" || lost+=" '$line'"
+		else
+			grep -qxF "$line" "$1" || lost+=" $line"
+		fi
+	done < <(debug_options)
+	[ -z "$lost" ] || die "these options did not take:$lost"
+}
+
+progress() {
+	local line files=0
+
+	while read -r line; do
+		[[ $line == CC* ]] || continue
+		((++files % 100)) || say "compiled $files of about 1400 files in $SECONDS s"
+	done
+}
+
+make_debug() {
+	local source kbuild
+
+	source=$("$0" "source-$version")
+	kbuild=(make -C "$source" O="$dir/build" -j"$(nproc)")
+	say "building, which takes about 20 CPU-minutes; the log is $dir/build.log"
+	"${kbuild[@]}" tinyconfig &>"$dir/build.log" || die "tinyconfig failed"
+	debug_options >"$dir/options"
+	(cd "$dir/build" && "$source/scripts/kconfig/merge_config.sh" -m .config ../options) \
+		>>"$dir/build.log"
+	"${kbuild[@]}" olddefconfig >>"$dir/build.log"
+	check_options "$dir/build/.config"
+	"${kbuild[@]}" vmlinux modules | tee -a "$dir/build.log" | progress
+	PATH=$PATH:/usr/sbin:/sbin "${kbuild[@]}" INSTALL_MOD_PATH="$dir" modules_install \
+		>>"$dir/build.log"
+	ln -s build/vmlinux "$dir/vmlinux"
+}
+
+main() {
+	name=${1:-kernel.sh}
+	version=${name#*-}
+	case $name in
+	stock-6.1 | stock-6.12 | source-6.1 | source-6.12 | source-7.3)
+		dir=$cache/$name ;;
+	debug-6.1 | debug-6.12 | debug-7.3)
+		dir=$cache/$name-$(debug_options | sort | sha256sum | cut -c1-12) ;;
+	*)
+		die "choose from stock-6.1, stock-6.12, and debug- or source- 6.1, 6.12 or 7.3" ;;
+	esac
+
+	if [ ! -e "$dir/.done" ]; then
+		mkdir -p "$cache"
+		exec 9>"$dir.lock"
+		flock -n 9 || { say "waiting for another process to prepare it"; flock 9; }
+	fi
+	if [ ! -e "$dir/.done" ]; then
+		"$top/scripts/deps.sh" "${name%%-*}"
+		rm -rf "$dir"
+		mkdir "$dir"
+		"make_${name%%-*}"
+		touch "$dir/.done"
+		say "ready in $dir"
+	fi
+	echo "$dir"
+}
+
+main "$@"

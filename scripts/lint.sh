@@ -1,0 +1,70 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# usage: lint.sh [CHECK...]
+#
+# Run the named checks, or all. Any warning is a failure.
+set -uo pipefail
+
+cd "$(dirname "$0")/.." || exit
+out=${O:-$PWD/build}
+checks=(checkpatch kerneldoc module shell python)
+
+# The project's files that match a pathspec, whether committed or not.
+files() {
+	git ls-files --cached --others --exclude-standard --deduplicate -- "$@" |
+		while read -r file; do [ ! -f "$file" ] || echo "$file"; done
+}
+
+scripts_for() {
+	files | xargs awk -v re="^#!.*($1)" 'FNR == 1 && $0 ~ re { print FILENAME } { nextfile }'
+}
+
+check_checkpatch() {
+	files '*.[ch]' | xargs -P "$(nproc)" -n 8 "$linux/scripts/checkpatch.pl" \
+		--strict --no-tree --terse --show-types --no-summary --file
+}
+
+check_kerneldoc() {
+	files 'net/*.[ch]' 'include/*.h' | xargs "$linux/scripts/kernel-doc" -none -Werror
+}
+
+# Sparse has no exit status for warnings, so any output counts.
+check_module() {
+	local kernel output status=0
+
+	for kernel in stock-6.1 stock-6.12; do
+		scripts/kernel.sh $kernel >/dev/null || return
+		output=$(scripts/module.sh $kernel "$out/lint-$kernel" -- \
+			W=1 C=2 KCFLAGS=-Werror 2>&1) || status=1
+		echo "$output"
+		! grep -qE '(warning|error):' <<<"$output" || status=1
+	done
+	return $status
+}
+
+check_shell() {
+	scripts_for '[/ ](ba)?sh$' | xargs shellcheck
+}
+
+check_python() {
+	local programs
+
+	{ files '*.py'; scripts_for python; } | sort -u | xargs flake8 || return
+	mapfile -t programs < <(scripts_for python | grep ^selftests/)
+	MYPYPATH=selftests mypy --strict --scripts-are-modules --cache-dir "$out/mypy" \
+		selftests/lib "${programs[@]}"
+}
+
+scripts/deps.sh lint || exit
+linux=$(scripts/kernel.sh source-6.12) || exit
+[ $# = 0 ] || checks=("$@")
+failed=()
+for check in "${checks[@]}"; do
+	echo "lint: $check"
+	"check_$check" || failed+=("$check")
+done
+if [ ${#failed[@]} != 0 ]; then
+	echo "lint: failed: ${failed[*]}"
+	exit 1
+fi

@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The test harness. Documentation/testing.rst describes what is here."""
+
+from .agent import Process
+from .cluster import Cluster, Shape
+from .faults import cut, drop, heal, netem, set_mtu
+from .guest import Guest
+from .registry import test
+from .report import note
+from .suites import kselftest, kunit, run_tap
+from .watch import Failure, parallel, wait_for
+from .workspace import TOP, Workspace
+
+__all__ = [
+    "Cluster", "Failure", "Guest", "Process", "Shape", "TOP", "Workspace",
+    "cut", "drop", "heal", "kselftest", "kunit", "netem", "note", "parallel",
+    "run_tap", "set_mtu", "test", "wait_for",
+]

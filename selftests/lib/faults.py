@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Faults in the network between guests.
+
+Packets are dropped where they arrive. A drop on the way out would return an
+error to the driver, which a broken cable does not do.
+"""
+
+from .guest import Guest
+from .watch import parallel
+
+TRAFFIC = {"rxe": "udp dport 4791", "siw": "meta l4proto tcp"}
+
+
+def _chain(name: str) -> str:
+    return (f"add table inet harness; add chain inet harness {name} "
+            "{ type filter hook input priority 0; };")
+
+
+def drop(guest: Guest, source: Guest | None = None, match: str = "") -> None:
+    """Drop RDMA packets that reach guest, until heal().
+
+    With source, only those that it sent; with match, only those that fit that
+    nftables expression, such as "meta length > 1500".
+    """
+    if source:
+        match += f" ether saddr {{ {', '.join(source.macs)} }}"
+    guest.run("nft -f -", stdin=f"{_chain('faults')} add rule inet harness "
+              f"faults {TRAFFIC[guest.driver]} {match} counter drop\n")
+
+
+def cut(guest: Guest, *peers: Guest) -> None:
+    """Drop RDMA packets both ways between guest and each peer."""
+    if not peers:
+        raise TypeError("cut() needs a guest and at least one peer")
+    parallel(lambda pair: drop(*pair), [
+        pair for peer in peers for pair in ((guest, peer), (peer, guest))])
+
+
+def heal(*guests: Guest) -> None:
+    """Undo drop() and cut() on these guests."""
+    rules = f"{_chain('faults')} flush chain inet harness faults\n"
+    parallel(lambda guest: guest.run("nft -f -", stdin=rules), guests)
+
+
+def netem(guest: Guest, settings: str, nic: int = 0) -> None:
+    """Disturb what guest sends, as in "delay 50ms loss 1%"; "" stops it."""
+    guest.run(f"tc qdisc replace dev eth{nic} root netem limit 100000 "
+              + settings)
+
+
+def set_mtu(guest: Guest, mtu: int) -> None:
+    """Set eth0's MTU, and drop larger RoCE packets, which virtio accepts."""
+    guest.run(f"ip link set eth0 mtu {mtu} && nft -f -", stdin=(
+        f"{_chain('mtu')} flush chain inet harness mtu; add rule inet harness "
+        f"mtu iif eth0 {TRAFFIC['rxe']} meta length > {mtu} counter drop\n"))

@@ -1,0 +1,187 @@
+# SPDX-License-Identifier: GPL-2.0
+"""One QEMU process.
+
+Booting takes long under emulation, so each kind of machine boots only once, up
+to the point where its agent starts. Guests resume from a snapshot of that.
+"""
+
+import functools
+import json
+import os
+import re
+import shlex
+import socket
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from . import watch
+from .agent import Agent
+from .console import Console
+from .kernel import Kernel, digest, make_once
+from .watch import Failure
+
+QEMU = "qemu-system-x86_64"
+COMMAND_LINE = """console=ttyS0 loglevel=7 printk.devkmsg=on oops=panic
+    panic=-1 nokaslr no_timer_check tsc=reliable cryptomgr.notests
+    sysrq_always_enabled watchdog_thresh=60
+    rcupdate.rcu_cpu_stall_timeout=120""".split()
+
+# A guest is killed when the thread that started it ends, so that none outlives
+# the harness. This thread lasts as long as the harness does.
+_launcher = ThreadPoolExecutor(max_workers=1)
+
+
+@functools.cache
+def has_kvm() -> bool:
+    # /dev/kvm can exist, and hang guests, on a CPU without these flags.
+    flags = re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text())
+    return bool(flags) and os.access("/dev/kvm", os.R_OK | os.W_OK)
+
+
+@dataclass(frozen=True)
+class Machine:
+    kernel: Kernel
+    cpus: int
+    memory: int
+    nics: int
+
+    def _processor(self) -> str:
+        if has_kvm():
+            return "-accel kvm -cpu host"
+        # QEMU 7.2's cmpxchg16b can corrupt the flags.
+        return "-accel tcg -cpu max,-cx16"
+
+    def arguments(self) -> list[str]:
+        """All that a snapshot depends on."""
+        nics = "".join(f" -device virtio-net-pci,netdev=net{n},romfile="
+                       for n in range(self.nics))
+        export = "readonly=on,security_model=none,multidevs=remap"
+        return f"""{QEMU} -M q35,sata=off,smbus=off {self._processor()}
+            -smp {self.cpus} -m {self.memory} -nodefaults -no-user-config
+            -display none -no-reboot -global migration.store-global-state=off
+            -serial chardev:console -mon chardev=monitor,mode=control
+            -device virtio-serial-pci,max_ports=2
+            -device virtserialport,chardev=agent
+            -fsdev local,id=host,path=/,{export}
+            -device virtio-9p-pci,fsdev=host,mount_tag=host {nics}
+            """.split() + [
+            "-kernel", str(self.kernel.directory / "vmlinux"),
+            "-initrd", str(self.kernel.initramfs()),
+            "-append", " ".join(COMMAND_LINE)]
+
+    def snapshot(self) -> Path | None:
+        if has_kvm():
+            return None
+        key = digest(subprocess.check_output([QEMU, "--version"]),
+                     shlex.join(self.arguments()).encode())
+        return make_once(self.kernel.directory / f"boot/snapshot-{key}",
+                         self._write_snapshot)
+
+    def _write_snapshot(self, path: Path) -> None:
+        print(f"{self.kernel.name}: booting once for a snapshot with "
+              f"{self.cpus} CPU, {self.memory} MiB and {self.nics} NIC",
+              file=sys.stderr)
+        cables = [socket.socketpair(type=socket.SOCK_DGRAM)
+                  for _ in range(self.nics)]
+        log = path.with_suffix(".log")
+        qemu = Qemu(self.kernel.name, self, [end for end, _ in cables], log)
+        try:
+            qemu.wait_ready()
+            qemu.save(path)
+        except Failure as failure:
+            raise Failure(f"{failure}; see {log}") from None
+        finally:
+            qemu.stop()
+
+
+class Qemu:
+    def __init__(self, name: str, machine: Machine, nics: list[socket.socket],
+                 log: Path, snapshot: Path | None = None) -> None:
+        self._name = name
+        self._resumed = snapshot is not None
+        self._stopping = False
+        self._errors = tempfile.TemporaryFile()
+
+        ours, theirs = {}, {}
+        command = ["setpriv", "--pdeathsig", "KILL", *machine.arguments()]
+        for use in "console", "agent", "monitor":
+            ours[use], theirs[use] = socket.socketpair()
+            command += ["-chardev",
+                        f"socket,id={use},fd={theirs[use].fileno()}"]
+        for n, nic in enumerate(nics):
+            command += ["-netdev", f"dgram,id=net{n},local.type=fd,"
+                                   f"local.str={nic.fileno()}"]
+        if snapshot:
+            command += ["-incoming", f"exec:cat {shlex.quote(str(snapshot))}"]
+        self._process = _launcher.submit(lambda: subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=self._errors,
+            stderr=self._errors, start_new_session=True,
+            pass_fds=[s.fileno() for s in (*theirs.values(), *nics)])).result()
+        for end in theirs.values():
+            end.close()
+
+        self.console = Console(name, ours["console"], log)
+        self.agent = Agent(name, ours["agent"])
+        with ours["monitor"] as monitor:
+            monitor.settimeout(watch.TIMEOUT)
+            self._monitor = monitor.makefile("rw")
+        self._waiter = watch.background(self._wait_exit)
+
+    def _wait_exit(self) -> None:
+        status = self._process.wait()
+        self.console.join()
+        if not self._stopping:
+            self._errors.seek(0)
+            watch.alarm("\n    ".join([
+                f"{self._name} died, and QEMU's status is {status}",
+                *self._errors.read().decode(errors="replace").splitlines(),
+                *self.console.lines[-10:]]))
+        self.agent.abandon()
+
+    def _ask(self, command: str, arguments: object = None) -> Any:
+        request = {"execute": command, "arguments": arguments or {}}
+        try:
+            print(json.dumps(request), file=self._monitor, flush=True)
+            for reply in map(json.loads, self._monitor):
+                if "error" in reply:
+                    raise Failure(f"QEMU: {reply['error']['desc']}")
+                if "return" in reply:
+                    return reply["return"]
+        except ConnectionError:
+            pass
+        self._waiter.join()
+        watch.check_alarms()
+        raise Failure(f"{self._name} is not running")
+
+    def wait_ready(self) -> None:
+        """Wait until the agent takes requests."""
+        self._ask("qmp_capabilities")
+        if self._resumed:
+            watch.wait_for(lambda: self._ask("query-status")["running"],
+                           f"{self._name} to resume")
+            self.agent.running.clear()
+        else:
+            self.agent.started.wait(timeout=5 * watch.TIMEOUT)
+
+    def save(self, path: Path) -> None:
+        def saved() -> bool:
+            status: str = self._ask("query-migrate")["status"]
+            if status == "failed":
+                raise Failure(f"QEMU could not write {path}")
+            return status == "completed"
+
+        self._ask("stop")
+        self._ask("migrate-set-parameters", {"max-bandwidth": 1 << 40})
+        self._ask("migrate", {"uri": f"exec:cat >{shlex.quote(str(path))}"})
+        watch.wait_for(saved, "the snapshot")
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._process.kill()
+        self._waiter.join()
+        self._errors.close()

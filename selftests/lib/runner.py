@@ -1,0 +1,133 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Run the selected tests, booting guests once for each shape."""
+
+import argparse
+import os
+import subprocess
+import time
+import traceback
+from typing import Callable
+
+from .cluster import Cluster, Shape
+from .kernel import DEFAULT_KERNEL, get_kernel, kernel_name
+from .registry import Test, discover
+from .report import note, report
+from .watch import Failure
+from .workspace import Workspace
+
+HARNESS = os.path.dirname(__file__)
+
+
+def explain(error: Exception) -> None:
+    """Print a failure, with the test's own frames if the harness raised it."""
+    if not isinstance(error, Failure):
+        note("".join(traceback.format_exception(error)))
+        return
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__)
+              if not frame.filename.startswith(HARNESS)]
+    note("".join(traceback.format_list(frames)) + str(error))
+
+
+def attempt(name: str, cluster: Cluster, step: Callable[[], None]) -> None:
+    """Make a result of step. Guests boot afresh after a failure."""
+    start = time.monotonic()
+    count, failed = report.count, len(report.failed)
+    report.test = name
+    try:
+        step()
+    except Exception as error:
+        explain(error)
+        for guest in cluster.guests:
+            note("\n".join(guest.diagnose()))
+        report.add(name, False, time.monotonic() - start)
+    else:
+        if report.count == count:
+            report.add(name, True, time.monotonic() - start)
+        else:
+            note(f"{name} took {time.monotonic() - start:.1f} s")
+    if len(report.failed) > failed:
+        cluster.kill()
+
+
+def run_test(test: Test, cluster: Cluster) -> None:
+    count = report.count
+    test.function(*cluster.prepare(test.name, test.driver, test.params))
+    cluster.clean()
+    if report.cases and report.count == count:
+        raise Failure(f"no case is called {' or '.join(report.cases)}")
+
+
+def selected_cases(test: Test, patterns: list[str]) -> list[str]:
+    cases = [case for name, _, case in (p.partition(":") for p in patterns)
+             if test.matches(name)]
+    return cases if all(cases) else []
+
+
+def run_group(workspace: Workspace, shapes: tuple[Shape, ...],
+              tests: list[Test], patterns: list[str]) -> None:
+    for name, shape in zip("abcdefgh", shapes):
+        note(f"{name}: {shape.kernel}, {shape.cpus} CPU, {shape.memory} MiB, "
+             f"{shape.nics} NIC")
+    with Cluster(workspace, shapes) as cluster:
+        for test in tests:
+            report.cases = selected_cases(test, patterns)
+            attempt(test.name, cluster, lambda: run_test(test, cluster))
+        if os.environ.get("RDG_GCOV"):
+            cluster.save_coverage()
+        if cluster.debug_guests():
+            attempt(f"no leaks up to {tests[-1].name}", cluster,
+                    cluster.check_leaks)
+
+
+def select(patterns: list[str], kernel: str) -> list[Test]:
+    tests = [test.on(kernel) for test in discover()]
+    names = [pattern.partition(":")[0] for pattern in patterns]
+    for name in names:
+        if not any(test.matches(name) for test in tests):
+            raise SystemExit(f"no test is called {name}; see make list-tests")
+    chosen = []
+    for test in tests:
+        if not any(map(test.matches, names)):
+            continue
+        if test.debug and any(shape.kernel.startswith("stock")
+                              for shape in test.shapes):
+            note(f"{test.name} is left out: it needs a debug kernel")
+        else:
+            chosen.append(test)
+    return chosen
+
+
+def run(tests: list[Test], patterns: list[str]) -> None:
+    groups: dict[tuple[Shape, ...], list[Test]] = {}
+    with Workspace("test") as workspace:
+        for test in tests:
+            groups.setdefault(test.shapes, []).append(test)
+            for shape in test.shapes:
+                kernel = get_kernel(shape.kernel)
+                if test.params is not None:
+                    workspace.build_module(kernel)
+        print("TAP version 13")
+        note(f"console logs are in {workspace.directory}")
+        for shapes in sorted(groups, key=lambda key: (len(key), key)):
+            run_group(workspace, shapes, groups[shapes], patterns)
+        report.finish()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("patterns", nargs="*", default=["*"],
+                        metavar="TEST[:CASE]", help="a name or a glob")
+    parser.add_argument("--kernel", default=DEFAULT_KERNEL, type=kernel_name)
+    parser.add_argument("--list", action="store_true", help="only name them")
+    args = parser.parse_args()
+
+    tests = select(args.patterns, args.kernel)
+    if args.list:
+        print("\n".join(test.name for test in tests))
+        return 0
+    try:
+        run(tests, args.patterns)
+    except subprocess.CalledProcessError as error:
+        print(f"Bail out! {error.cmd[0]} failed")
+        return 1
+    return 0 if report.passed and not report.failed else 1
