@@ -73,7 +73,7 @@ make_source() {
 	unpack "linux-source-$version"
 	say "unpacking the source"
 	tar -C "$dir" --strip-components=1 -I 'xz -T0' -xf "$dir/usr/src/linux-source-$version.tar.xz"
-	rm -r "$dir/usr/src" "$dir/usr/share"
+	rm -r "${dir:?}"/usr/{src,share}
 }
 
 # Guests boot the ELF image, because unpacking a bzImage is slow under emulation.

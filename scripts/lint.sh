@@ -16,7 +16,9 @@ files() {
 		while read -r file; do [ ! -f "$file" ] || echo "$file"; done
 }
 
+# The scripts whose interpreter matches $1.
 scripts_for() {
+	# shellcheck disable=SC2016 # for awk
 	files | xargs awk -v re="^#!.*($1)" 'FNR == 1 && $0 ~ re { print FILENAME } { nextfile }'
 }
 

@@ -44,8 +44,10 @@ def heal(*guests: Guest) -> None:
 
 def netem(guest: Guest, settings: str, nic: int = 0) -> None:
     """Disturb what guest sends, as in "delay 50ms loss 1%"; "" stops it."""
-    guest.run(f"tc qdisc replace dev eth{nic} root netem limit 100000 "
-              + settings)
+    # A netem that replaces a netem would inherit some of its settings.
+    kinds = ["pfifo"] + [f"netem limit 100000 {settings}"] * bool(settings)
+    guest.run("tc -batch -", stdin="".join(
+        f"qdisc replace dev eth{nic} root {kind}\n" for kind in kinds))
 
 
 def set_mtu(guest: Guest, mtu: int) -> None:

@@ -26,8 +26,9 @@ from .kernel import Kernel, digest, make_once
 from .watch import Failure
 
 QEMU = "qemu-system-x86_64"
+# With norandmaps QEMU reuses its translations, and programs start much faster.
 COMMAND_LINE = """console=ttyS0 loglevel=7 printk.devkmsg=on oops=panic
-    panic=-1 nokaslr no_timer_check tsc=reliable cryptomgr.notests
+    panic=-1 nokaslr norandmaps no_timer_check tsc=reliable cryptomgr.notests
     sysrq_always_enabled watchdog_thresh=60
     rcupdate.rcu_cpu_stall_timeout=120""".split()
 
@@ -162,7 +163,7 @@ class Qemu:
         """Wait until the agent takes requests."""
         self._ask("qmp_capabilities")
         if self._resumed:
-            watch.wait_for(lambda: self._ask("query-status")["running"],
+            watch.wait_for(lambda: bool(self._ask("query-status")["running"]),
                            f"{self._name} to resume")
             self.agent.running.clear()
         else:

@@ -6,6 +6,7 @@ import os
 import subprocess
 import time
 import traceback
+from pathlib import Path
 from typing import Callable
 
 from .cluster import Cluster, Shape
@@ -13,9 +14,7 @@ from .kernel import DEFAULT_KERNEL, get_kernel, kernel_name
 from .registry import Test, discover
 from .report import note, report
 from .watch import Failure
-from .workspace import Workspace
-
-HARNESS = os.path.dirname(__file__)
+from .workspace import TOP, Workspace
 
 
 def explain(error: Exception) -> None:
@@ -24,7 +23,7 @@ def explain(error: Exception) -> None:
         note("".join(traceback.format_exception(error)))
         return
     frames = [frame for frame in traceback.extract_tb(error.__traceback__)
-              if not frame.filename.startswith(HARNESS)]
+              if Path(frame.filename).parent == TOP / "selftests"]
     note("".join(traceback.format_list(frames)) + str(error))
 
 
