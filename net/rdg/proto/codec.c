@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <asm/byteorder.h>
+
+#include "codec.h"
+#include "export.h"
+
+void rdg_hello_encode(struct rdg_wire_hello *wire, const struct rdg_hello *hello)
+{
+	*wire = (struct rdg_wire_hello){
+		.magic = cpu_to_be32(RDG_MAGIC),
+		.version_min = hello->version_min,
+		.version_max = hello->version_max,
+		.lane = hello->lane,
+		.reject = hello->reject,
+		.features = cpu_to_be32(hello->features),
+		.frame_size = cpu_to_be32(hello->frame_size),
+		.depth = cpu_to_be16(hello->depth),
+		.mtu = cpu_to_be16(hello->mtu),
+		.attempt = cpu_to_be32(hello->attempt),
+		.instance = cpu_to_be64(hello->instance),
+		.session = cpu_to_be64(hello->session),
+		.last_link = cpu_to_be32(hello->last_link),
+		.last_cause = cpu_to_be16(hello->last_cause),
+		.last_detail = cpu_to_be16(hello->last_detail),
+	};
+}
+RDG_EXPORT_FOR_KUNIT(rdg_hello_encode);
+
+/*
+ * Returns false if @data is not from any version of rdg. InfiniBand pads
+ * private data with zeros and iWARP does not, so what is missing reads as zero.
+ */
+bool rdg_hello_decode(struct rdg_hello *hello, const void *data, size_t len)
+{
+	struct rdg_wire_hello wire = {};
+
+	if (!data || len < RDG_HELLO_STABLE)
+		return false;
+	memcpy(&wire, data, min(len, sizeof(wire)));
+	if (wire.magic != cpu_to_be32(RDG_MAGIC))
+		return false;
+
+	*hello = (struct rdg_hello){
+		.version_min = wire.version_min,
+		.version_max = wire.version_max,
+		.lane = wire.lane,
+		.reject = wire.reject,
+		.features = be32_to_cpu(wire.features),
+		.frame_size = be32_to_cpu(wire.frame_size),
+		.depth = be16_to_cpu(wire.depth),
+		.mtu = be16_to_cpu(wire.mtu),
+		.attempt = be32_to_cpu(wire.attempt),
+		.instance = be64_to_cpu(wire.instance),
+		.session = be64_to_cpu(wire.session),
+		.last_link = be32_to_cpu(wire.last_link),
+		.last_cause = be16_to_cpu(wire.last_cause),
+		.last_detail = be16_to_cpu(wire.last_detail),
+	};
+	return true;
+}
+RDG_EXPORT_FOR_KUNIT(rdg_hello_decode);
+
+void rdg_header_encode(struct rdg_wire_frame *wire, const struct rdg_header *header)
+{
+	*wire = (struct rdg_wire_frame){
+		.flags = header->flags,
+		.credits = cpu_to_be16(header->credits),
+		.ack = cpu_to_be32(header->ack),
+		.floor = cpu_to_be64(header->floor),
+	};
+}
+RDG_EXPORT_FOR_KUNIT(rdg_header_encode);
+
+bool rdg_header_decode(struct rdg_header *header, const struct rdg_inframe *frame)
+{
+	struct rdg_wire_frame wire;
+
+	if (frame->len < sizeof(wire))
+		return false;
+	memcpy(&wire, frame->pages[0], sizeof(wire));
+
+	*header = (struct rdg_header){
+		.flags = wire.flags,
+		.credits = be16_to_cpu(wire.credits),
+		.ack = be32_to_cpu(wire.ack),
+		.floor = be64_to_cpu(wire.floor),
+	};
+	return true;
+}
+RDG_EXPORT_FOR_KUNIT(rdg_header_decode);
+
+/* The caller has made sure of the room, and appends the payload. */
+void rdg_record_encode(struct rdg_outframe *frame, const struct rdg_record *record)
+{
+	struct rdg_wire_record *wire = rdg_outframe_stage(frame, sizeof(*wire));
+
+	*wire = (struct rdg_wire_record){
+		.type = record->type,
+		.code = record->code,
+		.len = cpu_to_be16(record->len),
+		.port = cpu_to_be16(record->port),
+		.sport = cpu_to_be16(record->sport),
+		.size = cpu_to_be32(record->size),
+		.id = cpu_to_be64(record->id),
+	};
+}
+RDG_EXPORT_FOR_KUNIT(rdg_record_encode);
+
+/* Returns false unless the record and its payload lie within the frame. */
+bool rdg_record_decode(struct rdg_record *record, const struct rdg_inframe *frame,
+		       u32 offset)
+{
+	struct rdg_wire_record wire;
+
+	if (offset > frame->len || frame->len - offset < sizeof(wire))
+		return false;
+	rdg_inframe_read(frame, offset, &wire, sizeof(wire));
+
+	*record = (struct rdg_record){
+		.type = wire.type,
+		.code = wire.code,
+		.len = be16_to_cpu(wire.len),
+		.port = be16_to_cpu(wire.port),
+		.sport = be16_to_cpu(wire.sport),
+		.size = be32_to_cpu(wire.size),
+		.id = be64_to_cpu(wire.id),
+	};
+	return record->len <= frame->len - offset - sizeof(wire);
+}
+RDG_EXPORT_FOR_KUNIT(rdg_record_decode);

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The structures of wire.h in host order, and the way to and from them. */
+#ifndef _RDG_PROTO_CODEC_H
+#define _RDG_PROTO_CODEC_H
+
+#include "frame.h"
+
+struct rdg_hello {
+	u8 version_min;
+	u8 version_max;
+	u8 lane;
+	u8 reject;
+	u32 features;
+	u32 frame_size;
+	u16 depth;
+	u16 mtu;
+	u32 attempt;
+	u64 instance;
+	u64 session;
+	u32 last_link;
+	u16 last_cause;
+	u16 last_detail;
+};
+
+struct rdg_header {
+	u8 flags;
+	u16 credits;
+	u32 ack;
+	u64 floor;
+};
+
+struct rdg_record {
+	u8 type;
+	u8 code;
+	u16 len;
+	u16 port;
+	u16 sport;
+	u32 size;
+	u64 id;
+};
+
+#define RDG_HEADER_LEN	((u32)sizeof(struct rdg_wire_frame))
+#define RDG_RECORD_LEN	((u32)sizeof(struct rdg_wire_record))
+
+void rdg_hello_encode(struct rdg_wire_hello *wire, const struct rdg_hello *hello);
+bool rdg_hello_decode(struct rdg_hello *hello, const void *data, size_t len);
+void rdg_header_encode(struct rdg_wire_frame *wire, const struct rdg_header *header);
+bool rdg_header_decode(struct rdg_header *header, const struct rdg_inframe *frame);
+void rdg_record_encode(struct rdg_outframe *frame, const struct rdg_record *record);
+bool rdg_record_decode(struct rdg_record *record, const struct rdg_inframe *frame,
+		       u32 offset);
+
+#endif /* _RDG_PROTO_CODEC_H */

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "engine.h"
+#include "export.h"
+
+void rdg_engine_init(struct rdg_engine *engine, struct rdg_host *host)
+{
+	memset(engine, 0, sizeof(*engine));
+	rdg_tx_init(&engine->tx, host);
+	rdg_rx_init(&engine->rx, host);
+}
+RDG_EXPORT_FOR_KUNIT(rdg_engine_init);
+
+/* Whatever is still queued expires. */
+void rdg_engine_destroy(struct rdg_engine *engine)
+{
+	rdg_tx_destroy(&engine->tx);
+	rdg_rx_stop(&engine->rx);
+	rdg_rx_forget(&engine->rx);
+}
+RDG_EXPORT_FOR_KUNIT(rdg_engine_destroy);
+
+/* A handshake has settled @terms. This must follow every change of session. */
+void rdg_engine_start(struct rdg_engine *engine, const struct rdg_hello *terms,
+		      enum rdg_role role, bool resumed)
+{
+	if (!resumed) {
+		rdg_tx_forget(&engine->tx);
+		rdg_rx_forget(&engine->rx);
+	}
+	engine->frame_size = terms->frame_size;
+	rdg_credits_start(&engine->credits, terms->depth, role);
+}
+RDG_EXPORT_FOR_KUNIT(rdg_engine_start);
+
+/* The link has gone: keep only the unresolved datagrams and the marks. */
+void rdg_engine_stop(struct rdg_engine *engine)
+{
+	rdg_tx_stop(&engine->tx);
+	rdg_rx_stop(&engine->rx);
+	engine->credits = (struct rdg_credits){};
+	engine->ack_now = false;
+	engine->probe = false;
+	engine->bye = false;
+	engine->peer_bye = false;
+}
+RDG_EXPORT_FOR_KUNIT(rdg_engine_stop);
+
+static enum rdg_violation rdg_engine_dispatch(struct rdg_engine *engine,
+					      const struct rdg_record *record,
+					      struct rdg_inframe *frame, u32 payload)
+{
+	switch (record->type) {
+	case RDG_RECORD_DATA ... RDG_RECORD_REWIND:
+		return rdg_rx_input(&engine->rx, record, frame, payload);
+	case RDG_RECORD_REFUSE ... RDG_RECORD_HALT:
+		return rdg_tx_input(&engine->tx, record);
+	case RDG_RECORD_BYE:
+		engine->peer_bye = true;
+		return RDG_VIOLATION_NONE;
+	default:
+		return record->type & RDG_RECORD_OPTIONAL ?
+		       RDG_VIOLATION_NONE : RDG_VIOLATION_TYPE;
+	}
+}
+
+/* After a violation the host must drop the link, and pass in no more frames. */
+enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_inframe *frame)
+{
+	enum rdg_violation violation;
+	struct rdg_header header;
+	struct rdg_record record;
+	u32 at;
+
+	if (frame->len > engine->frame_size || !rdg_header_decode(&header, frame))
+		return RDG_VIOLATION_LENGTH;
+	if (!rdg_credits_receive(&engine->credits, header.credits))
+		return RDG_VIOLATION_CREDITS;
+	if (header.ack - (u32)engine->tx.acked > engine->tx.sent - engine->tx.acked)
+		return RDG_VIOLATION_ACK;
+	if (header.floor < engine->rx.floor)
+		return RDG_VIOLATION_ID;
+	engine->rx.floor = header.floor;
+
+	for (at = RDG_HEADER_LEN; at < frame->len; at += record.len) {
+		if (!rdg_record_decode(&record, frame, at))
+			return RDG_VIOLATION_LENGTH;
+		at += RDG_RECORD_LEN;
+		violation = rdg_engine_dispatch(engine, &record, frame, at);
+		if (violation)
+			return violation;
+	}
+
+	/* Only now, so that a port in steady use keeps its inlet. */
+	rdg_inlets_prune(&engine->rx);
+	if (header.flags & RDG_FRAME_ACK_NOW)
+		engine->ack_now = true;
+	return rdg_tx_ack(&engine->tx, header.ack);
+}
+RDG_EXPORT_FOR_KUNIT(rdg_engine_input);
+
+/* Whether to send a frame now. @plugged: a frame marked as a plug is in flight. */
+bool rdg_engine_due(const struct rdg_engine *engine, bool plugged)
+{
+	if (!rdg_credits_allow(&engine->credits))
+		return false;
+	return rdg_tx_due(&engine->tx, engine->frame_size, plugged) ||
+	       rdg_rx_due(&engine->rx) || rdg_credits_due(&engine->credits) ||
+	       engine->ack_now || engine->probe || engine->bye;
+}
+RDG_EXPORT_FOR_KUNIT(rdg_engine_due);
+
+/* Builds the frame that rdg_engine_due() asked for. */
+void rdg_engine_output(struct rdg_engine *engine, struct rdg_outframe *frame)
+{
+	/* An answered request leaves the link idle again, so it is no plug. */
+	bool busy = engine->tx.sent != engine->tx.acked;
+	struct rdg_header header = {};
+	struct rdg_wire_frame *wire;
+
+	rdg_outframe_reset(frame);
+	wire = rdg_outframe_stage(frame, sizeof(*wire));
+	if (engine->bye)
+		rdg_record_encode(frame, &(struct rdg_record){ .type = RDG_RECORD_BYE });
+
+	header.ack = rdg_rx_pack(&engine->rx, frame, engine->frame_size);
+	if (rdg_tx_pack(&engine->tx, frame, engine->frame_size) || engine->probe)
+		header.flags |= RDG_FRAME_ACK_NOW;
+	header.credits = rdg_credits_spend(&engine->credits);
+	header.floor = rdg_tx_floor(&engine->tx);
+	rdg_header_encode(wire, &header);
+
+	frame->plug = frame->has_data && busy;
+	engine->ack_now = false;
+	engine->probe = false;
+	engine->bye = false;
+}
+RDG_EXPORT_FOR_KUNIT(rdg_engine_output);

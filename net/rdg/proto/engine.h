@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Both halves of a connection and its link's credits: frames in, frames out. */
+#ifndef _RDG_PROTO_ENGINE_H
+#define _RDG_PROTO_ENGINE_H
+
+#include "credit.h"
+#include "rx.h"
+#include "tx.h"
+
+/**
+ * struct rdg_engine - the protocol state of a connection
+ * @tx: the sending half
+ * @rx: the receiving half
+ * @credits: the link's; none while there is no link
+ * @frame_size: the link's
+ * @ack_now: a frame is owed. The host sets this when an ack has waited enough.
+ * @probe: set by the host to ask the peer for a frame
+ * @bye: set by the host to ask the peer to close an idle link
+ * @peer_bye: the peer has asked for that
+ */
+struct rdg_engine {
+	struct rdg_tx tx;
+	struct rdg_rx rx;
+	struct rdg_credits credits;
+	u32 frame_size;
+	bool ack_now;
+	bool probe;
+	bool bye;
+	bool peer_bye;
+};
+
+void rdg_engine_init(struct rdg_engine *engine, struct rdg_host *host);
+void rdg_engine_destroy(struct rdg_engine *engine);
+void rdg_engine_start(struct rdg_engine *engine, const struct rdg_hello *terms,
+		      enum rdg_role role, bool resumed);
+void rdg_engine_stop(struct rdg_engine *engine);
+enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_inframe *frame);
+bool rdg_engine_due(const struct rdg_engine *engine, bool plugged);
+void rdg_engine_output(struct rdg_engine *engine, struct rdg_outframe *frame);
+
+#endif /* _RDG_PROTO_ENGINE_H */

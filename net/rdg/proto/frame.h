@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Frames in memory, as they pass between the protocol and a link. */
+#ifndef _RDG_PROTO_FRAME_H
+#define _RDG_PROTO_FRAME_H
+
+#include <linux/minmax.h>
+#include <linux/mm.h>
+#include <linux/string.h>
+#include <linux/types.h>
+
+#include "wire.h"
+
+#define RDG_FRAME_PAGES		DIV_ROUND_UP(RDG_FRAME_MAX, PAGE_SIZE)
+#define RDG_FRAME_PIECES	20
+
+/**
+ * struct rdg_inframe - a received frame
+ * @pages: the address of each PAGE_SIZE bytes of it
+ * @len: its length
+ * @lent: a bit for each page that a datagram now refers to. The link must not
+ *	receive into those again.
+ * @may_lend: whether the link can replace pages
+ */
+struct rdg_inframe {
+	void *const *pages;
+	u32 len;
+	unsigned long lent;
+	bool may_lend;
+};
+
+/* The caller has checked @offset and @len against the frame's length. */
+static inline void rdg_inframe_read(const struct rdg_inframe *frame, u32 offset,
+				    void *to, u32 len)
+{
+	while (len) {
+		u32 in_page = offset % PAGE_SIZE;
+		u32 n = min_t(u32, len, PAGE_SIZE - in_page);
+
+		memcpy(to, frame->pages[offset / PAGE_SIZE] + in_page, n);
+		offset += n;
+		to += n;
+		len -= n;
+	}
+}
+
+/* A stretch of @page, or of the frame's own buffer if that is NULL. */
+struct rdg_piece {
+	struct page *page;
+	u32 offset;
+	u32 len;
+};
+
+/**
+ * struct rdg_outframe - a frame being built
+ * @buf: the link's buffer, large enough for a whole frame
+ * @staged: how much of @buf is used
+ * @len: the length of all pieces
+ * @nr_pieces: how many of @pieces are used
+ * @max_pieces: how many the link can gather; at least 1
+ * @has_data: it carries datagrams
+ * @plug: the link is busy, so later datagrams are packed until this frame's
+ *	completion, which the link must therefore ask for
+ * @pieces: the frame. The link takes references to the pages if it needs them.
+ */
+struct rdg_outframe {
+	u8 *buf;
+	u32 staged;
+	u32 len;
+	u16 nr_pieces;
+	u16 max_pieces;
+	bool has_data;
+	bool plug;
+	struct rdg_piece pieces[RDG_FRAME_PIECES];
+};
+
+static inline void rdg_outframe_reset(struct rdg_outframe *frame)
+{
+	frame->staged = 0;
+	frame->len = 0;
+	frame->nr_pieces = 1;
+	frame->has_data = false;
+	frame->plug = false;
+	frame->pieces[0] = (struct rdg_piece){};
+}
+
+/* Appends @len bytes, and returns where to write them. */
+static inline void *rdg_outframe_stage(struct rdg_outframe *frame, u32 len)
+{
+	struct rdg_piece *piece = &frame->pieces[frame->nr_pieces - 1];
+	void *at = frame->buf + frame->staged;
+
+	if (piece->page) {
+		piece = &frame->pieces[frame->nr_pieces++];
+		*piece = (struct rdg_piece){ .offset = frame->staged };
+	}
+	piece->len += len;
+	frame->staged += len;
+	frame->len += len;
+	return at;
+}
+
+/* Appends without copying. Keeps the last piece, so that staging cannot fail. */
+static inline bool rdg_outframe_attach(struct rdg_outframe *frame,
+				       struct page *page, u32 offset, u32 len)
+{
+	if (frame->nr_pieces + 2 > frame->max_pieces)
+		return false;
+	frame->pieces[frame->nr_pieces++] = (struct rdg_piece){
+		.page = page, .offset = offset, .len = len
+	};
+	frame->len += len;
+	return true;
+}
+
+#endif /* _RDG_PROTO_FRAME_H */

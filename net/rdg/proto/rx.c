@@ -1,0 +1,286 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Delivering each datagram once, or refusing it. */
+#include "export.h"
+#include "rx.h"
+
+void rdg_rx_init(struct rdg_rx *rx, struct rdg_host *host)
+{
+	*rx = (struct rdg_rx){ .host = host, .inlets = RB_ROOT, .floor = 1 };
+	INIT_LIST_HEAD(&rx->waiting);
+	INIT_LIST_HEAD(&rx->resting);
+	INIT_LIST_HEAD(&rx->control);
+}
+
+/*
+ * Without an inlet we cannot even refuse. Forget all since the last ack, as if
+ * the link had dropped, and have the peer do the same.
+ */
+static void rdg_rx_halt(struct rdg_rx *rx)
+{
+	rdg_inlets_clear(rx);
+	rx->seen = rx->acked;
+	rx->halted = true;
+	rx->halt_due = true;
+	rx->host->ops->note(rx->host, RDG_NOTE_HALT, 1);
+}
+
+static void rdg_rx_refuse(struct rdg_rx *rx, struct rdg_inlet *inlet,
+			  enum rdg_refusal refusal)
+{
+	static const enum rdg_note notes[] = {
+		[RDG_REFUSE_FULL] = RDG_NOTE_REFUSED_FULL,
+		[RDG_REFUSE_UNBOUND] = RDG_NOTE_REFUSED_UNBOUND,
+		[RDG_REFUSE_BUSY] = RDG_NOTE_REFUSED_BUSY,
+	};
+
+	rdg_inlet_abandon(rx, inlet);
+	if (refusal == RDG_REFUSE_FULL) {
+		inlet->claim = RDG_CLAIM_WAITING;
+	} else {
+		rdg_inlet_unclaim(rx, inlet);
+		rx->latches++;
+	}
+	inlet->latch = refusal;
+	inlet->refuse_due = true;
+	rx->host->ops->note(rx->host, notes[refusal], inlet->port);
+}
+
+static enum rdg_violation rdg_rx_more(struct rdg_rx *rx, struct rdg_inlet *inlet,
+				      struct rdg_inframe *frame, u32 payload, u32 len)
+{
+	enum rdg_refusal refusal = RDG_REFUSE_NONE;
+	struct rdg_host *host = rx->host;
+
+	if (len > inlet->missing)
+		return RDG_VIOLATION_LENGTH;
+	inlet->missing -= len;
+	if (!inlet->dgram)
+		return RDG_VIOLATION_NONE;
+
+	if (len)
+		refusal = host->ops->append(host, inlet, frame, payload, len);
+	if (!refusal && !inlet->missing) {
+		refusal = host->ops->deliver(host, inlet);
+		if (!refusal)
+			inlet->mark = inlet->id;
+	}
+	if (refusal)
+		rdg_rx_refuse(rx, inlet, refusal);
+	return RDG_VIOLATION_NONE;
+}
+
+static enum rdg_violation rdg_rx_data(struct rdg_rx *rx, struct rdg_inlet *inlet,
+				      const struct rdg_record *record,
+				      struct rdg_inframe *frame, u32 payload)
+{
+	struct rdg_host *host = rx->host;
+	enum rdg_refusal refusal;
+
+	if (record->size > RDG_MAX_DATAGRAM || record->len > record->size)
+		return RDG_VIOLATION_LENGTH;
+	if (record->id < rx->floor || record->id == U64_MAX)
+		return RDG_VIOLATION_ID;
+
+	inlet->id = record->id;
+	inlet->missing = record->size;
+	if (record->id <= inlet->mark) {
+		host->ops->note(host, RDG_NOTE_DUPLICATE, 1);
+	} else {
+		refusal = host->ops->admit(host, inlet, record->sport, record->size);
+		if (refusal) {
+			rdg_rx_refuse(rx, inlet, refusal);
+			return RDG_VIOLATION_NONE;
+		}
+	}
+	return rdg_rx_more(rx, inlet, frame, payload, record->len);
+}
+
+static void rdg_rx_grant(struct rdg_rx *rx, struct rdg_inlet *inlet, u32 grant)
+{
+	if (grant == RDG_GRANT_OPEN) {
+		rdg_inlet_unclaim(rx, inlet);
+		inlet->grant = 0;
+	} else {
+		inlet->claim = RDG_CLAIM_GRANTED;
+		inlet->grant = grant;
+		rx->host->ops->note(rx->host, RDG_NOTE_GRANT, 1);
+	}
+	inlet->grant_due = true;
+	inlet->progress = true;
+}
+
+static enum rdg_violation rdg_rx_yield(struct rdg_rx *rx, struct rdg_inlet *inlet,
+				       u32 need)
+{
+	if (inlet->claim != RDG_CLAIM_GRANTED)
+		return RDG_VIOLATION_SEQUENCE;
+	if (need > rdg_cost(RDG_MAX_DATAGRAM))
+		return RDG_VIOLATION_LENGTH;
+
+	if (!need)
+		rdg_inlet_unclaim(rx, inlet);
+	else if (rx->host->ops->wait(rx->host, inlet, need))
+		inlet->claim = RDG_CLAIM_WAITING;
+	else
+		rdg_rx_grant(rx, inlet, RDG_GRANT_OPEN);
+	return RDG_VIOLATION_NONE;
+}
+
+static enum rdg_violation rdg_inlet_input(struct rdg_rx *rx, struct rdg_inlet *inlet,
+					  const struct rdg_record *record,
+					  struct rdg_inframe *frame, u32 payload)
+{
+	bool continues = record->type == RDG_RECORD_MORE ||
+			 record->type == RDG_RECORD_ABORT;
+
+	if (inlet->latch && record->type != RDG_RECORD_RESUME)
+		return RDG_VIOLATION_NONE;
+	/* The peer cannot have heard yet that it may go on. */
+	if (inlet->refuse_due || inlet->grant_due || inlet->claim == RDG_CLAIM_WAITING)
+		return RDG_VIOLATION_SEQUENCE;
+	if (continues != !!inlet->missing)
+		return RDG_VIOLATION_SEQUENCE;
+	inlet->progress = true;
+
+	switch (record->type) {
+	case RDG_RECORD_DATA:
+		return rdg_rx_data(rx, inlet, record, frame, payload);
+	case RDG_RECORD_MORE:
+		if (!record->len)
+			return RDG_VIOLATION_LENGTH;
+		return rdg_rx_more(rx, inlet, frame, payload, record->len);
+	case RDG_RECORD_ABORT:
+		rdg_inlet_abandon(rx, inlet);
+		return RDG_VIOLATION_NONE;
+	case RDG_RECORD_YIELD:
+		return rdg_rx_yield(rx, inlet, record->size);
+	default:
+		if (!inlet->latch)
+			return RDG_VIOLATION_SEQUENCE;
+		if (inlet->latch != RDG_REFUSE_FULL)
+			rx->latches--;
+		inlet->latch = RDG_REFUSE_NONE;
+		return RDG_VIOLATION_NONE;
+	}
+}
+
+/* Takes a record from the peer's sending half; its payload starts at @payload. */
+enum rdg_violation rdg_rx_input(struct rdg_rx *rx, const struct rdg_record *record,
+				struct rdg_inframe *frame, u32 payload)
+{
+	enum rdg_violation violation;
+	struct rdg_inlet *inlet;
+
+	if (record->type == RDG_RECORD_REWIND) {
+		if (!rx->halted || rx->halt_due)
+			return RDG_VIOLATION_SEQUENCE;
+		rx->halted = false;
+		return RDG_VIOLATION_NONE;
+	}
+	if (rx->halted)
+		return RDG_VIOLATION_NONE;
+
+	inlet = rdg_inlet_find(rx, record->port);
+	if (!inlet) {
+		if (record->type != RDG_RECORD_DATA)
+			return RDG_VIOLATION_SEQUENCE;
+		if (rx->latches < RDG_MAX_LATCHES)
+			inlet = rdg_inlet_create(rx, record->port);
+		if (!inlet) {
+			rdg_rx_halt(rx);
+			return RDG_VIOLATION_NONE;
+		}
+	}
+
+	if (record->type == RDG_RECORD_DATA || record->type == RDG_RECORD_MORE)
+		rx->seen++;
+	violation = rdg_inlet_input(rx, inlet, record, frame, payload);
+	rdg_inlet_update(rx, inlet);
+	return violation;
+}
+
+/* Adds the records that are owed to a new frame, and returns its ack. */
+u32 rdg_rx_pack(struct rdg_rx *rx, struct rdg_outframe *frame, u32 frame_size)
+{
+	if (rx->halt_due) {
+		rdg_record_encode(frame, &(struct rdg_record){ .type = RDG_RECORD_HALT });
+		rx->halt_due = false;
+	}
+
+	while (!list_empty(&rx->control)) {
+		struct rdg_record record = {};
+		struct rdg_inlet *inlet;
+
+		/* An ack must not overtake a REFUSE. */
+		if (frame_size - frame->len < RDG_RECORD_LEN)
+			return rx->acked;
+
+		inlet = list_first_entry(&rx->control, struct rdg_inlet, control);
+		record.port = inlet->port;
+		if (inlet->refuse_due) {
+			record.type = RDG_RECORD_REFUSE;
+			record.code = inlet->latch;
+			record.id = inlet->id;
+			inlet->refuse_due = false;
+		} else {
+			record.type = RDG_RECORD_GRANT;
+			record.size = inlet->grant;
+			inlet->grant_due = false;
+		}
+		rdg_record_encode(frame, &record);
+		rdg_inlet_update(rx, inlet);
+	}
+	rx->acked = rx->seen;
+	return rx->acked;
+}
+
+/* Picks up the grants that the host's wake() announced. */
+void rdg_rx_collect(struct rdg_rx *rx)
+{
+	struct rdg_inlet *inlet, *next;
+
+	list_for_each_entry_safe(inlet, next, &rx->waiting, link) {
+		u32 grant = READ_ONCE(inlet->ticket.grant);
+
+		if (grant) {
+			rdg_rx_grant(rx, inlet, grant);
+			rdg_inlet_update(rx, inlet);
+		}
+	}
+}
+RDG_EXPORT_FOR_KUNIT(rdg_rx_collect);
+
+/* Whether the peer has sat on part of a socket's buffer since the last call. */
+bool rdg_rx_is_hoarding(struct rdg_rx *rx)
+{
+	struct rb_node *node;
+
+	for (node = rb_first(&rx->inlets); node; node = rb_next(node)) {
+		struct rdg_inlet *inlet = rb_entry(node, struct rdg_inlet, node);
+
+		if (!inlet->progress &&
+		    (inlet->dgram || inlet->claim == RDG_CLAIM_GRANTED))
+			return true;
+		inlet->progress = false;
+	}
+	return false;
+}
+RDG_EXPORT_FOR_KUNIT(rdg_rx_is_hoarding);
+
+/* The link has gone. */
+void rdg_rx_stop(struct rdg_rx *rx)
+{
+	rdg_inlets_clear(rx);
+	rx->seen = 0;
+	rx->acked = 0;
+	rx->halted = false;
+	rx->halt_due = false;
+}
+
+/* The peer's ids start afresh. No link is up. */
+void rdg_rx_forget(struct rdg_rx *rx)
+{
+	rx->floor = U64_MAX;
+	rdg_inlets_prune(rx);
+	rx->floor = 1;
+}

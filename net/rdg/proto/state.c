@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/minmax.h>
+
+#include "export.h"
+#include "state.h"
+
+/*
+ * A request that finds a link in its way drains that link and is held until
+ * BACKOFF, which takes it at once. Only a dial that is already on the wire can
+ * win against a request, and only if it is from the lower address.
+ */
+static const struct rdg_transition transitions[RDG_NR_STATES][RDG_NR_EVENTS] = {
+	[RDG_STATE_IDLE] = {
+		[RDG_EVENT_DEMAND]	= { RDG_ACTION_DIAL,	RDG_STATE_RESOLVING },
+		[RDG_EVENT_REQUEST]	= { RDG_ACTION_ACCEPT,	RDG_STATE_ACCEPTING },
+		[RDG_EVENT_RIVAL]	= { RDG_ACTION_ACCEPT,	RDG_STATE_ACCEPTING },
+	},
+	[RDG_STATE_RESOLVING] = {
+		[RDG_EVENT_ROUTED]	= { RDG_ACTION_CONNECT,	RDG_STATE_CONNECTING },
+		[RDG_EVENT_REQUEST]	= { RDG_ACTION_DRAIN,	RDG_STATE_DRAINING },
+		[RDG_EVENT_RIVAL]	= { RDG_ACTION_DRAIN,	RDG_STATE_DRAINING },
+		[RDG_EVENT_FAILED]	= { RDG_ACTION_DRAIN,	RDG_STATE_DRAINING },
+	},
+	[RDG_STATE_CONNECTING] = {
+		[RDG_EVENT_ESTABLISHED]	= { RDG_ACTION_START,	RDG_STATE_UP },
+		[RDG_EVENT_REQUEST]	= { RDG_ACTION_DRAIN,	RDG_STATE_DRAINING },
+		[RDG_EVENT_RIVAL]	= { RDG_ACTION_DECLINE,	RDG_STATE_CONNECTING },
+		[RDG_EVENT_FAILED]	= { RDG_ACTION_DRAIN,	RDG_STATE_DRAINING },
+	},
+	[RDG_STATE_ACCEPTING] = {
+		[RDG_EVENT_ESTABLISHED]	= { RDG_ACTION_START,	RDG_STATE_UP },
+		[RDG_EVENT_REQUEST]	= { RDG_ACTION_DRAIN,	RDG_STATE_DRAINING },
+		[RDG_EVENT_RIVAL]	= { RDG_ACTION_DRAIN,	RDG_STATE_DRAINING },
+		[RDG_EVENT_FAILED]	= { RDG_ACTION_DRAIN,	RDG_STATE_DRAINING },
+	},
+	[RDG_STATE_UP] = {
+		[RDG_EVENT_REQUEST]	= { RDG_ACTION_DRAIN,	RDG_STATE_DRAINING },
+		[RDG_EVENT_RIVAL]	= { RDG_ACTION_DRAIN,	RDG_STATE_DRAINING },
+		[RDG_EVENT_FAILED]	= { RDG_ACTION_DRAIN,	RDG_STATE_DRAINING },
+	},
+	[RDG_STATE_DRAINING] = {
+		[RDG_EVENT_DRAINED]	= { RDG_ACTION_WAIT,	RDG_STATE_BACKOFF },
+	},
+	[RDG_STATE_BACKOFF] = {
+		[RDG_EVENT_QUIET]	= { RDG_ACTION_REST,	RDG_STATE_IDLE },
+		[RDG_EVENT_REQUEST]	= { RDG_ACTION_ACCEPT,	RDG_STATE_ACCEPTING },
+		[RDG_EVENT_RIVAL]	= { RDG_ACTION_ACCEPT,	RDG_STATE_ACCEPTING },
+		[RDG_EVENT_TIMER]	= { RDG_ACTION_DIAL,	RDG_STATE_RESOLVING },
+	},
+};
+
+struct rdg_transition rdg_state_step(enum rdg_state state, enum rdg_event event)
+{
+	struct rdg_transition step = transitions[state][event];
+
+	if (step.action == RDG_ACTION_IGNORE)
+		step.next = state;
+	return step;
+}
+RDG_EXPORT_FOR_KUNIT(rdg_state_step);
+
+/* Doubles with every second failure, and is jittered over its upper half. */
+unsigned int rdg_backoff_ms(unsigned int failures, unsigned int max_ms, u32 random)
+{
+	unsigned int ms = min(10U << min(failures / 2, 16U), max_ms);
+
+	return ms - random % (ms / 2 + 1);
+}
+RDG_EXPORT_FOR_KUNIT(rdg_backoff_ms);
+
+/*
+ * Short attempts notice a healed path soon. An occasional long one gets through
+ * to a peer that is merely too slow for them.
+ */
+unsigned int rdg_attempt_ms(unsigned int failures, unsigned int base_ms)
+{
+	return failures >= 8 && failures % 4 == 0 ? 4 * base_ms : base_ms;
+}
+RDG_EXPORT_FOR_KUNIT(rdg_attempt_ms);

@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Verdicts: what acks, refusals and lost links mean for queued datagrams. */
+#include <linux/errno.h>
+#include <linux/slab.h>
+
+#include "export.h"
+#include "tx.h"
+
+void rdg_tx_init(struct rdg_tx *tx, struct rdg_host *host)
+{
+	*tx = (struct rdg_tx){ .host = host, .flows = RB_ROOT, .next_id = 1 };
+	INIT_LIST_HEAD(&tx->order);
+	INIT_LIST_HEAD(&tx->unacked);
+	INIT_LIST_HEAD(&tx->active);
+	INIT_LIST_HEAD(&tx->parked);
+	INIT_LIST_HEAD(&tx->delayed);
+	INIT_LIST_HEAD(&tx->settling);
+}
+
+void rdg_tx_destroy(struct rdg_tx *tx)
+{
+	struct rdg_out *out;
+
+	rdg_tx_stop(tx);
+	while ((out = rdg_tx_oldest(tx)))
+		rdg_tx_resolve(tx, out, RDG_VERDICT_EXPIRED);
+	kfree(tx->spare);
+	tx->spare = NULL;
+}
+
+/* Takes a datagram, which comes back through the host's resolve(). */
+int rdg_tx_queue(struct rdg_tx *tx, struct rdg_out *out)
+{
+	struct rdg_flow *flow = rdg_flow_get(tx, out->port);
+
+	if (!flow)
+		return -ENOMEM;
+
+	out->flow = flow;
+	out->id = tx->next_id++;
+	out->horizon = 0;
+	out->sent = 0;
+	out->exposed = false;
+	INIT_LIST_HEAD(&out->unacked);
+	list_add_tail(&out->order, &tx->order);
+	list_add_tail(&out->in_flow, &flow->queue);
+	tx->count++;
+	tx->bytes += out->len;
+
+	flow->count++;
+	flow->unsent += rdg_out_wire_len(out);
+	if (!flow->next)
+		flow->next = out;
+	rdg_flow_update(tx, flow);
+	return 0;
+}
+RDG_EXPORT_FOR_KUNIT(rdg_tx_queue);
+
+/* Ends a datagram, in whatever state it is. No other datagram is affected. */
+void rdg_tx_resolve(struct rdg_tx *tx, struct rdg_out *out, enum rdg_verdict verdict)
+{
+	struct rdg_flow *flow = out->flow;
+
+	rdg_flow_resolve(tx, out, verdict);
+	rdg_flow_update(tx, flow);
+}
+RDG_EXPORT_FOR_KUNIT(rdg_tx_resolve);
+
+/* Must follow the records of its frame: it means "delivered, unless refused". */
+enum rdg_violation rdg_tx_ack(struct rdg_tx *tx, u32 ack)
+{
+	u32 gain = ack - (u32)tx->acked;
+	struct rdg_flow *flow, *next_flow;
+	struct rdg_out *out, *next;
+
+	if (!gain)
+		return RDG_VIOLATION_NONE;
+	if (gain > tx->sent - tx->acked)
+		return RDG_VIOLATION_ACK;
+	tx->acked += gain;
+
+	list_for_each_entry_safe(out, next, &tx->unacked, unacked) {
+		if ((s32)(out->seq - ack) > 0)
+			break;
+		rdg_tx_resolve(tx, out, RDG_VERDICT_DELIVERED);
+	}
+	/* Roughly in order, and the ack of everything clears them all. */
+	list_for_each_entry_safe(flow, next_flow, &tx->settling, link) {
+		if (flow->last_seq > tx->acked)
+			break;
+		rdg_flow_update(tx, flow);
+	}
+	return RDG_VIOLATION_NONE;
+}
+
+/*
+ * The port was unbound at some moment after datagram @id was sent, which is a
+ * true reason to fail those that were accepted by then. Later ones try for
+ * themselves, since their sender may have seen the port being bound.
+ */
+static void rdg_flow_fail_unbound(struct rdg_tx *tx, struct rdg_flow *flow, u64 id)
+{
+	u64 horizon;
+
+	if (!flow->next || flow->next->id != id)
+		return;
+	horizon = flow->next->horizon;
+	while (flow->next && flow->next->id < horizon)
+		rdg_flow_resolve(tx, flow->next, RDG_VERDICT_REFUSED);
+}
+
+static enum rdg_violation rdg_tx_refused(struct rdg_tx *tx,
+					 const struct rdg_record *record)
+{
+	struct rdg_flow *flow = rdg_flow_find(tx, record->port);
+	struct rdg_out *out;
+
+	if (record->code < RDG_REFUSE_FULL || record->code > RDG_REFUSE_BUSY)
+		return RDG_VIOLATION_TYPE;
+	if (!flow || flow->resume || flow->last_seq <= tx->acked)
+		return RDG_VIOLATION_SEQUENCE;
+	if (record->id >= tx->next_id || (flow->next && record->id > flow->next->id))
+		return RDG_VIOLATION_ID;
+
+	/* A duplicate is never refused, so no earlier link delivered these. */
+	rdg_flow_take_back(tx, flow, record->id);
+	out = flow->next;
+	if (out) {
+		list_for_each_entry_from(out, &flow->queue, in_flow) {
+			if (!out->exposed)
+				break;
+			out->exposed = false;
+		}
+	}
+
+	flow->resume = true;
+	if (record->code == RDG_REFUSE_FULL) {
+		flow->mode = RDG_FLOW_PARKED;
+	} else if (record->code == RDG_REFUSE_BUSY) {
+		flow->mode = RDG_FLOW_DELAYED;
+	} else {
+		flow->mode = RDG_FLOW_OPEN;
+		rdg_flow_fail_unbound(tx, flow, record->id);
+	}
+	rdg_flow_update(tx, flow);
+	return RDG_VIOLATION_NONE;
+}
+
+static enum rdg_violation rdg_tx_granted(struct rdg_tx *tx,
+					 const struct rdg_record *record)
+{
+	struct rdg_flow *flow = rdg_flow_find(tx, record->port);
+
+	if (!flow || flow->mode != RDG_FLOW_PARKED)
+		return RDG_VIOLATION_SEQUENCE;
+	flow->mode = record->size ? RDG_FLOW_METERED : RDG_FLOW_OPEN;
+	flow->budget = record->size;
+	rdg_flow_update(tx, flow);
+	return RDG_VIOLATION_NONE;
+}
+
+/* Everything unacknowledged returns to its flow, and every flow is open. */
+static void rdg_tx_rewind(struct rdg_tx *tx)
+{
+	struct rb_node *node, *next;
+
+	tx->sent = tx->acked;
+	for (node = rb_first(&tx->flows); node; node = next) {
+		struct rdg_flow *flow = rb_entry(node, struct rdg_flow, node);
+
+		next = rb_next(node);
+		rdg_flow_take_back(tx, flow, 0);
+		flow->mode = RDG_FLOW_OPEN;
+		flow->resume = false;
+		flow->last_seq = 0;
+		rdg_flow_update(tx, flow);
+	}
+}
+
+/* Takes a REFUSE, GRANT or HALT record. */
+enum rdg_violation rdg_tx_input(struct rdg_tx *tx, const struct rdg_record *record)
+{
+	if (tx->rewind)
+		return RDG_VIOLATION_SEQUENCE;
+	if (record->type == RDG_RECORD_REFUSE)
+		return rdg_tx_refused(tx, record);
+	if (record->type == RDG_RECORD_GRANT)
+		return rdg_tx_granted(tx, record);
+
+	rdg_tx_rewind(tx);
+	tx->halted = true;
+	tx->rewind = true;
+	return RDG_VIOLATION_NONE;
+}
+
+/* Tries again what the peer was too busy for. */
+void rdg_tx_retry(struct rdg_tx *tx)
+{
+	struct rdg_flow *flow, *next;
+
+	tx->halted = false;
+	list_for_each_entry_safe(flow, next, &tx->delayed, link) {
+		flow->mode = RDG_FLOW_OPEN;
+		rdg_flow_update(tx, flow);
+	}
+}
+RDG_EXPORT_FOR_KUNIT(rdg_tx_retry);
+
+/* The link has gone. */
+void rdg_tx_stop(struct rdg_tx *tx)
+{
+	tx->acked = 0;
+	tx->halted = false;
+	tx->rewind = false;
+	rdg_tx_rewind(tx);
+}
+
+/* The peer has lost its marks, so a replay could deliver twice. No link is up. */
+void rdg_tx_forget(struct rdg_tx *tx)
+{
+	struct rdg_out *out, *next;
+
+	list_for_each_entry_safe(out, next, &tx->order, order)
+		if (out->exposed)
+			rdg_tx_resolve(tx, out, RDG_VERDICT_RESET);
+}

@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The sending half of a connection: datagrams from acceptance to verdict. */
+#ifndef _RDG_PROTO_TX_H
+#define _RDG_PROTO_TX_H
+
+#include <linux/list.h>
+#include <linux/rbtree.h>
+#include <uapi/linux/rdg.h>
+
+#include "host.h"
+
+/**
+ * struct rdg_out - an unresolved datagram, embedded in the host's own
+ * @order: in &rdg_tx.order
+ * @in_flow: in &rdg_flow.queue
+ * @unacked: in &rdg_tx.unacked, once its last byte has gone on this link
+ * @flow: its flow
+ * @id: its id
+ * @horizon: the next id at the time when it was last begun; 0 before that
+ * @seq: the count of records up to its last
+ * @len: its length; set by the host
+ * @sent: the most bytes of it that were ever sent
+ * @port: its destination; set by the host
+ * @sport: its source; set by the host
+ * @exposed: it may have been delivered
+ * @urgent: it is worth an ack of its own; set by the host
+ */
+struct rdg_out {
+	struct list_head order;
+	struct list_head in_flow;
+	struct list_head unacked;
+	struct rdg_flow *flow;
+	u64 id;
+	u64 horizon;
+	u32 seq;
+	u32 len;
+	u32 sent;
+	u16 port;
+	u16 sport;
+	bool exposed;
+	bool urgent;
+};
+
+enum rdg_flow_mode {
+	RDG_FLOW_OPEN,		/* sends freely */
+	RDG_FLOW_PARKED,	/* waits for a GRANT */
+	RDG_FLOW_METERED,	/* sends what was granted, then YIELD */
+	RDG_FLOW_DELAYED,	/* waits for rdg_tx_retry() */
+};
+
+/**
+ * struct rdg_flow - the datagrams for one port
+ * @node: in &rdg_tx.flows
+ * @link: in one of the lists of &struct rdg_tx, or in none
+ * @queue: its datagrams in id order: first those sent, then from @next the rest
+ * @next: the datagram to send next, or NULL
+ * @unsent: the wire bytes from @next on
+ * @counted: its share of &rdg_tx.backlog
+ * @last_seq: the count of records up to its latest. Until that is acknowledged
+ *	a REFUSE may come, so the flow stays even if it is empty.
+ * @count: how many datagrams are in @queue
+ * @offset: how much of @next has been sent
+ * @budget: what is left of the grant
+ * @deficit: what is left of its turn
+ * @port: the destination
+ * @mode: an &enum rdg_flow_mode
+ * @active: it is in &rdg_tx.active
+ * @resume: it owes a RESUME
+ * @abort: it owes an ABORT
+ */
+struct rdg_flow {
+	struct rb_node node;
+	struct list_head link;
+	struct list_head queue;
+	struct rdg_out *next;
+	u64 unsent;
+	u64 counted;
+	u64 last_seq;
+	u32 count;
+	u32 offset;
+	u32 budget;
+	int deficit;
+	u16 port;
+	u8 mode;
+	bool active;
+	bool resume;
+	bool abort;
+};
+
+/**
+ * struct rdg_tx - the sending half
+ * @host: who runs it
+ * @flows: every flow, by port
+ * @spare: a flow kept for reuse, so that round trips allocate none
+ * @order: every datagram, in id order
+ * @unacked: datagrams sent whole on this link, in the order of their @seq
+ * @active: flows with something to send, in turn
+ * @parked: flows that wait for a grant
+ * @delayed: flows that wait for rdg_tx_retry()
+ * @settling: empty flows that wait for an ack
+ * @next_id: the id of the next datagram
+ * @sent: DATA and MORE records sent on this link
+ * @acked: how many of them the peer has seen
+ * @backlog: the wire bytes of the active flows
+ * @count: datagrams in @order
+ * @bytes: their payload
+ * @unacked_count: datagrams in @unacked
+ * @unacked_bytes: their payload
+ * @halted: the peer sent HALT, so all waits for rdg_tx_retry()
+ * @rewind: a REWIND is owed
+ */
+struct rdg_tx {
+	struct rdg_host *host;
+	struct rb_root flows;
+	struct rdg_flow *spare;
+	struct list_head order;
+	struct list_head unacked;
+	struct list_head active;
+	struct list_head parked;
+	struct list_head delayed;
+	struct list_head settling;
+	u64 next_id;
+	u64 sent;
+	u64 acked;
+	u64 backlog;
+	u64 count;
+	u64 bytes;
+	u64 unacked_count;
+	u64 unacked_bytes;
+	bool halted;
+	bool rewind;
+};
+
+/* flow.c */
+struct rdg_flow *rdg_flow_find(const struct rdg_tx *tx, u16 port);
+struct rdg_flow *rdg_flow_get(struct rdg_tx *tx, u16 port);
+void rdg_flow_update(struct rdg_tx *tx, struct rdg_flow *flow);
+void rdg_flow_take_back(struct rdg_tx *tx, struct rdg_flow *flow, u64 id);
+void rdg_flow_resolve(struct rdg_tx *tx, struct rdg_out *out, enum rdg_verdict verdict);
+
+/* tx.c */
+void rdg_tx_init(struct rdg_tx *tx, struct rdg_host *host);
+void rdg_tx_destroy(struct rdg_tx *tx);
+int rdg_tx_queue(struct rdg_tx *tx, struct rdg_out *out);
+void rdg_tx_resolve(struct rdg_tx *tx, struct rdg_out *out, enum rdg_verdict verdict);
+enum rdg_violation rdg_tx_ack(struct rdg_tx *tx, u32 ack);
+enum rdg_violation rdg_tx_input(struct rdg_tx *tx, const struct rdg_record *record);
+void rdg_tx_retry(struct rdg_tx *tx);
+void rdg_tx_stop(struct rdg_tx *tx);
+void rdg_tx_forget(struct rdg_tx *tx);
+
+/* pack.c */
+bool rdg_tx_due(const struct rdg_tx *tx, u32 frame_size, bool plugged);
+bool rdg_tx_pack(struct rdg_tx *tx, struct rdg_outframe *frame, u32 frame_size);
+
+static inline struct rdg_out *rdg_tx_oldest(const struct rdg_tx *tx)
+{
+	return list_first_entry_or_null(&tx->order, struct rdg_out, order);
+}
+
+static inline u64 rdg_tx_floor(const struct rdg_tx *tx)
+{
+	const struct rdg_out *oldest = rdg_tx_oldest(tx);
+
+	return oldest ? oldest->id : tx->next_id;
+}
+
+/* Whether the host is to call rdg_tx_retry() after a pause. */
+static inline bool rdg_tx_needs_retry(const struct rdg_tx *tx)
+{
+	return tx->halted || !list_empty(&tx->delayed);
+}
+
+/* What a datagram adds to a frame, if it is not split. */
+static inline u32 rdg_out_wire_len(const struct rdg_out *out)
+{
+	return RDG_RECORD_LEN + out->len;
+}
+
+/* Moves @flow->next on, past a datagram that has been sent or is going away. */
+static inline void rdg_flow_advance(struct rdg_flow *flow)
+{
+	struct rdg_out *out = flow->next;
+
+	flow->unsent -= rdg_out_wire_len(out);
+	flow->offset = 0;
+	flow->next = list_is_last(&out->in_flow, &flow->queue) ?
+		     NULL : list_next_entry(out, in_flow);
+}
+
+#endif /* _RDG_PROTO_TX_H */

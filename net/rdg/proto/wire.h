@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The wire format, which Documentation/protocol.rst explains. Everything is
+ * big-endian. Reserved fields and unknown flags are sent as 0 and ignored.
+ */
+#ifndef _RDG_PROTO_WIRE_H
+#define _RDG_PROTO_WIRE_H
+
+#include <linux/types.h>
+
+#define RDG_MAGIC		0x52444721	/* "RDG!" */
+#define RDG_PROTOCOL_MIN	1
+#define RDG_PROTOCOL_MAX	1
+#define RDG_FEATURES		0
+
+#define RDG_FRAME_MIN		1024
+#define RDG_FRAME_MAX		65536
+#define RDG_DEPTH_MIN		4
+#define RDG_DEPTH_MAX		1024
+
+/*
+ * The private data of a request, an acceptance or a rejection. A request has
+ * room for 56 bytes. The fields up to @reject keep their place in every
+ * version, so that any two versions can tell each other why they disagree.
+ */
+struct rdg_wire_hello {
+	__be32 magic;
+	__u8 version_min;
+	__u8 version_max;
+	__u8 lane;
+	__u8 reject;		/* enum rdg_reject */
+	__be32 features;
+	__be32 frame_size;
+	__be16 depth;
+	__be16 mtu;		/* in bytes; 0 if the transport has none */
+	__be32 attempt;		/* the number of the sender's latest dial */
+	__be64 instance;	/* random for each load of the module; not 0 */
+	__be64 session;		/* names the id space; 0 in a first request */
+	__be32 last_link;	/* the sender's latest dropped link, */
+	__be16 last_cause;	/* its enum rdg_cause */
+	__be16 last_detail;	/* and the cause's detail */
+} __packed;
+
+#define RDG_HELLO_STABLE	8
+
+#define RDG_FRAME_ACK_NOW	0x01
+
+/* A frame is one send: this header, then records up to its end. */
+struct rdg_wire_frame {
+	__u8 flags;
+	__u8 reserved;
+	__be16 credits;		/* receives posted since the last frame */
+	__be32 ack;		/* DATA and MORE records seen on this link */
+	__be64 floor;		/* the sender's lowest unresolved id */
+} __packed;
+
+enum rdg_record_type {
+	/* From the sender of datagrams. */
+	RDG_RECORD_DATA		= 1,	/* port, sport, id, size, payload */
+	RDG_RECORD_MORE		= 2,	/* port, payload */
+	RDG_RECORD_ABORT	= 3,	/* port */
+	RDG_RECORD_RESUME	= 4,	/* port */
+	RDG_RECORD_YIELD	= 5,	/* port, size: cost of the next, or 0 */
+	RDG_RECORD_REWIND	= 6,
+	/* From their receiver. */
+	RDG_RECORD_REFUSE	= 16,	/* port, id, code */
+	RDG_RECORD_GRANT	= 17,	/* port, size: or 0 for no limit */
+	RDG_RECORD_HALT		= 18,
+	/* From either. */
+	RDG_RECORD_BYE		= 32,
+	/* A type with this bit is skipped where it is unknown. */
+	RDG_RECORD_OPTIONAL	= 0x80,
+};
+
+enum rdg_refusal {
+	RDG_REFUSE_NONE		= 0,
+	RDG_REFUSE_FULL		= 1,
+	RDG_REFUSE_UNBOUND	= 2,
+	RDG_REFUSE_BUSY		= 3,
+};
+
+/* Followed by @len bytes of payload, without padding. */
+struct rdg_wire_record {
+	__u8 type;
+	__u8 code;
+	__be16 len;
+	__be16 port;		/* always the datagrams' destination port */
+	__be16 sport;
+	__be32 size;
+	__be64 id;
+} __packed;
+
+#endif /* _RDG_PROTO_WIRE_H */
