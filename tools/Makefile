@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# Every rdg/*.c is part of the rdg program.
+
+O ?= $(abspath ../build)
+OBJ := $(O)/tools
+PKG_CONFIG ?= pkg-config
+
+CFLAGS ?= -O2 -g
+override CFLAGS += -Wall -Wextra -Wno-unused-parameter -Wshadow -MMD -MP
+override CPPFLAGS += -D_GNU_SOURCE -I../include/uapi -iquote ../net/rdg \
+	$(shell $(PKG_CONFIG) --cflags json-c)
+override LDLIBS += $(shell $(PKG_CONFIG) --libs json-c)
+
+all: $(O)/rdg $(O)/rdg-example
+	@:
+
+$(O)/rdg: $(patsubst %.c,$(OBJ)/%.o,$(sort $(wildcard rdg/*.c)))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(O)/rdg-example: $(OBJ)/examples/echo.o
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
+
+$(OBJ)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+.PHONY: all
+-include $(wildcard $(OBJ)/*/*.d)

@@ -1,0 +1,7 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Every NAME_command, in the order of --help. The includer defines COMMAND(). */
+COMMAND(info)
+COMMAND(ping)
+COMMAND(send)
+COMMAND(recv)
+COMMAND(reset)

@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RDG_SNAPSHOT_H
+#define RDG_SNAPSHOT_H
+
+#include "address.h"
+
+#include <linux/rdg.h>
+
+#define SNAPSHOT_FORMAT		"rdg-snapshot"
+#define SNAPSHOT_VERSION	1
+
+/* A counter or a setting. */
+struct value {
+	char name[64];
+	char meaning[96];
+	__u64 value;
+};
+
+struct values {
+	struct value *at;
+	size_t count;
+};
+
+struct connection {
+	struct rdg_info_connection info;
+	VECTOR(struct rdg_info_drop) history;
+	VECTOR(struct rdg_info_stall) stalls;
+};
+
+struct host {
+	char name[72];
+	char kernel[72];
+	char time[32];
+};
+
+struct host_address {
+	__u8 ip[IP_SIZE];
+};
+
+/* A port of an RDMA device. */
+struct port {
+	char device[64];
+	__u32 port;
+	char state[16];
+	char physical_state[32];
+	char link_layer[16];
+	char interface[16];
+	__u32 mtu;
+	struct values counters;
+};
+
+/* One host at one moment, whether it came from the kernel or from a file. */
+struct snapshot {
+	const char *file;	/* escaped; NULL for the live host */
+	bool loaded;		/* whether the next four mean anything */
+	struct rdg_info_module module;
+	struct values counters;
+	VECTOR(struct connection) connections;
+	VECTOR(struct rdg_info_socket) sockets;
+
+	struct host host;
+	VECTOR(struct host_address) addresses;
+	struct values settings;
+	VECTOR(struct port) ports;
+};
+
+/* These fill a zeroed snapshot, or exit. @what holds RDG_INFO_* bits. */
+void snapshot_query(struct snapshot *snapshot, int fd, unsigned int what);
+void snapshot_survey_host(struct snapshot *snapshot);
+void snapshot_read(struct snapshot *snapshot, const char *path);
+
+void snapshot_sort(struct snapshot *snapshot);
+void snapshot_free(struct snapshot *snapshot);
+
+/* These need a sorted snapshot, and return NULL if there is no such thing. */
+const struct connection *snapshot_connection(const struct snapshot *snapshot,
+					     const __u8 *local,
+					     const __u8 *peer, int lane);
+const struct rdg_info_socket *snapshot_socket(const struct snapshot *snapshot,
+					      const __u8 *local,
+					      unsigned int port);
+
+void values_add(struct values *values, const char *name, const char *meaning,
+		__u64 value);
+const struct value *values_find(const struct values *values, const char *name);
+
+const char *connection_text(const struct rdg_info_connection *info);
+const char *process_text(const struct rdg_info_socket *socket);
+
+#endif /* RDG_SNAPSHOT_H */

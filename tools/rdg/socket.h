@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RDG_SOCKET_H
+#define RDG_SOCKET_H
+
+#include "address.h"
+
+#include <linux/rdg.h>
+
+/* Whether the module is loaded. The others exit, with advice, if they fail. */
+bool module_loaded(void);
+int socket_open(void);
+/* Fills in the port if it was 0. */
+int socket_bind(union endpoint *local);
+/* Bound to @from, or if that is NULL to the address that routes to @peer. */
+int socket_connect(const union endpoint *peer, const char *from, int lane);
+void socket_set(int fd, int option, int value);
+void socket_cancel_all(int fd);
+__noreturn void socket_send_failed(const union endpoint *peer);
+
+/* Take an entry from the error queue; false if there is none. */
+bool socket_report(int fd, struct rdg_report *report);
+const char *report_text(const struct rdg_report *report);
+
+/* Why a connected socket has no link, with advice; NULL if nothing failed. */
+const char *socket_obstacle(int fd);
+
+#endif /* RDG_SOCKET_H */

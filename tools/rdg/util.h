@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RDG_UTIL_H
+#define RDG_UTIL_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <linux/types.h>
+
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
+#define __printf(text, first)	__attribute__((__format__(printf, text, first)))
+#define __noreturn		__attribute__((__noreturn__))
+
+enum exit_status {
+	EXIT_OK		= 0,
+	EXIT_FAULT	= 1,	/* a finding, no answer, or a failed datagram */
+	EXIT_TROUBLE	= 2,	/* the command could not do its work */
+};
+
+/* These write "rdg: ..." to standard error. die() exits with EXIT_TROUBLE. */
+__printf(1, 2) void complain(const char *format, ...);
+__printf(1, 2) __noreturn void die(const char *format, ...);
+
+void *must(void *allocated);
+void *extend(void *array, size_t count, size_t size);
+
+/* A growing array, which starts out zeroed. */
+#define VECTOR(type)	struct { type *at; size_t count; }
+
+/* Add a zeroed element and point to it. Earlier elements may move. */
+#define append(vector) ({						\
+	typeof(vector) _v = (vector);					\
+	_v->at = extend(_v->at, _v->count, sizeof(*_v->at));		\
+	&_v->at[_v->count++];						\
+})
+
+#define for_each(item, vector)						\
+	for (typeof(*(vector)->at) *item = (vector)->at;		\
+	     item && item < (vector)->at + (vector)->count; item++)
+
+/* Monotonic. */
+__u64 now_ns(void);
+
+/* The first line of a small file, or NULL. Lasts until text_release(). */
+const char *read_line(const char *path);
+
+/* Strings from the functions below last until text_release(). */
+__printf(1, 2) char *text(const char *format, ...);
+__printf(1, 0) char *vtext(const char *format, va_list args);
+void text_release(void);
+
+/* All but printable ASCII as \xNN: for any text that rdg did not write. */
+const char *escaped(const char *raw);
+const char *duration_text(__u64 ms);
+const char *ago_text(__u64 ms);
+const char *bytes_text(__u64 bytes);
+/* "1 link" or "2 links". */
+const char *count_text(__u64 count, const char *noun);
+
+#endif /* RDG_UTIL_H */
