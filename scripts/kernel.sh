@@ -136,7 +136,7 @@ progress() {
 
 	while read -r line; do
 		[[ $line == CC* ]] || continue
-		((++files % 100)) || say "compiled $files of about 1400 files in $SECONDS s"
+		((++files % 100)) || say "compiled $files of about 1450 files in $SECONDS s"
 	done
 }
 
@@ -145,7 +145,7 @@ make_debug() {
 
 	source=$("$0" "source-$version")
 	kbuild=(make -C "$source" O="$dir/build" -j"$(nproc)")
-	say "building, which takes about 20 CPU-minutes; the log is $dir/build.log"
+	say "building, which takes about 35 CPU-minutes; the log is $dir/build.log"
 	"${kbuild[@]}" tinyconfig &>"$dir/build.log" || die "tinyconfig failed"
 	debug_options >"$dir/options"
 	(cd "$dir/build" && "$source/scripts/kconfig/merge_config.sh" -m .config ../options) \

@@ -19,7 +19,9 @@ from .watch import TIMEOUT, Failure
 from .workspace import TOP, Workspace
 
 MTU = 9000
-NOT_SIMPLE = re.compile(r"[;&|(\n]|^\s*(\w+=|!|(cd|exec|exit|ulimit)\b)")
+NEEDS_SHELL = re.compile(
+    r"[^\w ./:=,@%+-]|^ *(\w+=|(cd|command|exec|exit|type|ulimit|umask)\b)")
+NETWORK_TOOL = re.compile(r"\b(ip|nft|rdma|tc) ")
 
 Params = Mapping[str, object]
 
@@ -44,6 +46,7 @@ class Guest:
         self._undo: dict[str, str] = {}
         self._marks = itertools.count()
         self._log_start = 0
+        self._network_changed = False
 
     @property
     def device(self) -> str:
@@ -52,9 +55,14 @@ class Guest:
 
     def spawn(self, command: str) -> Process:
         """Start a shell command."""
-        # Without a shell in between, the status tells of a fatal signal.
-        script = command if NOT_SIMPLE.search(command) else f"exec {command}"
-        return self.qemu.agent.start(Message.RUN, script.encode(), command)
+        if NETWORK_TOOL.search(command):
+            self._network_changed = True
+        # Starting a shell takes as long as a short command does.
+        words = (["/bin/sh", "-c", command] if NEEDS_SHELL.search(command)
+                 else command.split())
+        return self.qemu.agent.start(
+            Message.RUN, "".join(f"{word}\0" for word in words).encode(),
+            command)
 
     def run(self, command: str, check: bool = True, timeout: float = TIMEOUT,
             stdin: str | bytes = b"") -> Process:
@@ -115,7 +123,7 @@ class Guest:
         return json.loads(self.run("rdg info --json").stdout)
 
     def hw_counter(self, name: str, device: str | None = None) -> int:
-        """One of rxe's counters, which start at zero in each test."""
+        """One of rxe's counters. retry_exceeded_err starts a test at 0."""
         return int(self.read(f"/sys/class/infiniband/{device or self.device}"
                              f"/ports/1/hw_counters/{name}"))
 
@@ -178,19 +186,25 @@ class Guest:
             self._sink.close()
 
     def prepare(self, title: str, driver: str, params: Params | None) -> None:
-        """Set up a fresh network, and load rdg unless params is None."""
+        """Restore the network, and load rdg unless params is None."""
+        # A reset takes seconds on a debug kernel, and few tests call for one.
+        reset = (not self.running or self._network_changed
+                 or driver != self.driver or driver == "rxe"
+                 and self.hw_counter("retry_exceeded_err"))
         self.driver = driver
         self._params = params
         if not self.running:
             self.boot()
         self._log_start = self.mark(title)
-        self.run(f"reset-network {driver} {MTU} {self.addr}/15 "
-                 f"{self.addr6}/64 {' '.join(self.macs)}")
+        if reset:
+            self.run(f"reset-network {driver} {MTU} {self.addr}/15 "
+                     f"{self.addr6}/64 {' '.join(self.macs)}")
+            self._network_changed = False
         if params is not None:
             self.load_rdg(**params)
 
     def clean(self) -> None:
-        """End all processes, undo set(), unload rdg and remove all faults."""
+        """End all processes, undo set(), unload rdg and empty /tmp."""
         if not self.running:
             return
         self.qemu.agent.start(Message.REAP, b"", "all processes to end").wait()

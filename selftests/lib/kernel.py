@@ -103,4 +103,4 @@ def get_kernel(name: str) -> Kernel:
     """Fetch or build a kernel, unless it is in the cache."""
     directory = subprocess.check_output([TOP / "scripts/kernel.sh", name],
                                         text=True)
-    return Kernel(name, Path(directory.rstrip("\n")))
+    return Kernel(name, Path(directory.rstrip("\n")).resolve())

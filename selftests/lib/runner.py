@@ -73,7 +73,7 @@ def run_group(workspace: Workspace, shapes: tuple[Shape, ...],
             attempt(test.name, cluster, lambda: run_test(test, cluster))
         if os.environ.get("RDG_GCOV"):
             cluster.save_coverage()
-        if cluster.debug_guests():
+        if cluster.debug_guests() and not os.environ.get("RDG_NO_LEAK_SCAN"):
             attempt(f"no leaks up to {tests[-1].name}", cluster,
                     cluster.check_leaks)
 

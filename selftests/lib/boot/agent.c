@@ -6,6 +6,7 @@
  * is a struct header and its payload; ../agent.py is the other end.
  */
 #define _GNU_SOURCE
+#include <argz.h>
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -26,7 +27,7 @@
 
 enum type {
 	/* Requests that MSG_EXIT answers */
-	MSG_RUN,	/* a shell command */
+	MSG_RUN,	/* arguments, each ending in a zero byte */
 	MSG_READ,	/* a path */
 	MSG_WRITE,	/* a path, a zero byte and the contents */
 	MSG_ENTER,	/* random bytes; makes /host the root */
@@ -117,6 +118,17 @@ static void write_all(int fd, const char *name, const char *data, size_t len)
 	}
 }
 
+static void child_run(const char *args, size_t len)
+{
+	char **argv = calloc(argz_count(args, len) + 1, sizeof(*argv));
+
+	if (argv) {
+		argz_extract(args, len, argv);
+		execvp(args, argv);
+	}
+	err(127, "%s", args);
+}
+
 /* Files are served without an exec, which is slow under emulation. */
 static void child_read(const char *path)
 {
@@ -147,11 +159,9 @@ static void child_main(const struct header *header, const char *payload)
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	setsid();
-	if (header->type == MSG_RUN) {
-		execl("/bin/sh", "sh", "-c", payload, NULL);
-		err(127, "/bin/sh");
-	}
-	if (header->type == MSG_READ)
+	if (header->type == MSG_RUN)
+		child_run(payload, header->len);
+	else if (header->type == MSG_READ)
 		child_read(payload);
 	else
 		child_write(payload, header->len);
