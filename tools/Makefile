@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# Every rdg/*.c is part of the rdg program.
+# Every source under rdg/ is part of the rdg program.
 
 O ?= $(abspath ../build)
 OBJ := $(O)/tools
@@ -8,14 +8,14 @@ PKG_CONFIG ?= pkg-config
 
 CFLAGS ?= -O2 -g
 override CFLAGS += -Wall -Wextra -Wno-unused-parameter -Wshadow -MMD -MP
-override CPPFLAGS += -D_GNU_SOURCE -I../include/uapi -iquote ../net/rdg \
+override CPPFLAGS += -D_GNU_SOURCE -I../include/uapi -iquote rdg -iquote ../net/rdg \
 	$(shell $(PKG_CONFIG) --cflags json-c)
 override LDLIBS += $(shell $(PKG_CONFIG) --libs json-c)
 
 all: $(O)/rdg $(O)/rdg-example
 	@:
 
-$(O)/rdg: $(patsubst %.c,$(OBJ)/%.o,$(sort $(wildcard rdg/*.c)))
+$(O)/rdg: $(patsubst %.c,$(OBJ)/%.o,$(sort $(wildcard rdg/*.c rdg/*/*.c)))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 $(O)/rdg-example: $(OBJ)/examples/echo.o
@@ -26,4 +26,4 @@ $(OBJ)/%.o: %.c
 	$(CC) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 .PHONY: all
--include $(wildcard $(OBJ)/*/*.d)
+-include $(wildcard $(OBJ)/*/*.d $(OBJ)/*/*/*.d)

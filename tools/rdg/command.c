@@ -2,7 +2,6 @@
 /* Options, operands and --help, from a command's description. */
 #include <ctype.h>
 #include <errno.h>
-#include <getopt.h>
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>

@@ -2,6 +2,8 @@
 #ifndef RDG_COMMAND_H
 #define RDG_COMMAND_H
 
+#include <getopt.h>
+
 #include "util.h"
 
 struct command_option {

@@ -146,14 +146,12 @@ static void report(const struct request *request)
 			print_json(encode_info(&now, topic_needs[request->topic]),
 				   request->watch);
 		} else {
-			bool rates = before.loaded &&
-				     before.module.instance == now.module.instance;
-
 			if (request->watch && isatty(STDOUT_FILENO))
 				fputs("\033[H\033[J", stdout);
 			else if (round > 1)
 				putchar('\n');
-			show(request, &now, rates ? &before : NULL);
+			show(request, &now,
+			     same_instance(&before, &now) ? &before : NULL);
 		}
 		snapshot_free(&before);
 		before = now;

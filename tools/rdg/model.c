@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+#include <time.h>
 
 #include "snapshot.h"
 
@@ -22,14 +24,16 @@ static int compare_sockets(const void *left, const void *right)
 	return memcmp(a->local, b->local, IP_SIZE) ?: a->port - b->port;
 }
 
+static int compare_addresses(const void *left, const void *right)
+{
+	return memcmp(left, right, IP_SIZE);
+}
+
 void snapshot_sort(struct snapshot *snapshot)
 {
-	if (snapshot->connections.count)
-		qsort(snapshot->connections.at, snapshot->connections.count,
-		      sizeof(struct connection), compare_connections);
-	if (snapshot->sockets.count)
-		qsort(snapshot->sockets.at, snapshot->sockets.count,
-		      sizeof(struct rdg_info_socket), compare_sockets);
+	sort(&snapshot->connections, compare_connections);
+	sort(&snapshot->sockets, compare_sockets);
+	sort(&snapshot->addresses, compare_addresses);
 }
 
 const struct connection *snapshot_connection(const struct snapshot *snapshot,
@@ -38,13 +42,9 @@ const struct connection *snapshot_connection(const struct snapshot *snapshot,
 {
 	struct connection key = { .info.lane = lane };
 
-	if (!snapshot->connections.count)
-		return NULL;
 	memcpy(key.info.local, local, IP_SIZE);
 	memcpy(key.info.peer, peer, IP_SIZE);
-	return bsearch(&key, snapshot->connections.at,
-		       snapshot->connections.count, sizeof(key),
-		       compare_connections);
+	return search(&snapshot->connections, &key, compare_connections);
 }
 
 const struct rdg_info_socket *snapshot_socket(const struct snapshot *snapshot,
@@ -53,11 +53,60 @@ const struct rdg_info_socket *snapshot_socket(const struct snapshot *snapshot,
 {
 	struct rdg_info_socket key = { .port = port };
 
-	if (!snapshot->sockets.count)
-		return NULL;
 	memcpy(key.local, local, IP_SIZE);
-	return bsearch(&key, snapshot->sockets.at, snapshot->sockets.count,
-		       sizeof(key), compare_sockets);
+	return search(&snapshot->sockets, &key, compare_sockets);
+}
+
+const struct port *snapshot_port(const struct snapshot *snapshot,
+				 const char *device, unsigned int number)
+{
+	for_each(port, &snapshot->ports)
+		if (!strcmp(port->device, device) && port->port == number)
+			return port;
+	return NULL;
+}
+
+bool snapshot_has_address(const struct snapshot *snapshot, const __u8 *ip)
+{
+	return search(&snapshot->addresses, ip, compare_addresses);
+}
+
+bool same_instance(const struct snapshot *a, const struct snapshot *b)
+{
+	return a->loaded && b->loaded &&
+	       a->module.instance == b->module.instance;
+}
+
+/*
+ * Different hosts can all be "localhost", and can all have some bridge's
+ * default address, so it takes the name and most of the addresses.
+ */
+bool same_host(const struct snapshot *a, const struct snapshot *b)
+{
+	size_t most = MAX(a->addresses.count, b->addresses.count), shared = 0;
+
+	if (same_instance(a, b))
+		return true;
+	for_each(address, &a->addresses)
+		shared += snapshot_has_address(b, address->ip);
+	return !strcmp(a->host.name, b->host.name) &&
+	       (2 * shared > most || !most);
+}
+
+static __s64 wall_clock_ms(const struct snapshot *snapshot)
+{
+	struct tm time = {};
+
+	strptime(snapshot->host.time, SNAPSHOT_TIME, &time);
+	return timegm(&time) * 1000LL;
+}
+
+/* The wall clock can be set, so it is the last resort. */
+__s64 elapsed_ms(const struct snapshot *from, const struct snapshot *to)
+{
+	if (same_instance(from, to))
+		return to->module.uptime_ms - from->module.uptime_ms;
+	return wall_clock_ms(to) - wall_clock_ms(from);
 }
 
 void snapshot_free(struct snapshot *snapshot)

@@ -8,6 +8,7 @@
 
 #define SNAPSHOT_FORMAT		"rdg-snapshot"
 #define SNAPSHOT_VERSION	1
+#define SNAPSHOT_TIME		"%Y-%m-%dT%H:%M:%SZ"
 
 /* A counter or a setting. */
 struct value {
@@ -66,7 +67,7 @@ struct snapshot {
 
 /* These fill a zeroed snapshot, or exit. @what holds RDG_INFO_* bits. */
 void snapshot_query(struct snapshot *snapshot, int fd, unsigned int what);
-void snapshot_survey_host(struct snapshot *snapshot);
+void snapshot_take(struct snapshot *snapshot);
 void snapshot_read(struct snapshot *snapshot, const char *path);
 
 void snapshot_sort(struct snapshot *snapshot);
@@ -79,6 +80,14 @@ const struct connection *snapshot_connection(const struct snapshot *snapshot,
 const struct rdg_info_socket *snapshot_socket(const struct snapshot *snapshot,
 					      const __u8 *local,
 					      unsigned int port);
+const struct port *snapshot_port(const struct snapshot *snapshot,
+				 const char *device, unsigned int number);
+bool snapshot_has_address(const struct snapshot *snapshot, const __u8 *ip);
+
+bool same_host(const struct snapshot *a, const struct snapshot *b);
+bool same_instance(const struct snapshot *a, const struct snapshot *b);
+/* From one snapshot of a host to another; negative if @to is the earlier. */
+__s64 elapsed_ms(const struct snapshot *from, const struct snapshot *to);
 
 void values_add(struct values *values, const char *name, const char *meaning,
 		__u64 value);

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #include <linux/types.h>
 
@@ -39,6 +40,25 @@ void *extend(void *array, size_t count, size_t size);
 #define for_each(item, vector)						\
 	for (typeof(*(vector)->at) *item = (vector)->at;		\
 	     item && item < (vector)->at + (vector)->count; item++)
+
+#define sort(vector, compare) ({					\
+	typeof(vector) _v = (vector);					\
+	if (_v->count)							\
+		qsort(_v->at, _v->count, sizeof(*_v->at), compare);	\
+})
+
+/* In a sorted vector, an element that equals *@key, or NULL. */
+#define search(vector, key, compare) ({					\
+	typeof(vector) _v = (vector);					\
+	_v->count ? bsearch(key, _v->at, _v->count, sizeof(*_v->at),	\
+			    compare) : NULL;				\
+})
+
+/* For the functions that sort() and search() call. */
+static inline int compare_numbers(__u64 a, __u64 b)
+{
+	return (a > b) - (a < b);
+}
 
 /* Monotonic. */
 __u64 now_ns(void);

@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Findings from failed attempts to connect. */
+#include "finding.h"
+
+/* Fewer timeouts in a row than this are only a slow handshake. */
+#define PERSISTENT 3
+
+/* enum rdma_cm_event_type */
+#define CM_EVENT_UNREACHABLE 7
+
+struct verdict {
+	enum cause cause;
+	const struct end *culprit;
+};
+
+static bool is_failing(const struct view *view)
+{
+	return view->info->state != RDG_STATE_UP && view->info->failed_attempts;
+}
+
+static bool is_persistent(const struct view *view)
+{
+	return is_failing(view) && (view->info->failed_attempts >= PERSISTENT ||
+				    view->info->flags & RDG_CONN_UNREACHABLE ||
+				    view->info->state == RDG_STATE_IDLE);
+}
+
+static bool is_silence(const struct rdg_fault *fault)
+{
+	return fault->cause == RDG_CAUSE_CONNECT_TIMEOUT ||
+	       fault->cause == RDG_CAUSE_NO_ROUTE ||
+	       (fault->cause == RDG_CAUSE_CM_EVENT &&
+		fault->detail == CM_EVENT_UNREACHABLE);
+}
+
+/* Whether the device that @end last used is missing from its latest snapshot. */
+static bool lost_its_device(const struct end *end)
+{
+	for_each(view, &end->views)
+		if (*view->info->device)
+			return !snapshot_port(end_snapshot(end), view->info->device,
+					      view->info->device_port);
+	return false;
+}
+
+static struct verdict without_device(const struct end *end)
+{
+	const struct finding *drop = end->pair->last_drop;
+
+	if (drop && (drop->cause == CAUSE_DEVICE_REMOVED ||
+		     drop->cause == CAUSE_ADDRESS_MOVED))
+		return (struct verdict){ drop->cause, end };
+	if (lost_its_device(end))
+		return (struct verdict){ CAUSE_DEVICE_REMOVED, end };
+	return (struct verdict){ CAUSE_NO_DEVICE, end };
+}
+
+static bool has_no_device(const struct end *end)
+{
+	const struct view *view = end_view(end);
+
+	if (view && is_failing(view) &&
+	    view->info->last_error.cause == RDG_CAUSE_NO_DEVICE)
+		return true;
+	return end->machine &&
+	       (!end_snapshot(end)->ports.count || lost_its_device(end));
+}
+
+/* Whether the peer came back as a new instance after the attempt in @view. */
+static bool met_restart(const struct end *end, const struct view *view)
+{
+	const struct view *latest = end_view(end);
+
+	return latest->info->peer_restarts &&
+	       moment_age(latest->moment, latest->info->peer_restart_ms) <=
+	       moment_age(view->moment, view->info->last_error_ms);
+}
+
+/* Silence or a closed port, for which the peer's own snapshot may account. */
+static struct verdict judge_absence(const struct end *end, const struct view *view)
+{
+	const struct snapshot *peer = end_snapshot(end->other);
+	const struct finding *drop = end->pair->last_drop;
+	bool refused = !is_silence(&view->info->last_error);
+
+	if (met_restart(end, view))
+		return (struct verdict){};
+	if (is_failing(view) && peer && !peer->loaded)
+		return (struct verdict){ CAUSE_PEER_WITHOUT_RDG, end->other };
+	if (is_failing(view) && has_no_device(end->other))
+		return without_device(end->other);
+	/* A host that is coming or going passes through both. */
+	if (drop && (drop->cause == CAUSE_DEVICE_REMOVED ||
+		     drop->cause == CAUSE_ADDRESS_MOVED ||
+		     drop->cause == CAUSE_PEER_RESTARTED) &&
+	    (!is_failing(view) || view != end_view(end)))
+		return (struct verdict){};
+	if (refused)
+		return (struct verdict){ CAUSE_PEER_WITHOUT_RDG, end->other };
+	if (!is_persistent(view) || (drop && drop->cause == CAUSE_BLACK_HOLE))
+		return (struct verdict){};
+	return (struct verdict){ CAUSE_LOST_PACKETS, end };
+}
+
+static struct verdict judge_rejection(const struct end *rejecter, __u32 reason)
+{
+	switch (reason) {
+	case RDG_REJECT_VERSION:
+		return (struct verdict){ CAUSE_VERSION_MISMATCH, rejecter };
+	case RDG_REJECT_MALFORMED:
+		return (struct verdict){ CAUSE_PROTOCOL_ERROR, rejecter->other };
+	case RDG_REJECT_LIMIT:
+	case RDG_REJECT_RESOURCES:
+		/* A module on its way out rejects for resources too. */
+		if (rejecter->pair->causes)
+			return (struct verdict){};
+		return (struct verdict){ CAUSE_OUT_OF_RESOURCES, rejecter };
+	default:
+		return (struct verdict){};
+	}
+}
+
+static struct verdict judge(const struct end *end, const struct view *view)
+{
+	const struct rdg_fault *fault = &view->info->last_error;
+
+	if (is_silence(fault) || fault->cause == RDG_CAUSE_NO_LISTENER)
+		return judge_absence(end, view);
+
+	switch (fault->cause) {
+	case RDG_CAUSE_NONE:
+		return (struct verdict){};
+	case RDG_CAUSE_REJECTED_BY_PEER:
+		return judge_rejection(end->other, fault->detail);
+	case RDG_CAUSE_REJECTED_HERE:
+		return judge_rejection(end, fault->detail);
+	case RDG_CAUSE_NO_DEVICE:
+		return without_device(end);
+	case RDG_CAUSE_DEVICE_REMOVED:
+		return (struct verdict){ CAUSE_DEVICE_REMOVED, end };
+	default:
+		if (!is_persistent(view) || end->pair->causes)
+			return (struct verdict){};
+		return (struct verdict){ CAUSE_LINK_ERROR, end };
+	}
+}
+
+static void tell_culprit(struct finding *finding, const struct end *end,
+			 const struct view *view, const struct end *culprit)
+{
+	const struct rdg_info_module *own = &view->moment->snapshot.module;
+	const struct snapshot *theirs = end_snapshot(culprit);
+
+	if (finding->cause == CAUSE_VERSION_MISMATCH)
+		evidence(finding, "%s runs rdg %s, which speaks %s.", end->name,
+			 escaped(own->version),
+			 versions_text(own->protocol_min, own->protocol_max));
+	if (finding->cause == CAUSE_LOST_PACKETS && !end->pair->last_drop)
+		port_evidence(finding, end, view);
+	if (culprit == end || !theirs)
+		return;
+
+	if (!theirs->loaded)
+		evidence(finding, "%s shows that the module is not loaded.",
+			 moment_text(culprit->machine->latest));
+	else if (theirs->module.service_port != own->service_port)
+		evidence(finding, "%s dials service port %u, but %s listens on %u.",
+			 end->name, own->service_port, culprit->name,
+			 theirs->module.service_port);
+	else if (!theirs->ports.count)
+		evidence(finding, "%s shows no RDMA device.",
+			 moment_text(culprit->machine->latest));
+}
+
+static void report(struct diagnosis *diagnosis, const struct end *end,
+		   const struct view *view, struct verdict verdict)
+{
+	struct finding *finding = blame(diagnosis, verdict.cause, verdict.culprit);
+	const struct rdg_info_connection *info = view->info;
+
+	finding_date(finding, view->moment, info->last_error_ms,
+		     is_failing(view) && info->state != RDG_STATE_IDLE);
+	evidence(finding, "%s failed to connect with %s%s %s: %s.", end->name,
+		 end->other->name, info->failed_attempts > 1 ?
+		 text(" %u times in a row, the last", info->failed_attempts) : "",
+		 when(view->moment, info->last_error_ms),
+		 fault_text(&info->last_error));
+	tell_culprit(finding, end, view, verdict.culprit);
+	if (end_view(end)->info->state == RDG_STATE_UP && !end->pair->last_drop)
+		evidence(finding, "A link has come up since.");
+}
+
+/* Only the latest error is kept, so earlier snapshots can know of others. */
+static void examine(struct diagnosis *diagnosis, const struct end *end)
+{
+	unsigned int reported = CAUSE_BIT(CAUSE_NONE);
+
+	for_each(view, &end->views) {
+		struct verdict verdict = judge(end, view);
+
+		if (!(reported & CAUSE_BIT(verdict.cause)))
+			report(diagnosis, end, view, verdict);
+		reported |= CAUSE_BIT(verdict.cause);
+	}
+}
+
+void find_failed_attempts(struct diagnosis *diagnosis, struct pair *pair)
+{
+	for_each_end(end, pair)
+		examine(diagnosis, end);
+
+	for_each_end(end, pair) {
+		const struct view *view = end_view(end);
+
+		if (pair->causes || !view || !is_silence(&view->info->last_error))
+			continue;
+		note(diagnosis, "An attempt by %s to connect with %s failed %s (%s), %s.",
+		     end->name, end->other->name,
+		     when(view->moment, view->info->last_error_ms),
+		     fault_text(&view->info->last_error), is_failing(view) ?
+		     "and it is trying again" : "but a later one succeeded");
+	}
+}

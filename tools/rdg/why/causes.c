@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What each cause means, and what to do about it. rdg(8) lists the ids. */
+#include "finding.h"
+
+const struct cause_words cause_words[NR_CAUSES] = {
+	[CAUSE_LOST_PACKETS] = {
+		"lost_packets", "Lost packets or a dead path between",
+		"Packets went unanswered: the network dropped them, in one direction or both, or a host was down or frozen.",
+		"the switch ports on the path for discards and errors; PFC and ECN, if this is RoCE; firewalls (UDP port 4791 for RoCE); and whether either host was paused. If the path only stalls briefly, raise net.rdg.ack_timeout.",
+	},
+	[CAUSE_BLACK_HOLE] = {
+		"mtu_black_hole", "An MTU black hole between",
+		"Small packets pass, so handshakes succeed; large ones vanish, so each link dies as soon as it carries data.",
+		"the MTU of every switch, router and tunnel on the path; \"ping -M do -s SIZE\" finds the largest packet that passes. Lowering either host's MTU works around it.",
+	},
+	[CAUSE_STARVED_RING] = {
+		"starved_ring", "A starved receive ring on",
+		"The receiver could not get memory for receive buffers or arriving datagrams. Senders wait and go on by themselves.",
+		"free memory on that host, its kernel log for failed allocations, vm.min_free_kbytes, and the memory limit of the receiver's cgroup.",
+	},
+	[CAUSE_STALLED_READER] = {
+		"stalled_reader", "A stalled reader at",
+		"The socket's buffer is full, and its owner is not emptying it. Only datagrams for this port wait, and none is lost.",
+		"whether that process is stopped, blocked or busy: \"ps -o stat,wchan,cmd -p PID\". The network is not at fault.",
+	},
+	[CAUSE_UNBOUND_PORT] = {
+		"unbound_port", "An unbound port at",
+		"Datagrams arrived while no socket was bound there. They failed with ECONNREFUSED.",
+		"that the receiving program was running, and that both sides agree on its address and port: \"rdg info sockets\".",
+	},
+	[CAUSE_PEER_RESTARTED] = {
+		"peer_restarted", "A restart of",
+		"The host rebooted, or rdg was reloaded there. Datagrams in flight to it failed with ECONNRESET, and may or may not have arrived.",
+		"that host's uptime and logs: \"journalctl -b -1 -e\" shows how its last boot ended.",
+	},
+	[CAUSE_PEER_WITHOUT_RDG] = {
+		"peer_without_rdg", "No rdg on",
+		"Nothing listened on rdg's service port there. Datagrams wait until something does.",
+		"that the module is loaded there (\"modprobe rdg\"), with the same \"port\" parameter on both hosts.",
+	},
+	[CAUSE_VERSION_MISMATCH] = {
+		"version_mismatch", "A version mismatch between",
+		"The two hosts have no version of the protocol in common, so no link can come up.",
+		"the first line of \"rdg info\" on both hosts, and upgrade the older one.",
+	},
+	[CAUSE_DEVICE_REMOVED] = {
+		"device_removed", "A removed RDMA device on",
+		"The device went away under the connection. Datagrams wait until the address has a device again.",
+		"that host's kernel log for a driver reset, an unloaded driver or \"rdma link delete\"; \"rdma link\" lists its devices.",
+	},
+	[CAUSE_NO_DEVICE] = {
+		"no_device", "No RDMA device for",
+		"The address is not on an interface that has an RDMA device, so it cannot reach other hosts.",
+		"\"rdma link\" on that host. Use an address of an interface that it lists, or add a software device: \"rdma link add rxe0 type rxe netdev INTERFACE\".",
+	},
+	[CAUSE_ADDRESS_MOVED] = {
+		"address_moved", "A moved address on",
+		"The address left its interface, so its links were dropped. They are made again where it appears.",
+		"bond failovers, and changes to that host's addresses.",
+	},
+	[CAUSE_OPERATOR_RESET] = {
+		"operator_reset", "A reset on",
+		"Somebody dropped the link on purpose. No datagram was lost.",
+		"who ran \"rdg reset\" there.",
+	},
+	[CAUSE_PROTOCOL_ERROR] = {
+		"protocol_error", "A protocol error by",
+		"That host sent something that the protocol forbids.",
+		"what runs there on rdg's service port. If it is rdg, report a bug, with snapshots of both hosts.",
+	},
+	[CAUSE_LINK_ERROR] = {
+		"link_error", "An RDMA error between",
+		"An adapter or the connection manager reported an error other than loss.",
+		"the kernel log of the host that saw it; the adapter's maker can decode a vendor code.",
+	},
+	[CAUSE_OUT_OF_RESOURCES] = {
+		"out_of_resources", "A limit or a lack of memory on",
+		"That host turned away connections or datagrams that it had no room for. Senders keep trying.",
+		"its counters limit_hits and rx_starved, its net.rdg.max_* settings, and its free memory.",
+	},
+	[CAUSE_UNEXPLAINED_DROP] = {
+		"unexplained_drop", "An unexplained drop between",
+		"A link ended, and these snapshots do not hold the first cause.",
+		"new snapshots of both hosts: the one that ended the link knows why.",
+	},
+};

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Findings from dropped links: the latest of each cause in full. */
+#include "incident.h"
+
+/* The end's view of a link that it still takes to be up, or NULL. */
+static const struct view *still_up(const struct end *end, __u32 link_id)
+{
+	const struct view *view = end_view(end);
+
+	if (view && view->info->state == RDG_STATE_UP &&
+	    view->info->link_id == link_id)
+		return view;
+	return NULL;
+}
+
+static void tell_account(struct finding *finding, const struct incident *incident,
+			 const struct account *account)
+{
+	const struct rdg_info_drop *drop = account->drop;
+	const char *name = account->end->name;
+
+	if (drop)
+		evidence(finding, "%s, %s: %s, on %s QP %u, with %s in flight.",
+			 name, when(account->view->moment, drop->age_ms),
+			 fault_text(&account->fault), escaped(drop->device),
+			 drop->qp_num, count_text(drop->sends_in_flight, "frame"));
+	else if (account->fault.cause)
+		evidence(finding, "%s, by its own word at the next handshake: %s.",
+			 name, fault_text(&account->fault));
+	else if (still_up(account->end, incident->link_id))
+		evidence(finding, "%s had not noticed the drop at the time of %s.",
+			 name, moment_text(end_view(account->end)->moment));
+}
+
+static void tell_buffers(struct finding *finding, const struct incident *incident)
+{
+	const struct account *sender = incident->first, *receiver = sender->other;
+	const struct rdg_info_drop *drop = receiver->drop;
+
+	if (is_completion(&sender->fault, WC_RNR_RETRY_EXC_ERR))
+		posted(finding, POSTED_NO, "%s's adapter answered \"receiver not ready\".",
+		       receiver->end->name);
+	else if (drop)
+		posted(finding, drop->recv_posted ? POSTED_YES : POSTED_NO,
+		       "%s had %u of %u receives posted when the link dropped, and never fewer than %u.",
+		       receiver->end->name, drop->recv_posted, drop->ring_depth,
+		       drop->recv_posted_min);
+	else if (still_up(receiver->end, incident->link_id))
+		posted_now(finding, receiver->end);
+	else if (sender->drop && sender->drop->send_credits)
+		posted(finding, POSTED_YES,
+		       "%s held %s when the link dropped, and each stands for a receive that %s had posted.",
+		       sender->end->name,
+		       count_text(sender->drop->send_credits, "unused credit"),
+		       receiver->end->name);
+	else
+		posted(finding, POSTED_UNKNOWN, "There is no record of that link from %s.",
+		       receiver->end->name);
+}
+
+static void tell_loss(struct finding *finding, const struct incident *incident)
+{
+	unsigned int flushes = 0;
+
+	if (is_completion(&incident->first->fault, WC_RETRY_EXC_ERR))
+		evidence(finding, "Status 12 means that no reply came at all. A receiver without buffers replies, which ends in status 13.");
+	for_each_account(account, incident)
+		flushes += account->drop ? account->drop->flushes : 0;
+	if (flushes)
+		evidence(finding, "The %s (status 5) came after the drop, and did not cause it.",
+			 count_text(flushes, "flush error"));
+}
+
+static void tell_black_hole(struct finding *finding, const struct account *sender)
+{
+	const struct rdg_info_drop *drop = sender->drop;
+
+	if (drop && drop->largest_in_flight > drop->largest_completed)
+		evidence(finding, "On that link, with RDMA MTU %u, a frame of %u bytes never got through; the largest that did had %u.",
+			 drop->mtu, drop->largest_in_flight,
+			 drop->largest_completed);
+}
+
+static void tell_incident(struct finding *finding, const struct incident *incident)
+{
+	tell_account(finding, incident, incident->first);
+	tell_account(finding, incident, incident->first->other);
+	tell_buffers(finding, incident);
+
+	if (incident->cause == CAUSE_LOST_PACKETS)
+		tell_loss(finding, incident);
+	else if (incident->cause == CAUSE_BLACK_HOLE)
+		tell_black_hole(finding, incident->first);
+	else if (incident->cause != CAUSE_LINK_ERROR)
+		return;
+	for_each_end(end, incident->first->end->pair)
+		if (end_view(end))
+			port_evidence(finding, end, end_view(end));
+}
+
+static void tell_state(struct finding *finding, const struct pair *pair)
+{
+	const struct view *view = end_view(&pair->ends[0]) ?:
+				  end_view(&pair->ends[1]);
+
+	for (int side = 0; side < 2; side++) {
+		const struct view *each = end_view(&pair->ends[side]);
+
+		if (!each)
+			continue;
+		if (finding->cause == CAUSE_BLACK_HOLE &&
+		    each->info->flags & RDG_CONN_BLACK_HOLE)
+			finding_date(finding, each->moment, 0, true);
+		if (each->info->state != RDG_STATE_UP)
+			return;
+	}
+	if (!finding->ongoing && view->moment == view->moment->machine->latest)
+		evidence(finding, "A new link has been up for %s.",
+			 duration_text(view->info->state_ms));
+}
+
+/* All the incidents that share the cause and culprit of @latest. */
+static void report(struct diagnosis *diagnosis, struct pair *pair,
+		   struct incidents *incidents, const struct incident *latest)
+{
+	struct finding *finding = blame(diagnosis, latest->cause, latest->culprit);
+	size_t count = 0;
+
+	tell_incident(finding, latest);
+	for_each(incident, incidents) {
+		if (incident->cause != finding->cause ||
+		    blame(diagnosis, incident->cause, incident->culprit) != finding)
+			continue;
+		for_each_account(account, incident)
+			if (account->drop)
+				finding_date(finding, account->view->moment,
+					     account->drop->age_ms, false);
+		incident->cause = CAUSE_NONE;
+		count++;
+	}
+	if (count > 1)
+		evidence(finding, "That was the latest of %zu such drops on record.",
+			 count);
+	if (latest == incidents->at) {
+		pair->last_drop = finding;
+		tell_state(finding, pair);
+	}
+}
+
+void find_drops(struct diagnosis *diagnosis, struct pair *pair)
+{
+	struct incidents incidents = incidents_of(pair);
+
+	for_each(incident, &incidents)
+		if (incident->cause && incident->cause != CAUSE_UNEXPLAINED_DROP)
+			report(diagnosis, pair, &incidents, incident);
+
+	/* Beside a known cause, a drop without one is most likely its echo. */
+	for_each(incident, &incidents)
+		if (incident->cause && !pair->causes)
+			report(diagnosis, pair, &incidents, incident);
+	free(incidents.at);
+}

@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Join the two ends' records of each dropped link, and tell its cause from the
+ * consequences: whatever ends a link at one end makes the other see a
+ * disconnect, a new dial or silence.
+ */
+#include <sys/param.h>
+
+#include "incident.h"
+
+/* The module's test for a black hole, which history outlasts. */
+#define SMALL_FRAME	1024
+#define BLACK_HOLE_RUN	3
+/* A link that dropped this shortly before such a run fell into the same hole. */
+#define RUN_UP_MS	5000
+
+bool is_completion(const struct rdg_fault *fault, __u32 status)
+{
+	return fault->cause == RDG_CAUSE_COMPLETION && fault->detail == status;
+}
+
+static __u64 age_of(const struct account *account)
+{
+	return moment_age(account->view->moment, account->drop->age_ms);
+}
+
+static bool looks_swallowed(const struct rdg_info_drop *drop)
+{
+	return is_completion(&drop->cause, WC_RETRY_EXC_ERR) &&
+	       drop->largest_in_flight > SMALL_FRAME &&
+	       drop->largest_completed <= SMALL_FRAME;
+}
+
+/* Whether @view saw a black hole, and between which ages. */
+static bool black_hole_period(const struct view *view, __u64 *from, __u64 *to)
+{
+	bool flagged = view->info->flags & RDG_CONN_BLACK_HOLE;
+	unsigned int run = 0, longest = 0;
+
+	*from = 0;
+	*to = RDG_NEVER;
+	for_each(drop, &view->connection->history) {
+		__u64 age = moment_age(view->moment, drop->age_ms);
+
+		run = looks_swallowed(drop) ? run + 1 : 0;
+		longest = MAX(longest, run);
+		if (run) {
+			*from = MAX(*from, age + drop->lifetime_ms + RUN_UP_MS);
+			*to = age;
+		}
+	}
+	if (flagged)
+		*to = view->moment->lag_ms;
+	return flagged || longest >= BLACK_HOLE_RUN;
+}
+
+/* Links die so fast in a hole that the two histories may not overlap. */
+static bool in_black_hole(const struct account *account)
+{
+	__u64 from, to;
+
+	for_each(view, &account->end->views)
+		if (black_hole_period(view, &from, &to) &&
+		    (!account->drop ||
+		     (age_of(account) <= from && age_of(account) >= to)))
+			return true;
+	return false;
+}
+
+static bool is_last_link(const struct account *account)
+{
+	const struct connection *connection = end_view(account->end)->connection;
+
+	return connection->info.state != RDG_STATE_UP &&
+	       connection->history.count &&
+	       connection->history.at[connection->history.count - 1].link_id ==
+	       account->drop->link_id;
+}
+
+/* A peer that has lost its state cannot give its reason at the next handshake. */
+static enum cause lost_peer(const struct account *account)
+{
+	const struct snapshot *peer = end_snapshot(account->end->other);
+	const struct rdg_info_connection *info = account->view->info;
+
+	if (account->other->fault.cause != RDG_CAUSE_NONE)
+		return CAUSE_NONE;
+	if (info->peer_restarts && info->peer_restart_ms <= account->drop->age_ms)
+		return CAUSE_PEER_RESTARTED;
+	if (!is_last_link(account))
+		return CAUSE_NONE;
+	if ((peer && !peer->loaded) ||
+	    (info->failed_attempts &&
+	     info->last_error.cause == RDG_CAUSE_NO_LISTENER))
+		return CAUSE_PEER_WITHOUT_RDG;
+	if (account->end->pair->restart && peer &&
+	    peer->module.instance != info->peer_instance)
+		return CAUSE_PEER_RESTARTED;
+	return CAUSE_NONE;
+}
+
+struct verdict {
+	int weight;	/* the heavier of the two ends' verdicts stands */
+	enum cause cause;
+	bool peers_fault;
+};
+
+/* Up to this weight, a fault may be no more than the echo of another. */
+#define SYMPTOM 3
+
+static struct verdict judge_completion(__u32 status)
+{
+	switch (status) {
+	case WC_WR_FLUSH_ERR:
+		return (struct verdict){ 1, CAUSE_UNEXPLAINED_DROP, false };
+	case WC_RETRY_EXC_ERR:
+		return (struct verdict){ SYMPTOM, CAUSE_LOST_PACKETS, false };
+	case WC_RNR_RETRY_EXC_ERR:
+		return (struct verdict){ 5, CAUSE_STARVED_RING, true };
+	default:
+		return (struct verdict){ 4, CAUSE_LINK_ERROR, false };
+	}
+}
+
+static struct verdict judge(const struct rdg_fault *fault)
+{
+	switch (fault->cause) {
+	case RDG_CAUSE_NONE:
+		return (struct verdict){ 0, CAUSE_NONE, false };
+	case RDG_CAUSE_KEEPALIVE:
+		return (struct verdict){ 2, CAUSE_LOST_PACKETS, false };
+	case RDG_CAUSE_COMPLETION:
+		return judge_completion(fault->detail);
+	case RDG_CAUSE_QP_EVENT:
+	case RDG_CAUSE_CM_EVENT:
+	case RDG_CAUSE_LOCAL_ERROR:
+		return (struct verdict){ 4, CAUSE_LINK_ERROR, false };
+	case RDG_CAUSE_IDLE:
+	case RDG_CAUSE_SHUTDOWN:
+		return (struct verdict){ 6, CAUSE_NONE, false };
+	case RDG_CAUSE_PROTOCOL:
+		return (struct verdict){ 7, CAUSE_PROTOCOL_ERROR, true };
+	case RDG_CAUSE_RESET:
+		return (struct verdict){ 7, CAUSE_OPERATOR_RESET, false };
+	case RDG_CAUSE_ADDRESS_MOVED:
+		return (struct verdict){ 7, CAUSE_ADDRESS_MOVED, false };
+	case RDG_CAUSE_DEVICE_REMOVED:
+		return (struct verdict){ 8, CAUSE_DEVICE_REMOVED, false };
+	default:
+		return (struct verdict){ 1, CAUSE_UNEXPLAINED_DROP, false };
+	}
+}
+
+/* One end can count a link as up that the other gave up in mid-handshake. */
+static bool was_half_open(const struct account *account)
+{
+	const struct view *peer = end_view(account->end->other);
+
+	return peer && account->other->fault.cause == RDG_CAUSE_NONE &&
+	       !is_last_link(account) && peer->info->state == RDG_STATE_UP &&
+	       peer->info->link_id != account->drop->link_id;
+}
+
+static void look_behind_symptom(struct incident *incident)
+{
+	for_each_account(account, incident) {
+		enum cause cause = account->drop ? lost_peer(account) : CAUSE_NONE;
+
+		if (cause) {
+			incident->cause = cause;
+			incident->culprit = account->end->other;
+			return;
+		}
+	}
+	for_each_account(account, incident) {
+		if (in_black_hole(account)) {
+			incident->cause = CAUSE_BLACK_HOLE;
+			return;
+		}
+	}
+	if (incident->cause == CAUSE_UNEXPLAINED_DROP && incident->first->drop &&
+	    was_half_open(incident->first))
+		incident->cause = CAUSE_NONE;
+}
+
+static void classify(struct incident *incident)
+{
+	struct account *accounts = incident->accounts;
+	struct verdict verdict;
+
+	for (int side = 0; side < 2; side++) {
+		accounts[side].other = &accounts[!side];
+		if (accounts[side].drop)
+			accounts[side].fault = accounts[side].drop->cause;
+		else
+			accounts[side].fault = accounts[!side].drop->peer_cause;
+	}
+	incident->first = &accounts[judge(&accounts[1].fault).weight >
+				    judge(&accounts[0].fault).weight];
+	verdict = judge(&incident->first->fault);
+	incident->cause = verdict.cause;
+	incident->culprit = verdict.peers_fault ? incident->first->other->end
+						: incident->first->end;
+	if (verdict.weight <= SYMPTOM)
+		look_behind_symptom(incident);
+}
+
+/* A link's records together, the latest snapshot's first. */
+static int compare_accounts(const void *left, const void *right)
+{
+	const struct account *a = left, *b = right;
+
+	return compare_numbers(a->drop->link_id, b->drop->link_id) ?:
+	       compare_numbers(a->view->moment->lag_ms, b->view->moment->lag_ms);
+}
+
+/* Where no one host saw both, this mixes clocks; it only orders the report. */
+static int compare_incidents(const void *left, const void *right)
+{
+	const struct account *a = ((const struct incident *)left)->accounts;
+	const struct account *b = ((const struct incident *)right)->accounts;
+
+	for (int side = 0; side < 2; side++)
+		if (a[side].drop && b[side].drop)
+			return compare_numbers(age_of(&a[side]), age_of(&b[side]));
+	return compare_numbers(age_of(&a[!a->drop]), age_of(&b[!b->drop]));
+}
+
+struct incidents incidents_of(const struct pair *pair)
+{
+	VECTOR(struct account) records = {};
+	struct incidents incidents = {};
+	struct incident *incident = NULL;
+
+	for (int side = 0; side < 2; side++)
+		for_each(view, &pair->ends[side].views)
+			for_each(drop, &view->connection->history)
+				*append(&records) = (struct account){
+					.end = &pair->ends[side],
+					.view = view,
+					.drop = drop,
+				};
+	sort(&records, compare_accounts);
+
+	for_each(record, &records) {
+		struct account *account;
+
+		if (!incident || incident->link_id != record->drop->link_id) {
+			incident = append(&incidents);
+			incident->link_id = record->drop->link_id;
+			incident->accounts[0].end = &pair->ends[0];
+			incident->accounts[1].end = &pair->ends[1];
+		}
+		account = &incident->accounts[record->end - pair->ends];
+		if (!account->drop)
+			*account = *record;
+	}
+	free(records.at);
+
+	sort(&incidents, compare_incidents);
+	for_each(each, &incidents)
+		classify(each);
+	return incidents;
+}

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Snapshots arranged for diagnosis: by host and time, and with the two ends of
+ * each connection side by side. Times are only ever compared within one host;
+ * link ids join the records of two.
+ */
+#ifndef RDG_WHY_SCENE_H
+#define RDG_WHY_SCENE_H
+
+#include "snapshot.h"
+
+/* One snapshot of a machine. */
+struct moment {
+	struct snapshot snapshot;
+	const struct machine *machine;
+	struct moment *earlier;
+	__u64 lag_ms;		/* before the machine's latest */
+};
+
+struct machine {
+	const char *name;
+	bool name_is_shared;
+	struct moment *latest;
+	struct moment *earliest;
+};
+
+/* One end of a connection at one moment. */
+struct view {
+	const struct moment *moment;
+	const struct connection *connection;
+	const struct rdg_info_connection *info;
+};
+
+struct end {
+	const __u8 *ip;
+	const char *name;
+	const struct machine *machine;	/* NULL without a snapshot of it */
+	VECTOR(struct view) views;	/* the latest first; perhaps none */
+	struct end *other;
+	struct pair *pair;
+};
+
+#define for_each_end(item, of) \
+	for (struct end *item = (of)->ends; item < (of)->ends + 2; item++)
+
+struct pair {
+	struct end ends[2];
+	unsigned int lane;
+	bool local;
+
+	/* What the diagnosis has made of it so far. */
+	unsigned int causes;		/* a bit for each enum cause */
+	struct finding *last_drop;
+	struct finding *restart;
+};
+
+struct scene {
+	VECTOR(struct moment) moments;
+	VECTOR(struct machine) machines;
+	VECTOR(struct pair) pairs;
+	VECTOR(struct view) views;
+};
+
+/* Fill in the rest from the moments' snapshots. */
+void scene_arrange(struct scene *scene);
+
+/* "b (198.18.0.2)", or the address alone. */
+const char *end_text(const struct end *end);
+const char *pair_text(const struct pair *pair);
+const char *moment_text(const struct moment *moment);
+
+/* The latest of each, or NULL. */
+const struct view *end_view(const struct end *end);
+const struct snapshot *end_snapshot(const struct end *end);
+
+/* From an age in a snapshot to one counted from its machine's latest. */
+__u64 moment_age(const struct moment *moment, __u64 age_ms);
+
+#endif /* RDG_WHY_SCENE_H */
