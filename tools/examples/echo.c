@@ -17,7 +17,7 @@
 
 static char buffer[RDG_MAX_DATAGRAM];
 
-static struct sockaddr_in address(const char *text, int port)
+static struct sockaddr_in endpoint(const char *text, int port)
 {
 	struct sockaddr_in sin = {
 		.sin_family = AF_INET,
@@ -77,13 +77,13 @@ int main(int argc, char **argv)
 	fd = socket(AF_RDG, SOCK_SEQPACKET, 0);
 	if (fd < 0)
 		err(1, "socket (is rdg loaded?)");
-	local = address(argv[1], argc == 2 ? ECHO_PORT : 0);
+	local = endpoint(argv[1], argc == 2 ? ECHO_PORT : 0);
 	if (bind(fd, (struct sockaddr *)&local, sizeof(local)))
 		err(1, "bind");
 
 	if (argc == 2)
 		serve(fd);
 	else
-		ask(fd, address(argv[2], ECHO_PORT), argv[3]);
+		ask(fd, endpoint(argv[2], ECHO_PORT), argv[3]);
 	return 0;
 }

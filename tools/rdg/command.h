@@ -25,9 +25,16 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
-#define COMMAND(name) extern const struct command name##_command;
-#include "command_list.h"
-#undef COMMAND
+/* main.c lists them. */
+extern const struct command info_command;
+extern const struct command why_command;
+extern const struct command snapshot_command;
+extern const struct command diff_command;
+extern const struct command metrics_command;
+extern const struct command ping_command;
+extern const struct command send_command;
+extern const struct command recv_command;
+extern const struct command reset_command;
 
 int command_run(const struct command *command, int argc, char **argv);
 

@@ -249,12 +249,12 @@ static void check_format(const struct node *root)
 	__u64 version;
 
 	if (strcmp(json_object_get_string(format) ?: "", SNAPSHOT_FORMAT))
-		die("%s: not an rdg snapshot: it lacks \"format\": \"%s\"; make one with \"rdg snapshot\"",
+		die("%s: not from \"rdg snapshot\": it lacks \"format\": \"%s\"",
 		    root->key, SNAPSHOT_FORMAT);
 	node = member(root, "version");
 	version = number_of(&node, sizeof(__u32));
 	if (version != SNAPSHOT_VERSION)
-		die("%s: a snapshot of version %llu, but this rdg reads version %d; use the release that wrote it",
+		die("%s: version %llu, but this rdg reads %d; use the release that wrote it",
 		    root->key, version, SNAPSHOT_VERSION);
 }
 

@@ -205,7 +205,7 @@ static void diff_module(const struct snapshot *before, const struct snapshot *af
 	if (before->loaded != after->loaded) {
 		change("rdg was %s in between", after->loaded ? "loaded" : "unloaded");
 	} else if (after->loaded && !same_instance(before, after)) {
-		change("rdg was reloaded, or the host restarted, %s: all counts began again from zero",
+		change("rdg was reloaded or the host restarted %s; counts start from zero",
 		       ago_text(after->module.uptime_ms));
 		diff_record(module_fields, &before->module, &after->module);
 	}
@@ -243,7 +243,7 @@ static int diff_run(int argc, char **argv)
 	snapshot_read(&before, argv[optind]);
 	snapshot_read(&after, argv[optind + 1]);
 	if (!same_host(&before, &after))
-		die("%s and %s are of different hosts, by their names or addresses; \"rdg why\" pairs those",
+		die("%s and %s are of different hosts; \"rdg why\" pairs those",
 		    before.file, after.file);
 	if (same_instance(&before, &after) && elapsed_ms(&before, &after) < 0)
 		die("%s was taken after %s; give the earlier one first",

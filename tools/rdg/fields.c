@@ -3,10 +3,12 @@
 #include "fields.h"
 #include "snapshot.h"
 
+#define sizeof_field(member) sizeof(((struct RECORD *)0)->member)
+
 #define FIELD(member, type, ...) {				\
 	.name = #member,					\
 	.offset = offsetof(struct RECORD, member),		\
-	.size = sizeof(((struct RECORD *)0)->member),		\
+	.size = sizeof_field(member),				\
 	.kind = FIELD_##type,					\
 	__VA_ARGS__						\
 }

@@ -14,8 +14,8 @@
 /* A snapshot is 7 deep; the rest is for later releases. */
 #define MAX_DEPTH	32
 /* An empty object takes 3 bytes in a file and most of 1 KiB in json-c. */
-#define MAX_OBJECTS	(1 << 19)
-#define MAX_VALUES	(1 << 22)
+#define MAX_OBJECTS	500000
+#define MAX_VALUES	4000000
 
 struct input {
 	const char *name;
@@ -151,7 +151,7 @@ static json_object *parse(const struct input *input)
 		    line_of(input, end), json_tokener_error_desc(error));
 	end = skip_space(input, end);
 	if (end < input->length)
-		die("%s: line %zu: text after the end of the snapshot; give each snapshot a file of its own",
+		die("%s: line %zu: text after the snapshot; each needs a file of its own",
 		    input->name, line_of(input, end));
 	return root;
 }
@@ -169,7 +169,7 @@ json_object *input_read(const char *path, const char *name)
 	if (start == input.length)
 		die("%s: the file is empty", name);
 	if (input.bytes[start] != '{')
-		die("%s: not an rdg snapshot: it does not start with \"{\"; make one with \"rdg snapshot\"",
+		die("%s: not from \"rdg snapshot\": it does not start with \"{\"",
 		    name);
 	root = parse(&input);
 	free(input.bytes);

@@ -5,6 +5,6 @@
 #include <json.h>
 
 /* The JSON object in @path, or "-". Exits with a message that starts @name. */
-json_object *input_read(const char *path, const char *name);
+struct json_object *input_read(const char *path, const char *name);
 
 #endif /* RDG_INPUT_H */

@@ -7,9 +7,15 @@
 #include "version.h"
 
 static const struct command *const commands[] = {
-#define COMMAND(name) &name##_command,
-#include "command_list.h"
-#undef COMMAND
+	&info_command,
+	&why_command,
+	&snapshot_command,
+	&diff_command,
+	&metrics_command,
+	&ping_command,
+	&send_command,
+	&recv_command,
+	&reset_command,
 };
 
 static int show_help(void)

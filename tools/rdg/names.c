@@ -6,12 +6,12 @@
 #include "names.h"
 
 #define NAMES(...) {							\
-	.at = (const char *const []){ __VA_ARGS__ },			\
-	.count = ARRAY_SIZE(((const char *const []){ __VA_ARGS__ })),	\
+	.at = (const char *const [])__VA_ARGS__,			\
+	.count = ARRAY_SIZE(((const char *const [])__VA_ARGS__)),	\
 }
 
 /* The first five lists are part of the snapshot format. */
-const struct names state_names = NAMES(
+const struct names state_names = NAMES({
 	[RDG_STATE_IDLE]		= "idle",
 	[RDG_STATE_RESOLVING]		= "resolving",
 	[RDG_STATE_CONNECTING]		= "connecting",
@@ -19,9 +19,9 @@ const struct names state_names = NAMES(
 	[RDG_STATE_UP]			= "up",
 	[RDG_STATE_DRAINING]		= "draining",
 	[RDG_STATE_BACKOFF]		= "backoff",
-);
+});
 
-const struct names cause_names = NAMES(
+const struct names cause_names = NAMES({
 	[RDG_CAUSE_NONE]		= "none",
 	[RDG_CAUSE_COMPLETION]		= "completion",
 	[RDG_CAUSE_QP_EVENT]		= "qp_event",
@@ -42,44 +42,44 @@ const struct names cause_names = NAMES(
 	[RDG_CAUSE_REJECTED_HERE]	= "rejected_here",
 	[RDG_CAUSE_CM_EVENT]		= "cm_event",
 	[RDG_CAUSE_LOCAL_ERROR]		= "local_error",
-);
+});
 
-const struct names stall_names = NAMES(
+const struct names stall_names = NAMES({
 	[RDG_STALL_FULL]		= "full",
 	[RDG_STALL_BUSY]		= "busy",
-);
+});
 
-const struct names connection_flag_names = NAMES(
+const struct names connection_flag_names = NAMES({
 	"local", "dialled", "unreachable", "black_hole", "starved",
-);
+});
 
-const struct names socket_flag_names = NAMES("bound", "connected", "rds");
+const struct names socket_flag_names = NAMES({ "bound", "connected", "rds" });
 
 /* enum ibv_wc_status */
-static const struct names completion_names = NAMES(
+static const struct names completion_names = NAMES({
 	"SUCCESS", "LOC_LEN_ERR", "LOC_QP_OP_ERR", "LOC_EEC_OP_ERR",
 	"LOC_PROT_ERR", "WR_FLUSH_ERR", "MW_BIND_ERR", "BAD_RESP_ERR",
 	"LOC_ACCESS_ERR", "REM_INV_REQ_ERR", "REM_ACCESS_ERR", "REM_OP_ERR",
 	"RETRY_EXC_ERR", "RNR_RETRY_EXC_ERR", "LOC_RDD_VIOL_ERR",
 	"REM_INV_RD_REQ_ERR", "REM_ABORT_ERR", "INV_EECN_ERR",
 	"INV_EEC_STATE_ERR", "FATAL_ERR", "RESP_TIMEOUT_ERR", "GENERAL_ERR",
-);
+});
 
 /* enum ibv_event_type */
-static const struct names qp_event_names = NAMES(
+static const struct names qp_event_names = NAMES({
 	"CQ_ERR", "QP_FATAL", "QP_REQ_ERR", "QP_ACCESS_ERR", "COMM_EST",
 	"SQ_DRAINED", "PATH_MIG", "PATH_MIG_ERR", "DEVICE_FATAL",
-);
+});
 
 /* enum rdma_cm_event_type */
-static const struct names cm_event_names = NAMES(
+static const struct names cm_event_names = NAMES({
 	"ADDR_RESOLVED", "ADDR_ERROR", "ROUTE_RESOLVED", "ROUTE_ERROR",
 	"CONNECT_REQUEST", "CONNECT_RESPONSE", "CONNECT_ERROR", "UNREACHABLE",
 	"REJECTED", "ESTABLISHED", "DISCONNECTED", "DEVICE_REMOVAL",
 	"MULTICAST_JOIN", "MULTICAST_ERROR", "ADDR_CHANGE", "TIMEWAIT_EXIT",
-);
+});
 
-static const struct names reject_words = NAMES(
+static const struct names reject_words = NAMES({
 	[RDG_REJECT_NONE]		= "no reason given",
 	[RDG_REJECT_VERSION]		= "no protocol version in common",
 	[RDG_REJECT_MALFORMED]		= "a malformed handshake",
@@ -88,9 +88,9 @@ static const struct names reject_words = NAMES(
 	[RDG_REJECT_STALE]		= "a stale attempt",
 	[RDG_REJECT_LIMIT]		= "too many connections",
 	[RDG_REJECT_RESOURCES]		= "out of memory, or shutting down",
-);
+});
 
-static const struct names violation_words = NAMES(
+static const struct names violation_words = NAMES({
 	[RDG_VIOLATION_LENGTH]		= "an impossible length",
 	[RDG_VIOLATION_TYPE]		= "an unknown record",
 	[RDG_VIOLATION_CREDITS]		= "impossible credits",
@@ -98,9 +98,9 @@ static const struct names violation_words = NAMES(
 	[RDG_VIOLATION_ID]		= "an id that went backwards",
 	[RDG_VIOLATION_SEQUENCE]	= "a record out of turn",
 	[RDG_VIOLATION_HOARDING]	= "an unfinished datagram or unused grant",
-);
+});
 
-static const struct names cause_words = NAMES(
+static const struct names cause_words = NAMES({
 	[RDG_CAUSE_NONE]		= "none",
 	[RDG_CAUSE_DISCONNECTED]	= "the peer disconnected",
 	[RDG_CAUSE_KEEPALIVE]		= "the peer fell silent",
@@ -114,7 +114,7 @@ static const struct names cause_words = NAMES(
 	[RDG_CAUSE_NO_ROUTE]		= "no route or neighbour for the peer",
 	[RDG_CAUSE_CONNECT_TIMEOUT]	= "the handshake timed out",
 	[RDG_CAUSE_NO_LISTENER]		= "the peer does not run rdg",
-);
+});
 
 static const char *lookup(const struct names *names, __u64 value)
 {

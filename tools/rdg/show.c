@@ -133,7 +133,8 @@ static void add_drop(struct table *table, const struct rdg_info_connection *info
 	if (drop->peer_cause.cause)
 		table_note(table, "the peer's reason: %s",
 			   fault_text(&drop->peer_cause));
-	table_note(table, "%s, QP %u, receives posted %u of %u (lowest %u), credits %u here and %u there",
+	table_note(table,
+		   "%s, QP %u, receives posted %u of %u (lowest %u), credits %u here and %u there",
 		   escaped(drop->device), drop->qp_num, drop->recv_posted,
 		   drop->ring_depth, drop->recv_posted_min, drop->send_credits,
 		   drop->peer_credits);

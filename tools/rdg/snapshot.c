@@ -13,7 +13,7 @@
 #include "encode.h"
 #include "socket.h"
 
-#define set_text(array, string) snprintf(array, sizeof(*&(array)), "%s", string)
+#define set_text(array, string) snprintf(array, sizeof(typeof(array)), "%s", string)
 
 static void survey_host(struct host *host)
 {
@@ -87,8 +87,9 @@ static const char *find_interface(const char *directory, unsigned int number)
 
 static void survey_port(struct port *port, const char *directory)
 {
-	sscanf(directory, "/sys/class/infiniband/%63[^/]/ports/%u", port->device,
-	       &port->port);
+	if (sscanf(directory, "/sys/class/infiniband/%63[^/]/ports/%u",
+		   port->device, &port->port) != 2)
+		die("%s is not an RDMA port", escaped(directory));
 	set_text(port->state, attribute(directory, "state"));
 	set_text(port->physical_state, attribute(directory, "phys_state"));
 	set_text(port->link_layer, attribute(directory, "link_layer"));
@@ -128,7 +129,7 @@ static int snapshot_run(int argc, char **argv)
 	expect_operands(argc, 0, 0);
 	snapshot_take(&snapshot);
 	if (!snapshot.loaded)
-		complain("the rdg module is not loaded, and the snapshot says so; \"modprobe rdg\" loads it");
+		complain("the rdg module is not loaded, and the snapshot says so");
 	print_json(encode_snapshot(&snapshot), false);
 	snapshot_free(&snapshot);
 	return EXIT_OK;

@@ -24,8 +24,8 @@ struct values {
 
 struct connection {
 	struct rdg_info_connection info;
-	VECTOR(struct rdg_info_drop) history;
-	VECTOR(struct rdg_info_stall) stalls;
+	DECLARE_VECTOR(history, struct rdg_info_drop);
+	DECLARE_VECTOR(stalls, struct rdg_info_stall);
 };
 
 struct host {
@@ -56,13 +56,13 @@ struct snapshot {
 	bool loaded;		/* whether the next four mean anything */
 	struct rdg_info_module module;
 	struct values counters;
-	VECTOR(struct connection) connections;
-	VECTOR(struct rdg_info_socket) sockets;
+	DECLARE_VECTOR(connections, struct connection);
+	DECLARE_VECTOR(sockets, struct rdg_info_socket);
 
 	struct host host;
-	VECTOR(struct host_address) addresses;
+	DECLARE_VECTOR(addresses, struct host_address);
 	struct values settings;
-	VECTOR(struct port) ports;
+	DECLARE_VECTOR(ports, struct port);
 };
 
 /* These fill a zeroed snapshot, or exit. @what holds RDG_INFO_* bits. */

@@ -54,7 +54,7 @@ static const char *bind_problem(int error)
 	case EACCES:
 		return "ports below 1024 need CAP_NET_BIND_SERVICE";
 	case EINVAL:
-		return "name one unicast address of this host (with %INTERFACE if link-local), and not port 1";
+		return "give one unicast address, with %INTERFACE if link-local, and not port 1";
 	default:
 		return strerror(error);
 	}
@@ -117,7 +117,7 @@ static const char *send_problem(int error)
 {
 	switch (error) {
 	case ENETUNREACH:
-		return "other hosts cannot be reached from a loopback address, or from outside the initial network namespace";
+		return "a loopback address or a network namespace cannot reach other hosts";
 	case EAFNOSUPPORT:
 		return "one address is IPv4 and the other IPv6";
 	case EINVAL:
@@ -193,8 +193,9 @@ static const char *obstacle_text(const struct rdg_info_connection *info)
 
 	switch (info->last_error.cause) {
 	case RDG_CAUSE_NO_DEVICE:
-		return text("no RDMA device has the address %s; see \"rdma link\", or add a software one with \"rdma link add rxe0 type rxe netdev INTERFACE\"",
-			    ip_text(info->local));
+		return text("no RDMA device has the address %s; %s",
+			    ip_text(info->local),
+			    "see \"rdma link\", or add a software one with \"rdma link add rxe0 type rxe netdev INTERFACE\"");
 	case RDG_CAUSE_NO_LISTENER:
 		return text("%s; run \"modprobe rdg\" there", words);
 	default:

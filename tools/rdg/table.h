@@ -13,7 +13,7 @@ struct table_row {
 
 /* Starts out zeroed. The first row is the heading. */
 struct table {
-	VECTOR(struct table_row) rows;
+	DECLARE_VECTOR(rows, struct table_row);
 };
 
 /* Cells are separated by tabs. A heading that starts with '>' aligns right. */

@@ -9,7 +9,7 @@
 
 #include "util.h"
 
-static VECTOR(char *) strings;
+static DECLARE_VECTOR(strings, char *);
 
 static __printf(1, 0) void vcomplain(const char *format, va_list args)
 {

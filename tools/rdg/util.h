@@ -11,8 +11,8 @@
 #include <linux/types.h>
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
-#define __printf(text, first)	__attribute__((__format__(printf, text, first)))
-#define __noreturn		__attribute__((__noreturn__))
+#define __printf(text, first)	__attribute((format(printf, text, first)))
+#define __noreturn		__attribute((noreturn))
 
 enum exit_status {
 	EXIT_OK		= 0,
@@ -28,7 +28,8 @@ void *must(void *allocated);
 void *extend(void *array, size_t count, size_t size);
 
 /* A growing array, which starts out zeroed. */
-#define VECTOR(type)	struct { type *at; size_t count; }
+#define DECLARE_VECTOR(name, type)					\
+	struct { typeof(type) *at; size_t count; } name
 
 /* Add a zeroed element and point to it. Earlier elements may move. */
 #define append(vector) ({						\
@@ -37,9 +38,45 @@ void *extend(void *array, size_t count, size_t size);
 	&_v->at[_v->count++];						\
 })
 
+struct cursor {
+	char *at;
+	size_t left;
+	size_t size;
+	bool inside;	/* stays set after a break */
+};
+
+static inline bool cursor_enter(struct cursor *cursor)
+{
+	cursor->inside = !cursor->inside && cursor->left;
+	return cursor->inside;
+}
+
+static inline void cursor_advance(struct cursor *cursor)
+{
+	cursor->at += cursor->size;
+	cursor->left--;
+	cursor->inside = false;
+}
+
+#define cursor_of(vector) ({						\
+	typeof(vector) _v = (vector);					\
+	(struct cursor){ (char *)_v->at, _v->count, sizeof(*_v->at) };	\
+})
+
+#define cursor_visit(item, type)					\
+	for (typeof(type) (item) = (void *)_c.at; _c.inside; cursor_advance(&_c))
+
+#define for_each_at(item, type, start)					\
+	for (struct cursor _c = (start); cursor_enter(&_c);)		\
+		cursor_visit(item, type)
+
+/* These declare @item, and point it to each element in turn. */
 #define for_each(item, vector)						\
-	for (typeof(*(vector)->at) *item = (vector)->at;		\
-	     item && item < (vector)->at + (vector)->count; item++)
+	for_each_at(item, typeof((vector)->at), cursor_of(vector))
+
+#define for_both(item, two)						\
+	for_each_at(item, typeof((two)[0]) *,				\
+		    ((struct cursor){ (char *)(two), 2, sizeof((two)[0]) }))
 
 #define sort(vector, compare) ({					\
 	typeof(vector) _v = (vector);					\

@@ -206,10 +206,10 @@ static void examine(struct diagnosis *diagnosis, const struct end *end)
 
 void find_failed_attempts(struct diagnosis *diagnosis, struct pair *pair)
 {
-	for_each_end(end, pair)
+	for_both(end, pair->ends)
 		examine(diagnosis, end);
 
-	for_each_end(end, pair) {
+	for_both(end, pair->ends) {
 		const struct view *view = end_view(end);
 
 		if (pair->causes || !view || !is_silence(&view->info->last_error))

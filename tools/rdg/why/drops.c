@@ -63,8 +63,9 @@ static void tell_loss(struct finding *finding, const struct incident *incident)
 	unsigned int flushes = 0;
 
 	if (is_completion(&incident->first->fault, WC_RETRY_EXC_ERR))
-		evidence(finding, "Status 12 means that no reply came at all. A receiver without buffers replies, which ends in status 13.");
-	for_each_account(account, incident)
+		evidence(finding,
+			 "Status 12 means that no reply came at all. A receiver without buffers replies, which ends in status 13.");
+	for_both(account, incident->accounts)
 		flushes += account->drop ? account->drop->flushes : 0;
 	if (flushes)
 		evidence(finding, "The %s (status 5) came after the drop, and did not cause it.",
@@ -76,7 +77,8 @@ static void tell_black_hole(struct finding *finding, const struct account *sende
 	const struct rdg_info_drop *drop = sender->drop;
 
 	if (drop && drop->largest_in_flight > drop->largest_completed)
-		evidence(finding, "On that link, with RDMA MTU %u, a frame of %u bytes never got through; the largest that did had %u.",
+		evidence(finding,
+			 "On that link, with RDMA MTU %u, a frame of %u bytes never got through; the largest that did had %u.",
 			 drop->mtu, drop->largest_in_flight,
 			 drop->largest_completed);
 }
@@ -93,7 +95,7 @@ static void tell_incident(struct finding *finding, const struct incident *incide
 		tell_black_hole(finding, incident->first);
 	else if (incident->cause != CAUSE_LINK_ERROR)
 		return;
-	for_each_end(end, incident->first->end->pair)
+	for_both(end, incident->first->end->pair->ends)
 		if (end_view(end))
 			port_evidence(finding, end, end_view(end));
 }
@@ -131,7 +133,7 @@ static void report(struct diagnosis *diagnosis, struct pair *pair,
 		if (incident->cause != finding->cause ||
 		    blame(diagnosis, incident->cause, incident->culprit) != finding)
 			continue;
-		for_each_account(account, incident)
+		for_both(account, incident->accounts)
 			if (account->drop)
 				finding_date(finding, account->view->moment,
 					     account->drop->age_ms, false);

@@ -48,7 +48,7 @@ enum posted {
 struct finding {
 	enum cause cause;
 	const char *subject;
-	VECTOR(const char *) evidence;
+	DECLARE_VECTOR(evidence, const char *);
 	enum posted posted;
 	const char *posted_words;
 	__u64 age_ms;		/* of the latest sign, in its own host's time */
@@ -60,9 +60,9 @@ struct finding {
 struct diagnosis {
 	struct scene scene;
 	void *index;
-	VECTOR(struct finding *) findings;
-	VECTOR(const char *) notes;
-	VECTOR(const char *) missing;	/* addresses that have no snapshot */
+	DECLARE_VECTOR(findings, struct finding *);
+	DECLARE_VECTOR(notes, const char *);
+	DECLARE_VECTOR(missing, const char *);	/* addresses that have no snapshot */
 };
 
 /* The finding of @cause about @subject, which is made if need be. */

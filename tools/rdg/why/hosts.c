@@ -39,7 +39,8 @@ static void restart_seen_in_snapshots(struct diagnosis *diagnosis,
 			continue;
 		finding = blame_restart(diagnosis, end);
 		finding_date(finding, latest, now->module.uptime_ms, false);
-		evidence(finding, "%s's connection to %s in %s belongs to an instance of rdg that was replaced %s.",
+		evidence(finding,
+			 "%s's connection to %s in %s belongs to an instance of rdg that was replaced %s.",
 			 end->name, end->other->name, moment_text(view->moment),
 			 ago_text(now->module.uptime_ms));
 		return;
@@ -59,7 +60,8 @@ static void restart_not_yet_seen(struct diagnosis *diagnosis,
 		return;
 	if (view->info->state == RDG_STATE_UP || witness->pair->restart ||
 	    !view->info->drops) {
-		note(diagnosis, "%s last spoke to another instance of rdg than the one in %s: rdg restarted between the two.",
+		note(diagnosis,
+		     "%s last spoke to another instance of rdg than the one in %s: rdg restarted between the two.",
 		     witness->name, moment_text(witness->other->machine->latest));
 		return;
 	}
@@ -76,11 +78,11 @@ void find_restarts(struct diagnosis *diagnosis, struct pair *pair)
 {
 	if (pair->local)
 		return;
-	for_each_end(end, pair) {
+	for_both(end, pair->ends) {
 		restart_seen_in_handshake(diagnosis, end);
 		restart_seen_in_snapshots(diagnosis, end);
 	}
-	for_each_end(end, pair)
+	for_both(end, pair->ends)
 		restart_not_yet_seen(diagnosis, end);
 }
 
@@ -103,7 +105,7 @@ static void report_starvation(struct diagnosis *diagnosis, const struct end *end
 
 void find_starvation(struct diagnosis *diagnosis, struct pair *pair)
 {
-	for_each_end(end, pair) {
+	for_both(end, pair->ends) {
 		for_each(view, &end->views) {
 			if (view->info->starvations) {
 				report_starvation(diagnosis, end, view);

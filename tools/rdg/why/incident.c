@@ -163,7 +163,7 @@ static bool was_half_open(const struct account *account)
 
 static void look_behind_symptom(struct incident *incident)
 {
-	for_each_account(account, incident) {
+	for_both(account, incident->accounts) {
 		enum cause cause = account->drop ? lost_peer(account) : CAUSE_NONE;
 
 		if (cause) {
@@ -172,7 +172,7 @@ static void look_behind_symptom(struct incident *incident)
 			return;
 		}
 	}
-	for_each_account(account, incident) {
+	for_both(account, incident->accounts) {
 		if (in_black_hole(account)) {
 			incident->cause = CAUSE_BLACK_HOLE;
 			return;
@@ -228,18 +228,19 @@ static int compare_incidents(const void *left, const void *right)
 
 struct incidents incidents_of(const struct pair *pair)
 {
-	VECTOR(struct account) records = {};
+	DECLARE_VECTOR(records, struct account) = {};
 	struct incidents incidents = {};
 	struct incident *incident = NULL;
 
 	for (int side = 0; side < 2; side++)
 		for_each(view, &pair->ends[side].views)
-			for_each(drop, &view->connection->history)
-				*append(&records) = (struct account){
-					.end = &pair->ends[side],
-					.view = view,
-					.drop = drop,
-				};
+			for_each(drop, &view->connection->history) {
+				struct account *record = append(&records);
+
+				record->end = &pair->ends[side];
+				record->view = view;
+				record->drop = drop;
+			}
 	sort(&records, compare_accounts);
 
 	for_each(record, &records) {

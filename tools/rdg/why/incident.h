@@ -28,10 +28,6 @@ struct incidents {
 	size_t count;
 };
 
-#define for_each_account(item, of)					\
-	for (const struct account *item = (of)->accounts;		\
-	     item < (of)->accounts + 2; item++)
-
 /* The pair's dropped links, each with its one cause, the latest first. */
 struct incidents incidents_of(const struct pair *pair);
 

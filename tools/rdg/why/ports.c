@@ -81,7 +81,7 @@ static void unbound_at_receiver(struct diagnosis *diagnosis,
 /* Only the latest port is kept, so earlier snapshots can know of others. */
 void find_unbound_ports(struct diagnosis *diagnosis, struct pair *pair)
 {
-	for_each_end(end, pair) {
+	for_both(end, pair->ends) {
 		int sent_port = -1, received_port = -1;
 
 		for_each(view, &end->views) {
@@ -211,7 +211,7 @@ static void examine_stall(struct diagnosis *diagnosis, const struct end *end,
 
 void find_stalls(struct diagnosis *diagnosis, struct pair *pair)
 {
-	for_each_end(end, pair)
+	for_both(end, pair->ends)
 		for_each(view, &end->views)
 			for_each(stall, &view->connection->stalls)
 				examine_stall(diagnosis, end, view, stall);

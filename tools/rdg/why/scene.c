@@ -148,11 +148,15 @@ static void arrange_pairs(struct scene *scene)
 void scene_arrange(struct scene *scene)
 {
 	arrange_machines(scene);
-	for_each(moment, &scene->moments)
-		for_each(connection, &moment->snapshot.connections)
-			*append(&scene->views) = (struct view){
-				moment, connection, &connection->info
-			};
+	for_each(moment, &scene->moments) {
+		for_each(connection, &moment->snapshot.connections) {
+			struct view *view = append(&scene->views);
+
+			view->moment = moment;
+			view->connection = connection;
+			view->info = &connection->info;
+		}
+	}
 	arrange_pairs(scene);
 }
 

@@ -35,13 +35,10 @@ struct end {
 	const __u8 *ip;
 	const char *name;
 	const struct machine *machine;	/* NULL without a snapshot of it */
-	VECTOR(struct view) views;	/* the latest first; perhaps none */
+	DECLARE_VECTOR(views, struct view);	/* the latest first; perhaps none */
 	struct end *other;
 	struct pair *pair;
 };
-
-#define for_each_end(item, of) \
-	for (struct end *item = (of)->ends; item < (of)->ends + 2; item++)
 
 struct pair {
 	struct end ends[2];
@@ -55,10 +52,10 @@ struct pair {
 };
 
 struct scene {
-	VECTOR(struct moment) moments;
-	VECTOR(struct machine) machines;
-	VECTOR(struct pair) pairs;
-	VECTOR(struct view) views;
+	DECLARE_VECTOR(moments, struct moment);
+	DECLARE_VECTOR(machines, struct machine);
+	DECLARE_VECTOR(pairs, struct pair);
+	DECLARE_VECTOR(views, struct view);
 };
 
 /* Fill in the rest from the moments' snapshots. */

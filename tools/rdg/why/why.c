@@ -14,10 +14,10 @@ static int compare_strings(const void *left, const void *right)
 
 static void list_missing(struct diagnosis *diagnosis)
 {
-	VECTOR(const char *) addresses = {};
+	DECLARE_VECTOR(addresses, const char *) = {};
 
 	for_each(pair, &diagnosis->scene.pairs)
-		for_each_end(end, pair)
+		for_both(end, pair->ends)
 			if (!end->machine)
 				*append(&addresses) = ip_text(end->ip);
 	sort(&addresses, compare_strings);
@@ -36,7 +36,7 @@ static bool is_common_end(const struct scene *scene, const struct end *suspect)
 		bool lost = pair->causes & CAUSE_BIT(CAUSE_LOST_PACKETS);
 		const struct end *own = NULL;
 
-		for_each_end(end, pair)
+		for_both(end, pair->ends)
 			if (ip_equal(end->ip, suspect->ip))
 				own = end;
 		if (!pair->local && pair->lane == suspect->pair->lane &&
@@ -53,9 +53,10 @@ static void note_common_end(struct diagnosis *diagnosis)
 	for_each(pair, &diagnosis->scene.pairs) {
 		if (!(pair->causes & CAUSE_BIT(CAUSE_LOST_PACKETS)))
 			continue;
-		for_each_end(end, pair)
+		for_both(end, pair->ends)
 			if (is_common_end(&diagnosis->scene, end))
-				note(diagnosis, "Every path of %s lost packets, and no other did: start with that host, its cable and its switch port.",
+				note(diagnosis,
+				     "Every path of %s lost packets, and no other did: start with that host, its cable and its switch port.",
 				     end_text(end));
 		return;
 	}
