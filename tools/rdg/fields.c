@@ -3,7 +3,7 @@
 #include "fields.h"
 #include "snapshot.h"
 
-#define sizeof_field(member) sizeof(((struct RECORD *)0)->member)
+#define sizeof_field(member) sizeof((*(struct RECORD *)0).member)
 
 #define FIELD(member, type, ...) {				\
 	.name = #member,					\

@@ -94,8 +94,8 @@ static void print_missing(const struct diagnosis *diagnosis)
 	if (count > MAX_LISTED)
 		list = text("%s and %zu more", list, count - MAX_LISTED);
 	putchar('\n');
-	paragraph("", 0, text("There is no snapshot of %s. %s", list,
-			      "For both sides of the story, run \"rdg snapshot >FILE\" on each host and give all the files to \"rdg why\"."));
+	paragraph("", 0, text("There is no snapshot of %s.", list));
+	puts("Run \"rdg snapshot >FILE\" on each host, and give all the files to \"rdg why\".");
 }
 
 void print_diagnosis(const struct diagnosis *diagnosis)
