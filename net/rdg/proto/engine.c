@@ -47,13 +47,14 @@ RDG_EXPORT_FOR_KUNIT(rdg_engine_stop);
 
 static enum rdg_violation rdg_engine_dispatch(struct rdg_engine *engine,
 					      const struct rdg_record *record,
-					      struct rdg_inframe *frame, u32 payload)
+					      struct rdg_inframe *frame, u32 payload,
+					      u32 ack)
 {
 	switch (record->type) {
 	case RDG_RECORD_DATA ... RDG_RECORD_REWIND:
 		return rdg_rx_input(&engine->rx, record, frame, payload);
 	case RDG_RECORD_REFUSE ... RDG_RECORD_HALT:
-		return rdg_tx_input(&engine->tx, record);
+		return rdg_tx_input(&engine->tx, record, ack);
 	case RDG_RECORD_BYE:
 		engine->peer_bye = true;
 		return RDG_VIOLATION_NONE;
@@ -75,7 +76,7 @@ enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_infram
 		return RDG_VIOLATION_LENGTH;
 	if (!rdg_credits_receive(&engine->credits, header.credits))
 		return RDG_VIOLATION_CREDITS;
-	if (header.ack - (u32)engine->tx.acked > engine->tx.sent - engine->tx.acked)
+	if (!rdg_tx_ack_is_sound(&engine->tx, header.ack))
 		return RDG_VIOLATION_ACK;
 	if (header.floor < engine->rx.floor)
 		return RDG_VIOLATION_ID;
@@ -85,7 +86,7 @@ enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_infram
 		if (!rdg_record_decode(&record, frame, at))
 			return RDG_VIOLATION_LENGTH;
 		at += RDG_RECORD_LEN;
-		violation = rdg_engine_dispatch(engine, &record, frame, at);
+		violation = rdg_engine_dispatch(engine, &record, frame, at, header.ack);
 		if (violation)
 			return violation;
 	}
@@ -94,7 +95,8 @@ enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_infram
 	rdg_inlets_prune(&engine->rx);
 	if (header.flags & RDG_FRAME_ACK_NOW)
 		engine->ack_now = true;
-	return rdg_tx_ack(&engine->tx, header.ack);
+	rdg_tx_ack(&engine->tx, header.ack);
+	return RDG_VIOLATION_NONE;
 }
 RDG_EXPORT_FOR_KUNIT(rdg_engine_input);
 

@@ -55,7 +55,9 @@ static void rdg_gate_serve(struct rdg_gate *gate)
 /* Reserves @cost, until rdg_gate_release(). Nobody passes a waiter. */
 bool rdg_gate_admit(struct rdg_gate *gate, struct rdg_ticket *ticket, u32 cost)
 {
-	if (ticket->credit >= cost) {
+	/* Credit beyond the limit is for one large datagram, not many small. */
+	if (ticket->credit >= cost &&
+	    (gate->used <= gate->limit || gate->used == ticket->credit)) {
 		ticket->credit -= cost;
 		return true;
 	}

@@ -12,13 +12,11 @@ void rdg_rx_init(struct rdg_rx *rx, struct rdg_host *host)
 }
 
 /*
- * Without an inlet we cannot even refuse. Forget all since the last ack, as if
- * the link had dropped, and have the peer do the same.
+ * Without an inlet we cannot even refuse, so have the peer send all again from
+ * here. What came before is still answered, or the same would happen for ever.
  */
 static void rdg_rx_halt(struct rdg_rx *rx)
 {
-	rdg_inlets_clear(rx);
-	rx->seen = rx->acked;
 	rx->halted = true;
 	rx->halt_due = true;
 	rx->host->ops->note(rx->host, RDG_NOTE_HALT, 1);
@@ -199,21 +197,28 @@ enum rdg_violation rdg_rx_input(struct rdg_rx *rx, const struct rdg_record *reco
 	return violation;
 }
 
+/* From here on, both sides are as if the link had dropped. */
+static void rdg_rx_pack_halt(struct rdg_rx *rx, struct rdg_outframe *frame)
+{
+	rdg_record_encode(frame, &(struct rdg_record){ .type = RDG_RECORD_HALT });
+	rdg_inlets_clear(rx);
+	rx->halt_due = false;
+}
+
 /* Adds the records that are owed to a new frame, and returns its ack. */
 u32 rdg_rx_pack(struct rdg_rx *rx, struct rdg_outframe *frame, u32 frame_size)
 {
-	if (rx->halt_due) {
-		rdg_record_encode(frame, &(struct rdg_record){ .type = RDG_RECORD_HALT });
-		rx->halt_due = false;
-	}
-
-	while (!list_empty(&rx->control)) {
+	while (rdg_rx_due(rx)) {
 		struct rdg_record record = {};
 		struct rdg_inlet *inlet;
 
 		/* An ack must not overtake a REFUSE. */
 		if (frame_size - frame->len < RDG_RECORD_LEN)
 			return rx->acked;
+		if (list_empty(&rx->control)) {
+			rdg_rx_pack_halt(rx, frame);
+			break;
+		}
 
 		inlet = list_first_entry(&rx->control, struct rdg_inlet, control);
 		record.port = inlet->port;

@@ -67,16 +67,14 @@ void rdg_tx_resolve(struct rdg_tx *tx, struct rdg_out *out, enum rdg_verdict ver
 RDG_EXPORT_FOR_KUNIT(rdg_tx_resolve);
 
 /* Must follow the records of its frame: it means "delivered, unless refused". */
-enum rdg_violation rdg_tx_ack(struct rdg_tx *tx, u32 ack)
+void rdg_tx_ack(struct rdg_tx *tx, u32 ack)
 {
 	u32 gain = ack - (u32)tx->acked;
 	struct rdg_flow *flow, *next_flow;
 	struct rdg_out *out, *next;
 
 	if (!gain)
-		return RDG_VIOLATION_NONE;
-	if (gain > tx->sent - tx->acked)
-		return RDG_VIOLATION_ACK;
+		return;
 	tx->acked += gain;
 
 	list_for_each_entry_safe(out, next, &tx->unacked, unacked) {
@@ -90,7 +88,6 @@ enum rdg_violation rdg_tx_ack(struct rdg_tx *tx, u32 ack)
 			break;
 		rdg_flow_update(tx, flow);
 	}
-	return RDG_VIOLATION_NONE;
 }
 
 /*
@@ -117,7 +114,7 @@ static enum rdg_violation rdg_tx_refused(struct rdg_tx *tx,
 
 	if (record->code < RDG_REFUSE_FULL || record->code > RDG_REFUSE_BUSY)
 		return RDG_VIOLATION_TYPE;
-	if (!flow || flow->resume || flow->last_seq <= tx->acked)
+	if (!flow || flow->last_seq <= tx->acked)
 		return RDG_VIOLATION_SEQUENCE;
 	if (record->id >= tx->next_id || (flow->next && record->id > flow->next->id))
 		return RDG_VIOLATION_ID;
@@ -133,6 +130,8 @@ static enum rdg_violation rdg_tx_refused(struct rdg_tx *tx,
 		}
 	}
 
+	/* Or a peer that refuses and never acks would leave a flow for each port. */
+	flow->last_seq = 0;
 	flow->resume = true;
 	if (record->code == RDG_REFUSE_FULL) {
 		flow->mode = RDG_FLOW_PARKED;
@@ -163,6 +162,13 @@ static enum rdg_violation rdg_tx_granted(struct rdg_tx *tx,
 static void rdg_tx_rewind(struct rdg_tx *tx)
 {
 	struct rb_node *node, *next;
+	struct rdg_out *out;
+
+	/* First sent, first replayed, so that no port is last every time. */
+	list_for_each_entry_reverse(out, &tx->unacked, unacked) {
+		list_move(&out->flow->link, &tx->active);
+		out->flow->active = true;
+	}
 
 	tx->sent = tx->acked;
 	for (node = rb_first(&tx->flows); node; node = next) {
@@ -177,8 +183,9 @@ static void rdg_tx_rewind(struct rdg_tx *tx)
 	}
 }
 
-/* Takes a REFUSE, GRANT or HALT record. */
-enum rdg_violation rdg_tx_input(struct rdg_tx *tx, const struct rdg_record *record)
+/* Takes a REFUSE, GRANT or HALT record, and the @ack of its frame. */
+enum rdg_violation rdg_tx_input(struct rdg_tx *tx, const struct rdg_record *record,
+				u32 ack)
 {
 	if (tx->rewind)
 		return RDG_VIOLATION_SEQUENCE;
@@ -187,6 +194,7 @@ enum rdg_violation rdg_tx_input(struct rdg_tx *tx, const struct rdg_record *reco
 	if (record->type == RDG_RECORD_GRANT)
 		return rdg_tx_granted(tx, record);
 
+	rdg_tx_ack(tx, ack);
 	rdg_tx_rewind(tx);
 	tx->halted = true;
 	tx->rewind = true;

@@ -57,7 +57,7 @@ enum rdg_flow_mode {
  * @unsent: the wire bytes from @next on
  * @counted: its share of &rdg_tx.backlog
  * @last_seq: the count of records up to its latest. Until that is acknowledged
- *	a REFUSE may come, so the flow stays even if it is empty.
+ *	or refused a REFUSE may come, so the flow stays even if it is empty.
  * @count: how many datagrams are in @queue
  * @offset: how much of @next has been sent
  * @budget: what is left of the grant
@@ -143,8 +143,9 @@ void rdg_tx_init(struct rdg_tx *tx, struct rdg_host *host);
 void rdg_tx_destroy(struct rdg_tx *tx);
 int rdg_tx_queue(struct rdg_tx *tx, struct rdg_out *out);
 void rdg_tx_resolve(struct rdg_tx *tx, struct rdg_out *out, enum rdg_verdict verdict);
-enum rdg_violation rdg_tx_ack(struct rdg_tx *tx, u32 ack);
-enum rdg_violation rdg_tx_input(struct rdg_tx *tx, const struct rdg_record *record);
+void rdg_tx_ack(struct rdg_tx *tx, u32 ack);
+enum rdg_violation rdg_tx_input(struct rdg_tx *tx, const struct rdg_record *record,
+				u32 ack);
 void rdg_tx_retry(struct rdg_tx *tx);
 void rdg_tx_stop(struct rdg_tx *tx);
 void rdg_tx_forget(struct rdg_tx *tx);
@@ -163,6 +164,12 @@ static inline u64 rdg_tx_floor(const struct rdg_tx *tx)
 	const struct rdg_out *oldest = rdg_tx_oldest(tx);
 
 	return oldest ? oldest->id : tx->next_id;
+}
+
+/* Whether @ack lies between the last one and what has been sent. */
+static inline bool rdg_tx_ack_is_sound(const struct rdg_tx *tx, u32 ack)
+{
+	return ack - (u32)tx->acked <= tx->sent - tx->acked;
 }
 
 /* Whether the host is to call rdg_tx_retry() after a pause. */
