@@ -156,7 +156,7 @@ bool rdg_tx_pack(struct rdg_tx *tx, struct rdg_outframe *frame, u32 frame_size);
 
 static inline struct rdg_out *rdg_tx_oldest(const struct rdg_tx *tx)
 {
-	return list_first_entry_or_null(&tx->order, struct rdg_out, order);
+	return tx->count ? list_first_entry(&tx->order, struct rdg_out, order) : NULL;
 }
 
 static inline u64 rdg_tx_floor(const struct rdg_tx *tx)
