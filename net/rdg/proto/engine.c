@@ -8,6 +8,7 @@ void rdg_engine_init(struct rdg_engine *engine, struct rdg_host *host)
 	rdg_tx_init(&engine->tx, host);
 	rdg_rx_init(&engine->rx, host);
 }
+
 RDG_EXPORT_FOR_KUNIT(rdg_engine_init);
 
 /* Whatever is still queued expires. */
@@ -17,6 +18,7 @@ void rdg_engine_destroy(struct rdg_engine *engine)
 	rdg_rx_stop(&engine->rx);
 	rdg_rx_forget(&engine->rx);
 }
+
 RDG_EXPORT_FOR_KUNIT(rdg_engine_destroy);
 
 /* A handshake has settled @terms. This must follow every change of session. */
@@ -30,6 +32,7 @@ void rdg_engine_start(struct rdg_engine *engine, const struct rdg_hello *terms,
 	engine->frame_size = terms->frame_size;
 	rdg_credits_start(&engine->credits, terms->depth, role);
 }
+
 RDG_EXPORT_FOR_KUNIT(rdg_engine_start);
 
 /* The link has gone: keep only the unresolved datagrams and the marks. */
@@ -43,6 +46,7 @@ void rdg_engine_stop(struct rdg_engine *engine)
 	engine->bye = false;
 	engine->peer_bye = false;
 }
+
 RDG_EXPORT_FOR_KUNIT(rdg_engine_stop);
 
 static enum rdg_violation rdg_engine_dispatch(struct rdg_engine *engine,
@@ -98,6 +102,7 @@ enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_infram
 	rdg_tx_ack(&engine->tx, header.ack);
 	return RDG_VIOLATION_NONE;
 }
+
 RDG_EXPORT_FOR_KUNIT(rdg_engine_input);
 
 /* Whether to send a frame now. @plugged: a frame marked as a plug is in flight. */
@@ -109,6 +114,7 @@ bool rdg_engine_due(const struct rdg_engine *engine, bool plugged)
 	       rdg_rx_due(&engine->rx) || rdg_credits_due(&engine->credits) ||
 	       engine->ack_now || engine->probe || engine->bye;
 }
+
 RDG_EXPORT_FOR_KUNIT(rdg_engine_due);
 
 /* Builds the frame that rdg_engine_due() asked for. */
@@ -136,4 +142,5 @@ void rdg_engine_output(struct rdg_engine *engine, struct rdg_outframe *frame)
 	engine->probe = false;
 	engine->bye = false;
 }
+
 RDG_EXPORT_FOR_KUNIT(rdg_engine_output);

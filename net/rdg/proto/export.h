@@ -6,7 +6,7 @@
 #include <linux/export.h>
 #define RDG_EXPORT_FOR_KUNIT(symbol) EXPORT_SYMBOL_GPL(symbol)
 #else
-#define RDG_EXPORT_FOR_KUNIT(symbol)
+#define RDG_EXPORT_FOR_KUNIT(...)
 #endif
 
 #endif /* _RDG_PROTO_EXPORT_H */

@@ -10,6 +10,7 @@ void rdg_gate_init(struct rdg_gate *gate, u32 limit)
 	gate->limit = limit;
 	gate->used = 0;
 }
+
 RDG_EXPORT_FOR_KUNIT(rdg_gate_init);
 
 static u32 rdg_gate_room(const struct rdg_gate *gate)
@@ -66,6 +67,7 @@ bool rdg_gate_admit(struct rdg_gate *gate, struct rdg_ticket *ticket, u32 cost)
 	gate->used += cost;
 	return true;
 }
+
 RDG_EXPORT_FOR_KUNIT(rdg_gate_admit);
 
 static void rdg_gate_forget(struct rdg_gate *gate, struct rdg_ticket *ticket)
@@ -84,6 +86,7 @@ void rdg_gate_wait(struct rdg_gate *gate, struct rdg_ticket *ticket, u32 cost)
 	list_add_tail(&ticket->node, &gate->waiters);
 	rdg_gate_serve(gate);
 }
+
 RDG_EXPORT_FOR_KUNIT(rdg_gate_wait);
 
 /* Gives back any credit and place in the line. */
@@ -92,6 +95,7 @@ void rdg_gate_leave(struct rdg_gate *gate, struct rdg_ticket *ticket)
 	rdg_gate_forget(gate, ticket);
 	rdg_gate_serve(gate);
 }
+
 RDG_EXPORT_FOR_KUNIT(rdg_gate_leave);
 
 void rdg_gate_release(struct rdg_gate *gate, u32 cost)
@@ -99,6 +103,7 @@ void rdg_gate_release(struct rdg_gate *gate, u32 cost)
 	gate->used -= cost;
 	rdg_gate_serve(gate);
 }
+
 RDG_EXPORT_FOR_KUNIT(rdg_gate_release);
 
 /* Lets the waiters go. Afterwards only leaving and releasing are allowed. */
@@ -109,4 +114,5 @@ void rdg_gate_close(struct rdg_gate *gate)
 	list_for_each_entry_safe(ticket, next, &gate->waiters, node)
 		rdg_ticket_grant(ticket, RDG_GRANT_OPEN);
 }
+
 RDG_EXPORT_FOR_KUNIT(rdg_gate_close);

@@ -253,6 +253,7 @@ void rdg_rx_collect(struct rdg_rx *rx)
 		}
 	}
 }
+
 RDG_EXPORT_FOR_KUNIT(rdg_rx_collect);
 
 /* Whether the peer has sat on part of a socket's buffer since the last call. */
@@ -270,6 +271,7 @@ bool rdg_rx_is_hoarding(struct rdg_rx *rx)
 	}
 	return false;
 }
+
 RDG_EXPORT_FOR_KUNIT(rdg_rx_is_hoarding);
 
 /* The link has gone. */

@@ -57,6 +57,7 @@ struct rdg_transition rdg_state_step(enum rdg_state state, enum rdg_event event)
 		step.next = state;
 	return step;
 }
+
 RDG_EXPORT_FOR_KUNIT(rdg_state_step);
 
 /* Doubles with every second failure, and is jittered over its upper half. */
@@ -66,6 +67,7 @@ unsigned int rdg_backoff_ms(unsigned int failures, unsigned int max_ms, u32 rand
 
 	return ms - random % (ms / 2 + 1);
 }
+
 RDG_EXPORT_FOR_KUNIT(rdg_backoff_ms);
 
 /*
@@ -76,4 +78,5 @@ unsigned int rdg_attempt_ms(unsigned int failures, unsigned int base_ms)
 {
 	return failures >= 8 && failures % 4 == 0 ? 4 * base_ms : base_ms;
 }
+
 RDG_EXPORT_FOR_KUNIT(rdg_attempt_ms);

@@ -54,6 +54,7 @@ int rdg_tx_queue(struct rdg_tx *tx, struct rdg_out *out)
 	rdg_flow_update(tx, flow);
 	return 0;
 }
+
 RDG_EXPORT_FOR_KUNIT(rdg_tx_queue);
 
 /* Ends a datagram, in whatever state it is. No other datagram is affected. */
@@ -64,6 +65,7 @@ void rdg_tx_resolve(struct rdg_tx *tx, struct rdg_out *out, enum rdg_verdict ver
 	rdg_flow_resolve(tx, out, verdict);
 	rdg_flow_update(tx, flow);
 }
+
 RDG_EXPORT_FOR_KUNIT(rdg_tx_resolve);
 
 /* Must follow the records of its frame: it means "delivered, unless refused". */
@@ -212,6 +214,7 @@ void rdg_tx_retry(struct rdg_tx *tx)
 		rdg_flow_update(tx, flow);
 	}
 }
+
 RDG_EXPORT_FOR_KUNIT(rdg_tx_retry);
 
 /* The link has gone. */

@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A host for the protocol, with sockets on real gates and frames in memory.
+ * It builds for KUnit and for user space, so it uses nothing of either.
+ */
+#ifndef _RDG_TEST_FAKE_H
+#define _RDG_TEST_FAKE_H
+
+#include <linux/stringify.h>
+
+#include "../proto/engine.h"
+
+/* Higher ports are never bound. */
+#define RDG_FAKE_PORTS		4
+/* Of the payloads. It is prime, so that no misplaced piece fits by chance. */
+#define RDG_FAKE_PERIOD		4093
+
+#define RDG_NR_NOTES		(RDG_NOTE_HALT + 1)
+#define RDG_NR_VERDICTS		(RDG_VERDICT_CANCELLED + 1)
+
+/* What all the hosts of one test share. */
+struct rdg_fake_world {
+	const char *failure;		/* the first check that failed */
+	u64 random;
+	u64 now;			/* only orders events */
+	long objects;			/* sockets, arrivals and frames */
+	u32 busy_odds;			/* 1 call in so many is refused */
+	u64 notes[RDG_NR_NOTES];
+	u64 verdicts[RDG_NR_VERDICTS];
+	u8 pattern[2 * RDG_FAKE_PERIOD];
+	u8 scratch[RDG_FAKE_PERIOD];
+	u8 staging[RDG_FRAME_MAX];
+};
+
+struct rdg_fake_socket {
+	struct rdg_gate gate;
+	struct list_head queue;
+	u32 refs;
+	u32 count;			/* datagrams queued and arriving */
+	u32 held;			/* their cost */
+	bool closed;
+};
+
+/* A received datagram. */
+struct rdg_fake_arrival {
+	struct list_head node;
+	u64 id;
+	u32 size;
+	u32 filled;
+	u16 port;
+	u16 sport;
+	bool intact;			/* it has the payload for @sport */
+};
+
+/* The ports of one address. */
+struct rdg_fake_node {
+	struct rdg_fake_world *world;
+	struct rdg_fake_socket *sockets[RDG_FAKE_PORTS];
+	u64 bound_at[RDG_FAKE_PORTS];
+};
+
+/* A datagram to send. Its source port chooses its payload. */
+struct rdg_fake_out {
+	struct rdg_out out;
+	enum rdg_verdict verdict;
+	bool resolved;
+};
+
+/* One end of a connection. The two hooks may be NULL. */
+struct rdg_fake_end {
+	struct rdg_host host;
+	struct rdg_engine engine;
+	struct rdg_fake_world *world;
+	struct rdg_fake_node *node;
+	void (*arrived)(struct rdg_fake_end *end,
+			const struct rdg_fake_arrival *arrival);
+	void (*resolved)(struct rdg_fake_end *end, struct rdg_fake_out *out);
+	u16 max_pieces;
+	bool woken;			/* rdg_rx_collect() is owed */
+	bool starved;			/* it can make no inlet */
+};
+
+/* Each page is allocated apart and no longer than its contents. */
+struct rdg_fake_frame {
+	struct list_head node;
+	void *pages[RDG_FRAME_PAGES];
+	struct rdg_inframe in;
+	bool plug;
+};
+
+#define RDG_FAKE_CHECK(world, condition)				\
+	rdg_fake_check(world, condition,				\
+		       __FILE__ ":" __stringify(__LINE__) ": " #condition)
+
+static inline bool rdg_fake_check(struct rdg_fake_world *world, bool holds,
+				  const char *what)
+{
+	if (!holds && !world->failure)
+		world->failure = what;
+	return holds;
+}
+
+static inline const u8 *rdg_fake_payload(const struct rdg_fake_world *world,
+					 u16 sport, u32 offset)
+{
+	return world->pattern + (sport * 131 + offset) % RDG_FAKE_PERIOD;
+}
+
+/* fake_world.c */
+void rdg_fake_world_init(struct rdg_fake_world *world, u64 seed);
+u32 rdg_fake_below(struct rdg_fake_world *world, u32 limit);
+bool rdg_fake_one_in(struct rdg_fake_world *world, u32 odds);
+void *rdg_fake_alloc(struct rdg_fake_world *world, size_t size);
+void rdg_fake_free(struct rdg_fake_world *world, void *object);
+
+/* fake_socket.c */
+void rdg_fake_bind(struct rdg_fake_node *node, u16 port, u32 limit);
+void rdg_fake_unbind(struct rdg_fake_node *node, u16 port);
+void rdg_fake_unbind_all(struct rdg_fake_node *node);
+void rdg_fake_resize(struct rdg_fake_node *node, u16 port, u32 limit);
+u32 rdg_fake_read(struct rdg_fake_node *node, u16 port, u32 most);
+void rdg_fake_socket_put(struct rdg_fake_world *world, struct rdg_fake_socket *socket);
+void rdg_fake_arrival_free(struct rdg_fake_world *world, struct rdg_fake_socket *socket,
+			   struct rdg_fake_arrival *arrival);
+
+/* fake_host.c */
+void rdg_fake_end_init(struct rdg_fake_end *end, struct rdg_fake_node *node);
+void rdg_fake_end_destroy(struct rdg_fake_end *end);
+int rdg_fake_queue(struct rdg_fake_end *end, struct rdg_fake_out *out, u16 port,
+		   u16 sport, u32 len);
+bool rdg_fake_collect(struct rdg_fake_end *end);
+
+/* fake_frame.c */
+struct rdg_fake_frame *rdg_fake_frame_copy(struct rdg_fake_world *world,
+					   const void *data, u32 len);
+struct rdg_fake_frame *rdg_fake_frame_craft(struct rdg_fake_world *world,
+					    const struct rdg_header *header,
+					    const struct rdg_record *records, u32 count);
+void rdg_fake_frame_free(struct rdg_fake_world *world, struct rdg_fake_frame *frame);
+struct rdg_fake_frame *rdg_fake_output(struct rdg_fake_end *end);
+enum rdg_violation rdg_fake_input(struct rdg_fake_end *end, struct rdg_fake_frame *frame);
+
+/* audit.c */
+void rdg_fake_audit(struct rdg_fake_end *end);
+
+#endif /* _RDG_TEST_FAKE_H */

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0
+/* When a frame is sent, and what goes into it. */
+#include "pair.h"
+
+static bool send_is_plug(struct rdg_pair *pair)
+{
+	struct rdg_fake_frame *frame = rdg_fake_output(&pair->a);
+	bool plug = frame->plug;
+
+	rdg_pair_deliver(pair, &pair->b, frame);
+	return plug;
+}
+
+static void only_a_busy_link_is_plugged(struct kunit *test)
+{
+	struct rdg_pair *pair = test->priv;
+
+	rdg_pair_queue(pair, 1, 10);
+	KUNIT_EXPECT_FALSE(test, send_is_plug(pair));
+	rdg_pair_queue(pair, 1, 10);
+	KUNIT_EXPECT_TRUE(test, send_is_plug(pair));
+	rdg_pair_answer(pair);
+	rdg_pair_queue(pair, 1, 10);
+	KUNIT_EXPECT_FALSE(test, send_is_plug(pair));
+}
+
+static void plugged_link_waits_for_a_full_frame(struct kunit *test)
+{
+	struct rdg_pair *pair = test->priv;
+
+	/* With their records, 36 of these fill a frame exactly. */
+	while (pair->queued < 36) {
+		KUNIT_EXPECT_FALSE(test, rdg_engine_due(&pair->a.engine, true));
+		rdg_pair_queue(pair, pair->queued % 2, 8);
+	}
+	KUNIT_EXPECT_TRUE(test, rdg_engine_due(&pair->a.engine, true));
+	rdg_pair_send(pair);
+	KUNIT_EXPECT_EQ(test, pair->arrivals, 36);
+}
+
+static void plug_holds_back_no_tail(struct kunit *test)
+{
+	struct rdg_pair *pair = test->priv;
+
+	rdg_pair_queue(pair, 1, RDG_FRAME_MIN);
+	rdg_pair_send(pair);
+	KUNIT_EXPECT_TRUE(test, rdg_engine_due(&pair->a.engine, true));
+}
+
+static void small_datagram_passes_a_large_one(struct kunit *test)
+{
+	struct rdg_pair *pair = test->priv;
+
+	rdg_pair_queue(pair, 1, 100000);
+	rdg_pair_queue(pair, 2, 10);
+	rdg_pair_send(pair);
+	rdg_pair_send(pair);
+	KUNIT_EXPECT_EQ(test, pair->arrivals, 1);
+	KUNIT_EXPECT_EQ(test, pair->last_arrival, 1);
+}
+
+static void ack_waits_unless_it_is_urgent(struct kunit *test)
+{
+	struct rdg_pair *pair = test->priv;
+
+	rdg_pair_queue(pair, 1, 10);
+	rdg_pair_send(pair);
+	KUNIT_EXPECT_TRUE(test, rdg_rx_owes_ack(&pair->b.engine.rx));
+	KUNIT_EXPECT_FALSE(test, rdg_engine_due(&pair->b.engine, false));
+	rdg_pair_queue(pair, 1, 10)->out.urgent = true;
+	rdg_pair_send(pair);
+	KUNIT_EXPECT_TRUE(test, rdg_engine_due(&pair->b.engine, true));
+}
+
+static void probe_is_answered_once(struct kunit *test)
+{
+	struct rdg_pair *pair = test->priv;
+
+	pair->a.engine.probe = true;
+	rdg_pair_send(pair);
+	KUNIT_EXPECT_TRUE(test, rdg_engine_due(&pair->b.engine, false));
+	rdg_pair_answer(pair);
+	KUNIT_EXPECT_FALSE(test, rdg_engine_due(&pair->a.engine, false));
+	KUNIT_EXPECT_FALSE(test, rdg_engine_due(&pair->b.engine, false));
+}
+
+static void bye_lasts_as_long_as_the_link(struct kunit *test)
+{
+	struct rdg_pair *pair = test->priv;
+
+	pair->a.engine.bye = true;
+	rdg_pair_send(pair);
+	KUNIT_EXPECT_TRUE(test, pair->b.engine.peer_bye);
+	KUNIT_EXPECT_FALSE(test, rdg_engine_due(&pair->a.engine, false));
+	rdg_pair_relink(pair, RDG_FRAME_MIN, true);
+	KUNIT_EXPECT_FALSE(test, pair->b.engine.peer_bye);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(only_a_busy_link_is_plugged),
+	KUNIT_CASE(plugged_link_waits_for_a_full_frame),
+	KUNIT_CASE(plug_holds_back_no_tail),
+	KUNIT_CASE(small_datagram_passes_a_large_one),
+	KUNIT_CASE(ack_waits_unless_it_is_urgent),
+	KUNIT_CASE(probe_is_answered_once),
+	KUNIT_CASE(bye_lasts_as_long_as_the_link),
+	{}
+};
+
+static struct kunit_suite pack_suite = {
+	.name = "rdg_pack",
+	.init = rdg_pair_init,
+	.exit = rdg_pair_exit,
+	.test_cases = cases,
+};
+
+kunit_test_suite(pack_suite);

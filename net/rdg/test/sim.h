@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A seeded simulation of three hosts. The second has a connection to each of
+ * the others and one to itself, so three engines share each of its sockets.
+ * A seed gives the same run in KUnit and in user space.
+ */
+#ifndef _RDG_TEST_SIM_H
+#define _RDG_TEST_SIM_H
+
+#include "../proto/handshake.h"
+#include "fake.h"
+
+#define RDG_SIM_NODES		3
+#define RDG_SIM_ENDS		5
+#define RDG_SIM_DATAGRAMS	300
+
+/* What runs came across, besides the notes and verdicts of their world. */
+enum rdg_sim_event {
+	RDG_SIM_FRAME,
+	RDG_SIM_FRAME_LOST,
+	RDG_SIM_PLUGGED,	/* a plug held data back */
+	RDG_SIM_LAST_CREDIT,
+	RDG_SIM_RESUMED,
+	RDG_SIM_RESTARTED,
+	RDG_SIM_REPLY_LOST,
+	RDG_SIM_STALE,
+	RDG_SIM_MTU,
+	RDG_SIM_ABORT,		/* a datagram ended while it was half sent */
+	RDG_SIM_BYPASS,		/* all was resolved but for a stalled port */
+	RDG_SIM_NR_EVENTS
+};
+
+struct rdg_sim_node {
+	struct rdg_fake_node fake;
+	struct rdg_hello limits;
+	bool stalled[RDG_FAKE_PORTS];
+};
+
+/* A request or a reply on its way. */
+struct rdg_sim_hello {
+	struct rdg_wire_hello wire;
+	u64 link;			/* 0 if there is none */
+};
+
+struct rdg_sim_end {
+	struct rdg_fake_end fake;
+	struct rdg_sim *sim;
+	struct rdg_sim_node *node;
+	struct rdg_sim_end *peer;
+	u32 arrived[RDG_FAKE_PORTS];	/* 1 + the last serial number */
+
+	struct rdg_session session;
+	struct rdg_hello offer;
+	struct rdg_sim_hello request;	/* ours */
+	struct rdg_sim_hello reply;	/* to it */
+	u64 started_session;		/* that of the engine's datagrams */
+	u64 lost_at;			/* when it last lost its state */
+	u32 attempt;
+	u16 mtu;
+
+	u64 link;			/* the time of its dial; 0 if none */
+	struct list_head inbox;
+	u32 posted;
+	u32 held;			/* receives that wait to be posted */
+	u32 post_odds;			/* of posting them before it must */
+	u32 plugs;
+	bool up;
+};
+
+/* Its serial number, which travels as its source port, is its index. */
+struct rdg_sim_datagram {
+	struct rdg_fake_out fake;
+	struct rdg_sim_end *from;
+	u64 accepted_at;
+	bool arrived;
+};
+
+/* One step in so many has each fault; none has it if that is 0. */
+struct rdg_sim_odds {
+	u32 cut, rebind, stall, cancel, restart, starve;
+};
+
+struct rdg_sim {
+	struct rdg_fake_world world;
+	struct rdg_sim_node nodes[RDG_SIM_NODES];
+	struct rdg_sim_end ends[RDG_SIM_ENDS];
+	struct rdg_sim_datagram datagrams[RDG_SIM_DATAGRAMS];
+	struct rdg_sim_odds odds;
+	u64 events[RDG_SIM_NR_EVENTS];
+	u32 accepted;
+	u32 frame_size;			/* the scale of datagrams and buffers */
+	bool calm;			/* no faults, and no new datagrams */
+};
+
+/* What a number of runs added up to. */
+struct rdg_sim_totals {
+	u64 notes[RDG_NR_NOTES];
+	u64 verdicts[RDG_NR_VERDICTS];
+	u64 events[RDG_SIM_NR_EVENTS];
+};
+
+#define RDG_SIM_CHECK(sim, condition) RDG_FAKE_CHECK(&(sim)->world, condition)
+
+/* sim.c */
+const char *rdg_sim_run(struct rdg_sim *sim, u64 seed, struct rdg_sim_totals *totals);
+const char *rdg_sim_missed(const struct rdg_sim_totals *totals);
+
+/* sim_ledger.c */
+void rdg_sim_watch(struct rdg_sim_end *end);
+void rdg_sim_send(struct rdg_sim_end *end);
+void rdg_sim_cancel(struct rdg_sim_end *end);
+
+/* sim_link.c */
+void rdg_sim_link_start(struct rdg_sim_end *end, const struct rdg_hello *terms,
+			enum rdg_role role, enum rdg_continuity continuity);
+void rdg_sim_link_drop(struct rdg_sim_end *end);
+bool rdg_sim_link_transmit(struct rdg_sim_end *end);
+bool rdg_sim_link_receive(struct rdg_sim_end *end);
+bool rdg_sim_link_complete(struct rdg_sim_end *end);
+
+/* sim_dial.c */
+void rdg_sim_dial(struct rdg_sim_end *end);
+void rdg_sim_connect(struct rdg_sim_end *end);
+
+/* sim_settle.c */
+void rdg_sim_settle(struct rdg_sim *sim);
+
+#endif /* _RDG_TEST_SIM_H */
