@@ -51,7 +51,8 @@ coverage: all
 	$(call fuzz,engine,-runs=0)
 	$(OUT)/simulate 1 500
 	llvm-profdata merge -o $(OUT)/profile $(OUT)/*.profraw
-	llvm-cov report -instr-profile $(OUT)/profile $(OUT)/simulate $(RDG)/proto
+	llvm-cov report -instr-profile $(OUT)/profile $(OUT)/simulate \
+		-ignore-filename-regex='(test|fuzz|lib|linux)/[a-z_]*\.[ch]$$' -show-region-summary=0
 
 $(OUT)/simulate: $(OUT)/simulate.o $(SIM) $(COMMON)
 	$(CC) $(CFLAGS) -o $@ $^

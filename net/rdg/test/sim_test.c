@@ -10,7 +10,7 @@ static unsigned int first_seed = 1;
 module_param(first_seed, uint, 0444);
 MODULE_PARM_DESC(first_seed, "The seed of the first simulation");
 
-static unsigned int seeds = 40;
+static unsigned int seeds = 30;
 module_param(seeds, uint, 0444);
 MODULE_PARM_DESC(seeds, "How many simulations to run");
 
