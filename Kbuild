@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0
+
+obj-m += rdg.o
+
+rdg-y := $(addprefix net/rdg/, main.o addr.o netns.o quota.o sysctl.o trace.o)
+rdg-y += $(addprefix net/rdg/proto/, codec.o engine.o flow.o gate.o handshake.o \
+	   inlet.o pack.o rx.o state.o tx.o)
+rdg-y += $(addprefix net/rdg/link/, link.o loop.o)
+rdg-y += $(addprefix net/rdg/rdma/, cm.o device.o listen.o qp.o recv.o send.o)
+rdg-y += $(addprefix net/rdg/queue/, dgram.o msg.o outbox.o port.o report.o)
+rdg-y += $(addprefix net/rdg/conn/, deliver.o greet.o history.o info.o io.o \
+	   machine.o ping.o submit.o table.o timer.o watch.o)
+rdg-y += $(addprefix net/rdg/sock/, address.o af_rdg.o info.o rds.o rds_info.o \
+	   recv.o send.o sockopt.o)
+
+ccflags-y := -I$(src)/include -I$(src)/net/rdg -I$(obj)
+
+ifeq ($(CONFIG_RDG_KUNIT_TEST),m)
+obj-m += rdg_test.o
+include $(src)/net/rdg/test/Makefile.inc
+ccflags-y += -DCONFIG_RDG_KUNIT_TEST
+endif
+
+ifdef RDG_GCOV
+GCOV_PROFILE := y
+endif
+
+# Distributions backport, so features are found by compiling, not by version.
+rdg-probes := $(src)/net/rdg/probes.c
+quiet_cmd_probe = PROBE   $@
+      cmd_probe = for f in $$(sed -n 's/^.ifdef PROBE_//p' $(rdg-probes)); do \
+			if $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) \
+				$(KBUILD_CFLAGS) -DKBUILD_MODNAME='"rdg"' -DPROBE_$$f \
+				-include $(srctree)/include/linux/compiler_types.h \
+				-fsyntax-only $(rdg-probes) 2>/dev/null; \
+			then echo "$(pound)define RDG_HAVE_$$f"; fi; \
+		done >$@
+
+$(obj)/rdg_features.h: $(rdg-probes) $(objtree)/include/generated/autoconf.h FORCE
+	$(call if_changed,probe)
+
+$(addprefix $(obj)/, $(rdg-y)): $(obj)/rdg_features.h
+targets += rdg_features.h
+clean-files += rdg_features.h

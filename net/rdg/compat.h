@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Lets the rest of the module use the newest kernel's names. See probes.c. */
+#ifndef _RDG_COMPAT_H
+#define _RDG_COMPAT_H
+
+#include <linux/socket.h>
+#include <linux/timer.h>
+#include <net/net_namespace.h>
+
+#include "rdg_features.h"
+
+#ifndef RDG_HAVE_SOCKADDR_UNSIZED
+#define sockaddr_unsized sockaddr
+#endif
+
+/* Older kernels look for an empty entry instead, so the table has one. */
+#ifndef RDG_HAVE_REGISTER_NET_SYSCTL_SZ
+static inline struct ctl_table_header *
+register_net_sysctl_sz(struct net *net, const char *path, struct ctl_table *table,
+		       size_t size)
+{
+	return register_net_sysctl(net, path, table);
+}
+#endif
+
+#ifndef RDG_HAVE_TIMER_DELETE_SYNC
+#define timer_delete_sync del_timer_sync
+#endif
+
+#ifndef timer_container_of
+#define timer_container_of from_timer
+#endif
+
+#endif /* _RDG_COMPAT_H */

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Why links ended: the records, and the lines in the kernel's log. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <rdma/rdma_cm.h>
+
+#include "internal.h"
+
+/* Frames up to this long pass on any path that a handshake does. */
+#define RDG_SMALL_FRAME		1024
+#define RDG_BLACK_HOLE_LINKS	3
+
+static const char *const rdg_cause_words[] = {
+	[RDG_CAUSE_DISCONNECTED] = "the peer closed it",
+	[RDG_CAUSE_KEEPALIVE] = "the peer did not answer a keepalive",
+	[RDG_CAUSE_PROTOCOL] = "the peer broke the protocol",
+	[RDG_CAUSE_RESET] = "an operator reset it",
+	[RDG_CAUSE_REPLACED] = "the peer dialled again",
+	[RDG_CAUSE_DEVICE_REMOVED] = "the RDMA device was removed",
+	[RDG_CAUSE_ADDRESS_MOVED] = "the address moved",
+	[RDG_CAUSE_LOCAL_ERROR] = "this host could not post to it",
+};
+
+static const char *rdg_fault_words(const struct rdg_fault *fault)
+{
+	switch (fault->cause) {
+	case RDG_CAUSE_COMPLETION:
+		if (fault->detail == IB_WC_RETRY_EXC_ERR)
+			return "RETRY_EXC_ERR (status 12), packets were lost or the peer is down";
+		return ib_wc_status_msg(fault->detail);
+	case RDG_CAUSE_QP_EVENT:
+		return ib_event_msg(fault->detail);
+	case RDG_CAUSE_CM_EVENT:
+		return rdma_event_msg(fault->detail);
+	}
+	if (fault->cause < ARRAY_SIZE(rdg_cause_words) && rdg_cause_words[fault->cause])
+		return rdg_cause_words[fault->cause];
+	return "the connection manager ended it";
+}
+
+static bool rdg_fault_is(const struct rdg_fault *fault, enum ib_wc_status status)
+{
+	return fault->cause == RDG_CAUSE_COMPLETION && fault->detail == status;
+}
+
+/* Notes the rings as they are at the first sign of failure. */
+void rdg_history_freeze(struct rdg_conn *conn)
+{
+	struct rdg_drop *drop = &conn->history.dropping;
+	const struct rdg_engine *engine = &conn->engine;
+	const struct rdg_link *link = conn->link;
+
+	drop->when = get_jiffies_64();
+	drop->info = (struct rdg_info_drop){
+		.lifetime_ms = jiffies64_to_msecs(drop->when - conn->since),
+		.link_id = conn->link_id,
+		.qp_num = link->place.qp_num,
+		.mtu = conn->terms.mtu,
+		.ring_depth = conn->terms.depth,
+		.recv_posted = link->posted,
+		.recv_posted_min = link->posted_min,
+		.send_credits = engine->credits.ours,
+		.peer_credits = engine->credits.theirs,
+		.sends_in_flight = link->in_flight,
+		.largest_in_flight = link->largest_in_flight,
+		.largest_completed = link->largest_completed,
+		.unacked_datagrams = engine->tx.unacked_count,
+		.unacked_bytes = engine->tx.unacked_bytes,
+	};
+	memcpy(drop->info.device, link->place.device, sizeof(drop->info.device));
+}
+
+void rdg_history_link_up(struct rdg_conn *conn)
+{
+	struct rdg_history *history = &conn->history;
+
+	history->place = conn->link->place;
+	history->dialled = conn->link->dialled;
+	history->local = conn->link->local;
+	history->links++;
+	history->failed_attempts = 0;
+	rdg_count(conn->rn, links_up);
+
+	if (history->announced)
+		pr_info("%s: link up after %llu ms\n", conn->name,
+			jiffies64_to_msecs(get_jiffies_64() - history->dropping.when));
+	history->announced = false;
+}
+
+/* The peer's loss of the link may reach us first, so only large frames clear this. */
+static void rdg_history_look_for_black_hole(struct rdg_history *history,
+					    const struct rdg_info_drop *drop)
+{
+	if (drop->largest_completed > RDG_SMALL_FRAME)
+		history->black_holes = 0;
+	else if (rdg_fault_is(&drop->cause, IB_WC_RETRY_EXC_ERR) &&
+		 drop->largest_in_flight > RDG_SMALL_FRAME)
+		history->black_holes = min(history->black_holes + 1, RDG_BLACK_HOLE_LINKS);
+}
+
+bool rdg_history_is_black_hole(const struct rdg_conn *conn)
+{
+	return conn->history.black_holes == RDG_BLACK_HOLE_LINKS &&
+	       !(conn->link && conn->link->largest_completed > RDG_SMALL_FRAME);
+}
+
+/* The link has drained, so its cause and its flushes are final. */
+void rdg_history_link_down(struct rdg_conn *conn, const struct rdg_link *link)
+{
+	static DEFINE_RATELIMIT_STATE(limit, DEFAULT_RATELIMIT_INTERVAL,
+				      DEFAULT_RATELIMIT_BURST);
+	struct rdg_history *history = &conn->history;
+	struct rdg_info_drop *drop = &history->dropping.info;
+	const struct rdg_fault *fault = &link->fault;
+
+	drop->cause = *fault;
+	drop->flushes = link->flushes;
+	history->drops[history->nr_drops++ % RDG_HISTORY] = history->dropping;
+	history->flushes += link->flushes;
+	rdg_count_add(conn->rn, flushes, link->flushes);
+	rdg_history_look_for_black_hole(history, drop);
+
+	if (fault->cause == RDG_CAUSE_IDLE)
+		rdg_count(conn->rn, links_idled);
+	if (fault->cause == RDG_CAUSE_IDLE || fault->cause == RDG_CAUSE_SHUTDOWN)
+		return;
+
+	history->losses++;
+	rdg_count(conn->rn, links_dropped);
+	if (rdg_fault_is(fault, IB_WC_RETRY_EXC_ERR))
+		rdg_count(conn->rn, retry_exceeded);
+	if (rdg_fault_is(fault, IB_WC_RNR_RETRY_EXC_ERR))
+		rdg_count(conn->rn, receiver_not_ready);
+
+	history->announced = __ratelimit(&limit);
+	if (history->announced)
+		pr_info("%s: link down: %s; %u of %u receives posted, %llu datagrams unacknowledged\n",
+			conn->name, rdg_fault_words(fault), drop->recv_posted,
+			drop->ring_depth, drop->unacked_datagrams);
+}
+
+void rdg_history_attempt_failed(struct rdg_conn *conn, const struct rdg_fault *fault)
+{
+	struct rdg_history *history = &conn->history;
+	bool refusal = fault->cause == RDG_CAUSE_REJECTED_HERE ||
+		       fault->cause == RDG_CAUSE_REJECTED_BY_PEER;
+
+	if (refusal && fault->detail == RDG_REJECT_VERSION &&
+	    memcmp(fault, &history->last_error, sizeof(*fault)))
+		pr_warn_ratelimited("%s: refused: the peer speaks protocol %u to %u, this host %u to %u\n",
+				    conn->name, fault->extra >> 8, fault->extra & 0xff,
+				    RDG_PROTOCOL_MIN, RDG_PROTOCOL_MAX);
+
+	history->last_error = *fault;
+	history->last_error_at = get_jiffies_64();
+	history->failed_attempts++;
+	rdg_count(conn->rn, attempts_failed);
+}
+
+/* Puts our latest drop into a handshake. */
+void rdg_history_tell(const struct rdg_conn *conn, struct rdg_hello *hello)
+{
+	const struct rdg_info_drop *drop = &conn->history.dropping.info;
+
+	hello->last_link = drop->link_id;
+	hello->last_cause = drop->cause.cause;
+	hello->last_detail = drop->cause.detail;
+}
+
+/* Files the peer's account of a drop beside ours. */
+void rdg_history_hear(struct rdg_conn *conn, const struct rdg_hello *hello)
+{
+	unsigned int i;
+
+	conn->history.heard_at = get_jiffies_64();
+	if (!hello->last_cause)
+		return;
+	for (i = 0; i < RDG_HISTORY; i++) {
+		struct rdg_info_drop *drop = &conn->history.drops[i].info;
+
+		if (drop->link_id == hello->last_link) {
+			drop->peer_cause.cause = hello->last_cause;
+			drop->peer_cause.detail = hello->last_detail;
+		}
+	}
+}

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A connection as the info ioctl shows it. Records start zeroed. */
+#include "internal.h"
+
+static u64 rdg_age_ms(u64 when)
+{
+	return when ? jiffies64_to_msecs(get_jiffies_64() - when) : RDG_NEVER;
+}
+
+static u32 rdg_conn_flags(const struct rdg_conn *conn)
+{
+	return (conn->history.local ? RDG_CONN_LOCAL : 0) |
+	       (conn->history.dialled ? RDG_CONN_DIALLED : 0) |
+	       (conn->unreachable ? RDG_CONN_UNREACHABLE : 0) |
+	       (rdg_history_is_black_hole(conn) ? RDG_CONN_BLACK_HOLE : 0) |
+	       (conn->link && conn->link->starved ? RDG_CONN_STARVED : 0);
+}
+
+static void rdg_conn_describe_link(const struct rdg_conn *conn,
+				   struct rdg_info_connection *info)
+{
+	const struct rdg_link_place *place = &conn->history.place;
+
+	memcpy(info->device, place->device, sizeof(info->device));
+	info->device_port = place->port;
+	info->qp_num = place->qp_num;
+	info->link_id = conn->link_id;
+	info->protocol = conn->terms.version_max;
+	info->mtu = conn->terms.mtu;
+	info->frame_size = conn->terms.frame_size;
+	info->ring_depth = conn->terms.depth;
+	info->send_credits = conn->engine.credits.ours;
+	info->peer_credits = conn->engine.credits.theirs;
+	if (conn->link) {
+		info->recv_posted = conn->link->posted;
+		info->recv_posted_min = conn->link->posted_min;
+		info->sends_in_flight = conn->link->in_flight;
+	}
+}
+
+static void rdg_history_describe(const struct rdg_history *history,
+				 struct rdg_info_connection *info)
+{
+	info->failed_attempts = history->failed_attempts;
+	info->last_heard_ms = rdg_age_ms(history->heard_at);
+	info->sent_datagrams = history->sent_datagrams;
+	info->sent_bytes = history->sent_bytes;
+	info->received_datagrams = history->received_datagrams;
+	info->received_bytes = history->received_bytes;
+	info->retransmits = history->retransmits;
+	info->duplicates = history->duplicates;
+	info->attempts = history->attempts;
+	info->reconnects = history->links ? history->links - 1 : 0;
+	info->drops = history->losses;
+	info->flushes = history->flushes;
+	info->peer_restarts = history->restarts.count;
+	info->peer_restart_ms = rdg_age_ms(history->restarts.when);
+	info->starvations = history->starvations.count;
+	info->starvation_ms = rdg_age_ms(history->starvations.when);
+	info->unbound_sent = history->unbound_sent.count;
+	info->unbound_sent_ms = rdg_age_ms(history->unbound_sent.when);
+	info->unbound_sent_port = history->unbound_sent_port;
+	info->unbound_received = history->unbound_received.count;
+	info->unbound_received_ms = rdg_age_ms(history->unbound_received.when);
+	info->unbound_received_port = history->unbound_received_port;
+	info->last_error = history->last_error;
+	info->last_error_ms = rdg_age_ms(history->last_error_at);
+	if (history->nr_drops)
+		info->last_cause = history->drops[(history->nr_drops - 1) % RDG_HISTORY].info.cause;
+}
+
+void rdg_conn_describe(const struct rdg_conn *conn, struct rdg_info_connection *info)
+{
+	const struct rdg_tx *tx = &conn->engine.tx;
+	const struct rdg_out *oldest = rdg_tx_oldest(tx);
+
+	lockdep_assert_held(&conn->lock);
+	memcpy(info->local, &conn->key.local, sizeof(info->local));
+	memcpy(info->peer, &conn->key.peer, sizeof(info->peer));
+	info->scope_id = conn->key.scope;
+	info->lane = conn->key.lane;
+	info->state = conn->state;
+	info->state_ms = rdg_age_ms(conn->since);
+	info->flags = rdg_conn_flags(conn);
+	info->peer_instance = conn->session.peer_instance;
+	info->oldest_ms = oldest ? rdg_msg_age_ms(to_msg(oldest)) : RDG_NEVER;
+	info->queued_datagrams = tx->count - tx->unacked_count;
+	info->queued_bytes = tx->bytes - tx->unacked_bytes;
+	info->unacked_datagrams = tx->unacked_count;
+	info->unacked_bytes = tx->unacked_bytes;
+	rdg_conn_describe_link(conn, info);
+	rdg_history_describe(&conn->history, info);
+}
+
+/* Counts from the oldest that is kept. Returns false after the latest. */
+bool rdg_conn_describe_drop(const struct rdg_conn *conn, u32 nth, struct rdg_info_drop *info)
+{
+	const struct rdg_history *history = &conn->history;
+	u32 kept = min_t(u64, history->nr_drops, RDG_HISTORY);
+	const struct rdg_drop *drop;
+
+	if (nth >= kept)
+		return false;
+	drop = &history->drops[(history->nr_drops - kept + nth) % RDG_HISTORY];
+	*info = drop->info;
+	info->age_ms = rdg_age_ms(drop->when);
+	return true;
+}
+
+/* For a flow that is parked or delayed. Returns false if nothing is waiting. */
+bool rdg_flow_describe_stall(const struct rdg_flow *flow, struct rdg_info_stall *info)
+{
+	const struct rdg_out *out = flow->next;
+
+	if (!out)
+		return false;
+	info->port = flow->port;
+	info->reason = flow->mode == RDG_FLOW_PARKED ? RDG_STALL_FULL : RDG_STALL_BUSY;
+	info->oldest_ms = rdg_msg_age_ms(to_msg(out));
+	list_for_each_entry_from(out, &flow->queue, in_flow)
+		info->queued_bytes += out->len;
+	return true;
+}

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Private to conn/. Functions need the connection's lock unless they say not. */
+#ifndef _RDG_CONN_INTERNAL_H
+#define _RDG_CONN_INTERNAL_H
+
+#include "conn.h"
+#include "sysctl.h"
+
+/* table.c; the first two take the lock themselves, and call @fn under it. */
+int rdg_conn_with(const struct rdg_key *key, rdg_conn_fn fn, void *arg);
+int rdg_conn_with_new(const struct rdg_key *key, struct rdg_user *user, rdg_conn_fn fn,
+		      void *arg);
+int rdg_conn_activate(struct rdg_conn *conn, struct rdg_user *user, bool incoming);
+void rdg_conn_deactivate(struct rdg_conn *conn);
+
+/* Transitions can block in a dial, so prompt work has a queue of its own. */
+extern struct workqueue_struct *rdg_slow_wq;
+extern struct workqueue_struct *rdg_prompt_wq;
+
+/* machine.c */
+void rdg_conn_work(struct work_struct *work);
+void rdg_conn_drop(struct rdg_conn *conn, enum rdg_cause cause, u32 detail);
+
+/* greet.c */
+void rdg_hello_init(struct rdg_hello *hello, struct rdg_link *link, u8 lane);
+void rdg_conn_offer(struct rdg_conn *conn, const struct rdg_hello *limits);
+void rdg_conn_answer(struct rdg_conn *conn, const struct rdg_hello *limits);
+void rdg_conn_join(struct rdg_conn *conn);
+
+/* io.c */
+void rdg_conn_adopt(struct rdg_conn *conn, struct rdg_link *link);
+void rdg_conn_pump(struct rdg_conn *conn);
+void rdg_conn_io_work(struct work_struct *work);
+void rdg_conn_ack_timer(struct timer_list *timer);
+
+/* deliver.c */
+extern const struct rdg_host_ops rdg_conn_host_ops;
+void rdg_conn_starved(struct rdg_conn *conn);
+
+/* ping.c */
+enum rdg_refusal rdg_conn_answer_ping(struct rdg_conn *conn);
+
+/* submit.c */
+void rdg_conn_expire(struct rdg_conn *conn);
+void rdg_conn_mind_expiry(struct rdg_conn *conn, const struct rdg_msg *msg);
+
+/* timer.c */
+void rdg_conn_tick(struct work_struct *work);
+void rdg_conn_check_times(struct rdg_conn *conn);
+void rdg_conn_tick_by(struct rdg_conn *conn, unsigned long when);
+
+/* watch.c */
+int rdg_conn_watch(struct rdg_conn *conn, struct rdg_outbox *box);
+void rdg_conn_tell(struct rdg_conn *conn, enum rdg_report_kind kind);
+
+/* history.c */
+void rdg_history_freeze(struct rdg_conn *conn);
+void rdg_history_link_up(struct rdg_conn *conn);
+void rdg_history_link_down(struct rdg_conn *conn, const struct rdg_link *link);
+void rdg_history_attempt_failed(struct rdg_conn *conn, const struct rdg_fault *fault);
+void rdg_history_tell(const struct rdg_conn *conn, struct rdg_hello *hello);
+void rdg_history_hear(struct rdg_conn *conn, const struct rdg_hello *hello);
+bool rdg_history_is_black_hole(const struct rdg_conn *conn);
+
+static inline struct rdg_conn *to_conn(struct rdg_host *host)
+{
+	return container_of(host, struct rdg_conn, host);
+}
+
+static inline void rdg_conn_kick(struct rdg_conn *conn)
+{
+	queue_work(rdg_slow_wq, &conn->work);
+}
+
+static inline bool rdg_conn_is_up(const struct rdg_conn *conn)
+{
+	return conn->state == RDG_STATE_UP && !rdg_link_has_failed(conn->link);
+}
+
+/* Whether it has a reason to dial. */
+static inline bool rdg_conn_is_wanted(const struct rdg_conn *conn)
+{
+	return !conn->dead && (conn->engine.tx.count || !list_empty(&conn->watches));
+}
+
+static inline void rdg_tally_add(struct rdg_tally *tally)
+{
+	tally->count++;
+	tally->when = get_jiffies_64();
+}
+
+#endif /* _RDG_CONN_INTERNAL_H */

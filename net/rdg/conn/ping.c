@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A datagram to port 0 is answered by an empty one from there. */
+#include "internal.h"
+#include "queue/port.h"
+
+#define RDG_MAX_PONGS		1024
+#define RDG_PONG_LIFETIME_MS	10000
+
+static void rdg_ping_no_wake(void *owner)
+{
+}
+
+/* The loop link delivers to the peer's address only, so this goes around it. */
+static bool rdg_ping_answer_here(struct rdg_conn *conn)
+{
+	struct rdg_ticket ticket = {
+		.node = LIST_HEAD_INIT(ticket.node),
+		.wake = rdg_ping_no_wake,
+	};
+	struct rdg_port_key key = {
+		.net = conn->key.net,
+		.addr = conn->key.local,
+		.scope = conn->key.scope,
+		.number = conn->ping_port,
+	};
+	struct rdg_port *port = rdg_port_get(&key);
+	struct rdg_dgram *dgram;
+	bool answered = false;
+
+	if (!port)
+		return false;
+	dgram = rdg_dgram_alloc(0);
+	if (dgram && !rdg_port_admit(port, &ticket, 0)) {
+		dgram->from = conn->key.peer;
+		dgram->lane = conn->key.lane;
+		answered = rdg_port_deliver(port, dgram);
+		if (!answered)
+			rdg_port_unadmit(port, 0);
+	}
+	if (dgram && !answered)
+		rdg_dgram_free(dgram);
+	rdg_port_leave(port, &ticket);
+	rdg_port_put(port);
+	return answered;
+}
+
+/* Pingers that do not read their answers get only half of the places. */
+static bool rdg_ping_may_answer(struct rdg_conn *conn)
+{
+	struct rdg_flow *flow = rdg_flow_find(&conn->engine.tx, conn->ping_port);
+	bool stalled = flow && flow->mode != RDG_FLOW_OPEN;
+
+	return conn->pongs < (stalled ? RDG_MAX_PONGS / 2 : RDG_MAX_PONGS);
+}
+
+static bool rdg_ping_queue_answer(struct rdg_conn *conn)
+{
+	struct rdg_msg *msg = kzalloc(sizeof(*msg), GFP_ATOMIC | __GFP_NOWARN);
+
+	if (!msg)
+		return false;
+	msg->out.port = conn->ping_port;
+	msg->queued = jiffies;
+	if (rdg_tx_queue(&conn->engine.tx, &msg->out)) {
+		rdg_msg_free(msg);
+		return false;
+	}
+	conn->pongs++;
+	rdg_msg_limit(msg, msecs_to_jiffies(RDG_PONG_LIFETIME_MS));
+	rdg_conn_mind_expiry(conn, msg);
+	return true;
+}
+
+/* An answer is never answered. */
+enum rdg_refusal rdg_conn_answer_ping(struct rdg_conn *conn)
+{
+	bool answered;
+
+	if (conn->link->local) {
+		answered = rdg_ping_answer_here(conn);
+	} else {
+		answered = conn->ping_port && rdg_ping_may_answer(conn);
+		if (answered && !rdg_ping_queue_answer(conn)) {
+			rdg_conn_starved(conn);
+			return RDG_REFUSE_BUSY;
+		}
+	}
+
+	if (answered)
+		rdg_count(conn->rn, pings_answered);
+	else
+		rdg_count(conn->rn, pings_dropped);
+	return RDG_REFUSE_NONE;
+}

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What all kinds of link share. */
+#include "link.h"
+
+/*
+ * A flush says only that the queue pair has stopped, and is recorded as a
+ * disconnection. It can be polled before the error that caused it.
+ */
+static bool rdg_cause_explains(enum rdg_cause cause, enum rdg_cause earlier)
+{
+	if (earlier != RDG_CAUSE_DISCONNECTED)
+		return false;
+	return cause == RDG_CAUSE_COMPLETION || cause == RDG_CAUSE_QP_EVENT ||
+	       cause == RDG_CAUSE_DEVICE_REMOVED || cause == RDG_CAUSE_CM_EVENT;
+}
+
+/* Keeps the first cause, and tells the owner once. */
+void rdg_link_fail_locked(struct rdg_link *link, enum rdg_cause cause, u32 detail,
+			  u32 extra)
+{
+	bool first = !rdg_link_has_failed(link);
+
+	lockdep_assert_held(link->lock);
+	if (first || rdg_cause_explains(cause, link->fault.cause))
+		link->fault = (struct rdg_fault){
+			.cause = cause, .detail = detail, .extra = extra
+		};
+	if (first)
+		link->events->failed(link);
+}
+
+void rdg_link_fail(struct rdg_link *link, enum rdg_cause cause, u32 detail, u32 extra)
+{
+	spin_lock_bh(link->lock);
+	rdg_link_fail_locked(link, cause, detail, extra);
+	spin_unlock_bh(link->lock);
+}
+
+/* @milestone is the link's routed or established. */
+void rdg_link_reach(struct rdg_link *link, bool *milestone)
+{
+	spin_lock_bh(link->lock);
+	*milestone = true;
+	link->events->progress(link);
+	spin_unlock_bh(link->lock);
+}

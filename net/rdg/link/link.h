@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A link carries frames, in order, until its first failure. It is never
+ * repaired: its owner drains and destroys it, and makes another.
+ */
+#ifndef _RDG_LINK_H
+#define _RDG_LINK_H
+
+#include <linux/spinlock.h>
+
+#include "addr.h"
+#include "netns.h"
+#include "proto/codec.h"
+
+struct rdg_link;
+
+/**
+ * struct rdg_link_ops - what a link does for its owner
+ * @resolve: start finding a route; sets &rdg_link.routed
+ * @limit: lower a hello's frame size, depth and MTU to what the device allows
+ * @connect: post receives and dial; sets &rdg_link.established
+ * @accept: post receives and accept; sets &rdg_link.established
+ * @reject: answer a request with a refusal
+ * @drain: stop a failed link. Afterwards it calls its owner only to fail again.
+ * @destroy: free a link that is drained, or was never connected or accepted
+ * @start: the terms are settled and the link is in use
+ * @get_frame: return a frame to fill, or NULL until the link is ready() again
+ * @send: take that frame
+ * @flush: post the frames taken so far
+ *
+ * The last four are called with the link's lock held. The others may sleep, are
+ * called by one thread at a time, and report trouble through rdg_link_fail().
+ */
+struct rdg_link_ops {
+	void (*resolve)(struct rdg_link *link, const struct rdg_key *key,
+			unsigned int timeout_ms);
+	void (*limit)(struct rdg_link *link, struct rdg_hello *hello);
+	void (*connect)(struct rdg_link *link, const struct rdg_hello *offer);
+	void (*accept)(struct rdg_link *link, const struct rdg_hello *terms);
+	void (*reject)(struct rdg_link *link, const struct rdg_hello *refusal);
+	void (*drain)(struct rdg_link *link);
+	void (*destroy)(struct rdg_link *link);
+	void (*start)(struct rdg_link *link, const struct rdg_hello *terms);
+	struct rdg_outframe *(*get_frame)(struct rdg_link *link);
+	void (*send)(struct rdg_link *link, struct rdg_outframe *frame);
+	void (*flush)(struct rdg_link *link);
+};
+
+/**
+ * struct rdg_link_events - what a link tells its owner, with its lock held
+ * @progress: it has become routed or established
+ * @failed: it has failed for the first time; nothing has been undone yet
+ * @receive: a frame has arrived
+ * @ready: it may take frames again, or has posted receives
+ * @starved: it could not allocate a receive buffer
+ */
+struct rdg_link_events {
+	void (*progress)(struct rdg_link *link);
+	void (*failed)(struct rdg_link *link);
+	void (*receive)(struct rdg_link *link, struct rdg_inframe *frame);
+	void (*ready)(struct rdg_link *link);
+	void (*starved)(struct rdg_link *link);
+};
+
+/* Where a link runs, for the operator. */
+struct rdg_link_place {
+	char device[64];
+	u8 local_gid[16];
+	u8 peer_gid[16];
+	u32 qp_num;
+	u16 send_depth;
+	u8 send_sges;
+	u8 service_level;
+	u8 port;
+};
+
+/**
+ * struct rdg_link - the part of a link that its owner sees
+ * @ops: its kind
+ * @events: set by the owner, with @owner and @lock, before anything can happen
+ * @owner: for @events
+ * @lock: the owner's; guards everything below, and the link's rings
+ * @rn: where to count
+ * @node: for the owner
+ * @peer: the peer's request, acceptance or refusal
+ * @place: filled in when it connects or accepts
+ * @fault: the first cause of failure. Nothing is posted once it is set.
+ * @posted: receives posted
+ * @posted_min: the fewest there have been
+ * @reposted: receives posted again, until the owner takes them as credits
+ * @in_flight: sends not known to have completed
+ * @plugs: those of them that are plugs
+ * @largest_in_flight: the longest of them
+ * @largest_completed: the longest that has completed
+ * @flushes: work requests that were flushed
+ * @local: it returns its frames to its owner
+ * @dialled: it began here, not as a request
+ * @patient: its dial cannot be cancelled, and has timeouts of its own
+ * @routed: it can connect
+ * @established: the handshake is over
+ * @starved: a receive is waiting for memory
+ */
+struct rdg_link {
+	const struct rdg_link_ops *ops;
+	const struct rdg_link_events *events;
+	void *owner;
+	spinlock_t *lock;
+	struct rdg_net *rn;
+	struct list_head node;
+	struct rdg_hello peer;
+	struct rdg_link_place place;
+	struct rdg_fault fault;
+	u32 posted;
+	u32 posted_min;
+	u32 reposted;
+	u32 in_flight;
+	u32 plugs;
+	u32 largest_in_flight;
+	u32 largest_completed;
+	u32 flushes;
+	bool local;
+	bool dialled;
+	bool patient;
+	bool routed;
+	bool established;
+	bool starved;
+};
+
+static inline bool rdg_link_has_failed(const struct rdg_link *link)
+{
+	return link->fault.cause != RDG_CAUSE_NONE;
+}
+
+/* The extra of a fault that a handshake caused. */
+static inline u32 rdg_hello_versions(const struct rdg_hello *hello)
+{
+	return hello->version_min << 8 | hello->version_max;
+}
+
+void rdg_link_fail_locked(struct rdg_link *link, enum rdg_cause cause, u32 detail,
+			  u32 extra);
+void rdg_link_fail(struct rdg_link *link, enum rdg_cause cause, u32 detail, u32 extra);
+void rdg_link_reach(struct rdg_link *link, bool *milestone);
+
+struct rdg_link *rdg_loop_create(void);
+
+#endif /* _RDG_LINK_H */

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Local delivery: a link that hands each frame straight back. The connection is
+ * its own peer, so back-pressure and verdicts are those of any other.
+ */
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "link.h"
+
+#define RDG_LOOP_FRAME	SZ_16K
+#define RDG_LOOP_PAGES	DIV_ROUND_UP(RDG_LOOP_FRAME, PAGE_SIZE)
+
+struct rdg_loop {
+	struct rdg_link link;
+	struct rdg_outframe frame;
+	void *pages[RDG_LOOP_PAGES];
+};
+
+static struct rdg_loop *to_loop(struct rdg_link *link)
+{
+	return container_of(link, struct rdg_loop, link);
+}
+
+static void rdg_loop_resolve(struct rdg_link *link, const struct rdg_key *key,
+			     unsigned int timeout_ms)
+{
+	rdg_link_reach(link, &link->routed);
+}
+
+static void rdg_loop_limit(struct rdg_link *link, struct rdg_hello *hello)
+{
+	hello->frame_size = min_t(u32, hello->frame_size, RDG_LOOP_FRAME);
+	hello->mtu = 0;
+}
+
+static void rdg_loop_connect(struct rdg_link *link, const struct rdg_hello *offer)
+{
+	spin_lock_bh(link->lock);
+	link->peer = *offer;
+	link->posted = offer->depth;
+	link->posted_min = offer->depth;
+	spin_unlock_bh(link->lock);
+	rdg_link_reach(link, &link->established);
+}
+
+static void rdg_loop_start(struct rdg_link *link, const struct rdg_hello *terms)
+{
+}
+
+/* Nothing is ever in flight. */
+static void rdg_loop_settle(struct rdg_link *link)
+{
+}
+
+static void rdg_loop_destroy(struct rdg_link *link)
+{
+	struct rdg_loop *loop = to_loop(link);
+
+	kfree(loop->frame.buf);
+	kfree(loop);
+}
+
+static struct rdg_outframe *rdg_loop_get_frame(struct rdg_link *link)
+{
+	return &to_loop(link)->frame;
+}
+
+static void rdg_loop_send(struct rdg_link *link, struct rdg_outframe *frame)
+{
+	struct rdg_inframe in = { .pages = to_loop(link)->pages, .len = frame->len };
+
+	link->events->receive(link, &in);
+	link->reposted++;
+}
+
+/* It is never asked to accept or reject: it only dials. */
+static const struct rdg_link_ops rdg_loop_ops = {
+	.resolve = rdg_loop_resolve,
+	.limit = rdg_loop_limit,
+	.connect = rdg_loop_connect,
+	.start = rdg_loop_start,
+	.drain = rdg_loop_settle,
+	.destroy = rdg_loop_destroy,
+	.get_frame = rdg_loop_get_frame,
+	.send = rdg_loop_send,
+	.flush = rdg_loop_settle,
+};
+
+struct rdg_link *rdg_loop_create(void)
+{
+	struct rdg_loop *loop = kzalloc(sizeof(*loop), GFP_KERNEL);
+	unsigned int i;
+
+	if (!loop)
+		return NULL;
+	loop->frame.buf = kmalloc(RDG_LOOP_FRAME, GFP_KERNEL);
+	if (!loop->frame.buf) {
+		kfree(loop);
+		return NULL;
+	}
+
+	/* With a single piece, all of a frame is in the buffer. */
+	loop->frame.max_pieces = 1;
+	for (i = 0; i < RDG_LOOP_PAGES; i++)
+		loop->pages[i] = loop->frame.buf + i * PAGE_SIZE;
+	loop->link.ops = &rdg_loop_ops;
+	loop->link.local = true;
+	loop->link.dialled = true;
+	return &loop->link;
+}

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "netns.h"
+
+unsigned int rdg_net_id __read_mostly;
+
+static const struct {
+	const char *name;
+	const char *meaning;
+} rdg_counter_words[RDG_NR_COUNTERS] = {
+#define RDG_COUNTER(name, meaning) { #name, meaning },
+#include "counter_list.h"
+#undef RDG_COUNTER
+};
+
+int rdg_net_create(struct net *net)
+{
+	struct rdg_net *rn = rdg_net(net);
+
+	mutex_init(&rn->lock);
+	INIT_LIST_HEAD(&rn->sockets);
+	rn->counters = alloc_percpu(struct rdg_counters);
+	return rn->counters ? 0 : -ENOMEM;
+}
+
+void rdg_net_destroy(struct net *net)
+{
+	free_percpu(rdg_net(net)->counters);
+}
+
+/* @info starts zeroed. */
+void rdg_counter_read(struct rdg_net *rn, unsigned int index,
+		      struct rdg_info_counter *info)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		const u64 *values = (const u64 *)per_cpu_ptr(rn->counters, cpu);
+
+		info->value += READ_ONCE(values[index]);
+	}
+	strscpy(info->name, rdg_counter_words[index].name, sizeof(info->name));
+	strscpy(info->meaning, rdg_counter_words[index].meaning, sizeof(info->meaning));
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What each network namespace has of its own: counters and a list of sockets. */
+#ifndef _RDG_NETNS_H
+#define _RDG_NETNS_H
+
+#include <linux/mutex.h>
+#include <linux/percpu.h>
+#include <net/net_namespace.h>
+#include <net/netns/generic.h>
+#include <uapi/linux/rdg.h>
+
+struct rdg_counters {
+#define RDG_COUNTER(name, ...) u64 name;
+#include "counter_list.h"
+#undef RDG_COUNTER
+};
+
+#define RDG_NR_COUNTERS (sizeof(struct rdg_counters) / sizeof(u64))
+
+struct rdg_net {
+	struct rdg_counters __percpu *counters;
+	struct mutex lock;		/* guards sockets */
+	struct list_head sockets;
+};
+
+extern unsigned int rdg_net_id;
+
+static inline struct rdg_net *rdg_net(const struct net *net)
+{
+	return net_generic(net, rdg_net_id);
+}
+
+#define rdg_count_add(rn, name, n)	this_cpu_add((rn)->counters->name, n)
+#define rdg_count(rn, name)		rdg_count_add(rn, name, 1)
+
+int rdg_net_create(struct net *net);
+void rdg_net_destroy(struct net *net);
+void rdg_counter_read(struct rdg_net *rn, unsigned int index,
+		      struct rdg_info_counter *info);
+
+#endif /* _RDG_NETNS_H */

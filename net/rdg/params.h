@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What is fixed when the module loads. */
+#ifndef _RDG_PARAMS_H
+#define _RDG_PARAMS_H
+
+#include <linux/types.h>
+
+extern unsigned short rdg_family;
+extern unsigned short rdg_service_port;
+extern bool rdg_rds_compat;
+
+/* Random and never 0: tells a peer that we have restarted. */
+extern u64 rdg_instance;
+extern u64 rdg_loaded_at;
+
+#endif /* _RDG_PARAMS_H */

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Kbuild compiles each part alone, and defines RDG_HAVE_* for those that work. */
+
+#ifdef PROBE_SOCKADDR_UNSIZED
+#include <linux/socket.h>
+_Static_assert(sizeof(struct sockaddr_unsized), "");
+#endif
+
+#ifdef PROBE_REGISTER_NET_SYSCTL_SZ
+#include <net/net_namespace.h>
+_Static_assert(sizeof(&register_net_sysctl_sz), "");
+#endif
+
+#ifdef PROBE_TIMER_DELETE_SYNC
+#include <linux/timer.h>
+_Static_assert(sizeof(&timer_delete_sync), "");
+#endif

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Incoming payloads. Short ones are copied, so that they pin no frame. Long ones
+ * borrow the frames' pages, but however a peer cuts them up, never more than
+ * twice their length.
+ */
+#include <linux/bvec.h>
+#include <linux/slab.h>
+
+#include "dgram.h"
+
+#define RDG_DGRAM_SHORT	(PAGE_SIZE / 2)
+#define RDG_DGRAM_GFP	(GFP_ATOMIC | __GFP_NOWARN | __GFP_NOMEMALLOC)
+
+static struct bio_vec *rdg_dgram_vecs(const struct rdg_dgram *dgram)
+{
+	return (struct bio_vec *)dgram->data;
+}
+
+struct rdg_dgram *rdg_dgram_alloc(u32 len)
+{
+	u32 pages = DIV_ROUND_UP(len, PAGE_SIZE), vecs = 0;
+	struct rdg_dgram *dgram;
+	size_t size = len;
+
+	if (len > RDG_DGRAM_SHORT) {
+		vecs = min_t(u32, pages + pages / 4 + 2, 2 * len / PAGE_SIZE);
+		size = vecs * sizeof(struct bio_vec);
+	}
+	dgram = kmalloc(struct_size(dgram, data, size), RDG_DGRAM_GFP);
+	if (dgram)
+		*dgram = (struct rdg_dgram){ .len = len, .max_vecs = vecs };
+	return dgram;
+}
+
+void rdg_dgram_free(struct rdg_dgram *dgram)
+{
+	u32 i;
+
+	for (i = 0; i < dgram->nr_vecs; i++)
+		put_page(rdg_dgram_vecs(dgram)[i].bv_page);
+	kfree(dgram);
+}
+
+static struct bio_vec *rdg_dgram_add(struct rdg_dgram *dgram, struct page *page,
+				     u32 offset, u32 len)
+{
+	struct bio_vec *vec = &rdg_dgram_vecs(dgram)[dgram->nr_vecs++];
+
+	*vec = (struct bio_vec){ .bv_page = page, .bv_offset = offset, .bv_len = len };
+	return vec;
+}
+
+/* Borrows only if enough entries remain to copy all that is still to come. */
+static bool rdg_dgram_borrow(struct rdg_dgram *dgram, struct rdg_inframe *frame,
+			     u32 offset, u32 len)
+{
+	u32 to_come = DIV_ROUND_UP(dgram->len - dgram->filled, PAGE_SIZE);
+	u32 i, n, last = (offset + len - 1) / PAGE_SIZE;
+
+	i = offset / PAGE_SIZE;
+	if (!frame->may_lend || dgram->nr_vecs + last - i + 1 + to_come > dgram->max_vecs)
+		return false;
+
+	for (; len; i++, offset += n, len -= n) {
+		struct page *page = virt_to_page(frame->pages[i]);
+
+		n = min_t(u32, len, PAGE_SIZE - offset_in_page(offset));
+		get_page(page);
+		rdg_dgram_add(dgram, page, offset_in_page(offset), n);
+		frame->lent |= BIT(i);
+	}
+	dgram->own_tail = false;
+	return true;
+}
+
+static bool rdg_dgram_copy_in(struct rdg_net *rn, struct rdg_dgram *dgram,
+			      const struct rdg_inframe *frame, u32 offset, u32 len)
+{
+	struct bio_vec *vec = NULL;
+	struct page *page;
+	u32 n;
+
+	if (dgram->own_tail)
+		vec = &rdg_dgram_vecs(dgram)[dgram->nr_vecs - 1];
+	for (; len; offset += n, len -= n) {
+		if (!vec || vec->bv_len == PAGE_SIZE) {
+			page = alloc_page(RDG_DGRAM_GFP);
+			if (!page)
+				return false;
+			rdg_count(rn, allocations);
+			vec = rdg_dgram_add(dgram, page, 0, 0);
+			dgram->own_tail = true;
+		}
+		n = min_t(u32, len, PAGE_SIZE - vec->bv_len);
+		rdg_inframe_read(frame, offset, page_address(vec->bv_page) + vec->bv_len, n);
+		vec->bv_len += n;
+	}
+	return true;
+}
+
+/* @len is not 0, and no more than is missing. Returns false for want of memory. */
+bool rdg_dgram_append(struct rdg_net *rn, struct rdg_dgram *dgram,
+		      struct rdg_inframe *frame, u32 offset, u32 len)
+{
+	u32 at = dgram->filled;
+
+	dgram->filled += len;
+	if (!dgram->max_vecs)
+		rdg_inframe_read(frame, offset, dgram->data + at, len);
+	else if (rdg_dgram_borrow(dgram, frame, offset, len))
+		return true;
+	else if (!rdg_dgram_copy_in(rn, dgram, frame, offset, len))
+		return false;
+	rdg_count_add(rn, rx_copied_bytes, len);
+	return true;
+}
+
+/* Copies the first @len bytes. Returns false on a fault. */
+bool rdg_dgram_copy_out(const struct rdg_dgram *dgram, struct iov_iter *to, u32 len)
+{
+	const struct bio_vec *vec = rdg_dgram_vecs(dgram);
+	u32 n;
+
+	if (!dgram->max_vecs)
+		return copy_to_iter(dgram->data, len, to) == len;
+
+	for (; len; vec++, len -= n) {
+		n = min(len, vec->bv_len);
+		if (copy_to_iter(page_address(vec->bv_page) + vec->bv_offset, n, to) != n)
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _RDG_DGRAM_H
+#define _RDG_DGRAM_H
+
+#include <linux/in6.h>
+#include <linux/uio.h>
+
+#include "netns.h"
+#include "proto/frame.h"
+
+/**
+ * struct rdg_dgram - a datagram that has arrived, or is arriving
+ * @node: in its port's queue
+ * @from: the sender's address
+ * @len: its length
+ * @filled: how much of it has arrived
+ * @sport: the sender's port
+ * @nr_vecs: entries of @data in use, each holding one page
+ * @max_vecs: entries of @data; 0 if that is the payload itself
+ * @lane: the lane that it came by
+ * @own_tail: the last page is its own, and can be added to
+ * @data: a short payload, or else an array of struct bio_vec
+ */
+struct rdg_dgram {
+	struct list_head node;
+	struct in6_addr from;
+	u32 len;
+	u32 filled;
+	u16 sport;
+	u16 nr_vecs;
+	u16 max_vecs;
+	u8 lane;
+	bool own_tail;
+	u8 data[] __aligned(sizeof(void *));
+};
+
+struct rdg_dgram *rdg_dgram_alloc(u32 len);
+void rdg_dgram_free(struct rdg_dgram *dgram);
+bool rdg_dgram_append(struct rdg_net *rn, struct rdg_dgram *dgram,
+		      struct rdg_inframe *frame, u32 offset, u32 len);
+bool rdg_dgram_copy_out(const struct rdg_dgram *dgram, struct iov_iter *to, u32 len);
+
+#endif /* _RDG_DGRAM_H */

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _RDG_MSG_H
+#define _RDG_MSG_H
+
+#include <linux/uio.h>
+
+#include "netns.h"
+#include "proto/tx.h"
+
+/**
+ * struct rdg_msg - a datagram on its way out
+ * @out: the protocol's part
+ * @dest: where its sender accounts for it; NULL for the answer to a ping
+ * @number: its number on its socket
+ * @index: its number among those for @dest
+ * @queued: when it was accepted, in jiffies
+ * @expires: when it is given up, in jiffies, if it is @mortal
+ * @nr_large: how many of its pages, the first ones, are large
+ * @mortal: it has a deadline
+ * @confirm: its delivery is to be reported
+ * @data: a short payload, or else pointers to its pages. It never changes.
+ */
+struct rdg_msg {
+	struct rdg_out out;
+	struct rdg_dest *dest;
+	u64 number;
+	u32 index;
+	u32 queued;
+	u32 expires;
+	u16 nr_large;
+	bool mortal;
+	bool confirm;
+	u8 data[] __aligned(sizeof(void *));
+};
+
+static inline struct rdg_msg *to_msg(const struct rdg_out *out)
+{
+	return container_of(out, struct rdg_msg, out);
+}
+
+static inline u64 rdg_msg_age_ms(const struct rdg_msg *msg)
+{
+	return jiffies64_to_msecs((u32)jiffies - msg->queued);
+}
+
+struct rdg_msg *rdg_msg_create(struct rdg_net *rn, struct iov_iter *from, u32 len);
+void rdg_msg_free(struct rdg_msg *msg);
+u32 rdg_msg_fill(const struct rdg_msg *msg, struct rdg_outframe *frame, u32 offset, u32 len);
+void rdg_msg_limit(struct rdg_msg *msg, unsigned long lifetime);
+
+#endif /* _RDG_MSG_H */

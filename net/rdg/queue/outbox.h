@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _RDG_OUTBOX_H
+#define _RDG_OUTBOX_H
+
+#include "addr.h"
+#include "msg.h"
+#include "quota.h"
+
+/**
+ * struct rdg_notice - an entry of the error queue
+ * @node: in &rdg_outbox.notices
+ * @dest: set while further datagrams can merge into it
+ * @next_index: the one that would
+ * @about: the destination or peer
+ * @report: what the user gets
+ */
+struct rdg_notice {
+	struct list_head node;
+	struct rdg_dest *dest;
+	u32 next_index;
+	struct rdg_endpoint about;
+	struct rdg_report report;
+};
+
+/**
+ * struct rdg_dest - one destination's share of a send buffer
+ * @node: in &rdg_outbox.dests
+ * @box: the buffer
+ * @notice: the unread report that its next outcome may merge into
+ * @to: the destination
+ * @used: the cost of its unresolved datagrams, and of sends under way
+ * @unurged: the cost sent since a datagram last asked for a prompt ack
+ * @next_index: for its next datagram
+ * @refused: somebody is waiting for it to have room
+ *
+ * It lives while it has @used or @notice, or is the buffer's most recent.
+ */
+struct rdg_dest {
+	struct rb_node node;
+	struct rdg_outbox *box;
+	struct rdg_notice *notice;
+	struct rdg_endpoint to;
+	u64 used;
+	u32 unurged;
+	u32 next_index;
+	bool refused;
+};
+
+/**
+ * struct rdg_outbox - the sending side of a socket
+ * @lock: guards all here, and the destinations and notices
+ * @sk: the socket, or NULL once it has closed. The outbox then lives until its
+ *	last datagram is resolved, and keeps neither namespace nor module.
+ * @rn: where to count
+ * @account: pays for all destinations' @used
+ * @dests: by address and port
+ * @recent: the destination of the latest send
+ * @count: unresolved datagrams
+ * @bytes: their payload
+ * @next_number: for the next datagram
+ * @failures: datagrams that failed
+ * @notices: the error queue
+ * @nr_notices: its length
+ * @overflow: stands in the queue for whatever did not fit
+ * @watches: the peers that it wants events about
+ * @peer: the default destination, if @connected
+ * @refused_at: sk_sndbuf when a send was refused, while that keeps POLLOUT clear
+ * @deadline_ms: %RDG_DEADLINE
+ * @connected: @peer is set
+ * @crowded: somebody is waiting for the total to fall
+ * @lingering: close() is waiting for the last datagram
+ * @report_errors: %RDG_RECVERR
+ * @confirm: %RDG_CONFIRM
+ * @peer_events: %RDG_PEER_EVENTS
+ */
+struct rdg_outbox {
+	spinlock_t lock; /* nests inside a connection's */
+	struct sock *sk;
+	struct rdg_net *rn;
+	struct rdg_account account;
+	struct rb_root dests;
+	struct rdg_dest *recent;
+	u64 count;
+	u64 bytes;
+	u64 next_number;
+	u64 failures;
+	struct list_head notices;
+	u32 nr_notices;
+	struct rdg_notice overflow;
+	struct list_head watches;
+	struct rdg_endpoint peer;
+	u32 refused_at;
+	u32 deadline_ms;
+	bool connected;
+	bool crowded;
+	bool lingering;
+	bool report_errors;
+	bool confirm;
+	bool peer_events;
+};
+
+/* outbox.c */
+struct rdg_outbox *rdg_outbox_create(struct sock *sk, struct rdg_user *user);
+void rdg_outbox_close(struct rdg_outbox *box);
+void rdg_outbox_connect(struct rdg_outbox *box, const struct rdg_endpoint *peer);
+bool rdg_outbox_get_peer(struct rdg_outbox *box, struct rdg_endpoint *peer);
+bool rdg_outbox_is_writable(struct rdg_outbox *box);
+bool rdg_outbox_linger(struct rdg_outbox *box);
+bool rdg_outbox_next_dest(struct rdg_outbox *box, struct rdg_endpoint *cursor);
+struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_endpoint *to,
+				    u32 len);
+void rdg_dest_unreserve(struct rdg_dest *dest, u32 len);
+void rdg_dest_accept(struct rdg_dest *dest, struct rdg_msg *msg);
+void rdg_dest_resolve(struct rdg_msg *msg, enum rdg_verdict verdict);
+void rdg_dest_tidy(struct rdg_dest *dest);
+
+/* report.c */
+void rdg_report_outcome(struct rdg_msg *msg, enum rdg_verdict verdict);
+void rdg_report_peer(struct rdg_outbox *box, const struct in6_addr *peer,
+		     enum rdg_report_kind kind);
+bool rdg_report_take(struct rdg_outbox *box, struct rdg_endpoint *about,
+		     struct rdg_report *report);
+
+#endif /* _RDG_OUTBOX_H */

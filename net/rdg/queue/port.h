@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _RDG_PORT_H
+#define _RDG_PORT_H
+
+#include <linux/refcount.h>
+#include <linux/rhashtable-types.h>
+
+#include "addr.h"
+#include "dgram.h"
+#include "proto/gate.h"
+#include "quota.h"
+
+/* It is hashed whole, so it has no padding. */
+struct rdg_port_key {
+	struct net *net;
+	struct in6_addr addr;
+	u32 scope;
+	u32 number;
+};
+
+/**
+ * struct rdg_port - the receiving side of a socket
+ * @node: in the table of ports, once bound
+ * @key: its name there; the number is 0 before that
+ * @references: the socket's, and those of connections that deliver to it. They
+ *	keep neither the socket nor the module.
+ * @lock: guards all below
+ * @sk: the socket, or NULL once it takes no more datagrams
+ * @gate: admission
+ * @account: pays for datagrams queued and arriving
+ * @queue: unread datagrams. Only the holder of &rdg_sock.read_lock removes any.
+ * @count: how many
+ * @bytes: their payload
+ * @unread_since: the last read, or when the queue stopped being empty
+ * @rcu: lookups take no lock
+ */
+struct rdg_port {
+	struct rhash_head node;
+	struct rdg_port_key key;
+	refcount_t references;
+	spinlock_t lock; /* nests inside a connection's */
+	struct sock *sk;
+	struct rdg_gate gate;
+	struct rdg_account account;
+	struct list_head queue;
+	u32 count;
+	u32 bytes;
+	unsigned long unread_since;
+	struct rcu_head rcu;
+};
+
+int rdg_ports_init(void);
+void rdg_ports_exit(void);
+
+/* For the socket. */
+struct rdg_port *rdg_port_create(struct sock *sk, struct rdg_user *user);
+int rdg_port_bind(struct rdg_port *port, const struct rdg_port_key *key);
+struct rdg_dgram *rdg_port_peek(struct rdg_port *port);
+void rdg_port_consume(struct rdg_port *port, struct rdg_dgram *dgram);
+u32 rdg_port_next_len(struct rdg_port *port);
+void rdg_port_shutdown(struct rdg_port *port);
+void rdg_port_close(struct rdg_port *port);
+
+/* For connections, with bottom halves off. */
+struct rdg_port *rdg_port_get(const struct rdg_port_key *key);
+void rdg_port_put(struct rdg_port *port);
+enum rdg_refusal rdg_port_admit(struct rdg_port *port, struct rdg_ticket *ticket, u32 len);
+void rdg_port_unadmit(struct rdg_port *port, u32 len);
+bool rdg_port_deliver(struct rdg_port *port, struct rdg_dgram *dgram);
+bool rdg_port_wait(struct rdg_port *port, struct rdg_ticket *ticket, u32 cost);
+void rdg_port_leave(struct rdg_port *port, struct rdg_ticket *ticket);
+
+static inline bool rdg_port_is_readable(const struct rdg_port *port)
+{
+	return !list_empty(&port->queue);
+}
+
+#endif /* _RDG_PORT_H */

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The error queue. It holds notices rather than skbs because an outcome merges
+ * into the latest notice for its destination, wherever in the queue that is.
+ */
+#include <net/sock.h>
+
+#include "outbox.h"
+#include "sysctl.h"
+
+static void rdg_report_queue(struct rdg_outbox *box, struct rdg_notice *notice)
+{
+	list_add_tail(&notice->node, &box->notices);
+	WRITE_ONCE(box->nr_notices, box->nr_notices + 1);
+}
+
+static void rdg_report_lose(struct rdg_outbox *box, const struct rdg_report *lost)
+{
+	struct rdg_report *report = &box->overflow.report;
+
+	if (list_empty(&box->overflow.node)) {
+		*report = (struct rdg_report){ .kind = RDG_REPORT_OVERFLOW, .first = U64_MAX };
+		rdg_report_queue(box, &box->overflow);
+	}
+	if (lost->count) {
+		report->first = min(report->first, lost->first);
+		report->last = max(report->last, lost->last);
+	}
+	report->count++;
+	rdg_count(box->rn, reports_lost);
+}
+
+static struct rdg_notice *rdg_report_add(struct rdg_outbox *box,
+					 const struct rdg_endpoint *about,
+					 const struct rdg_report *report)
+{
+	struct rdg_notice *notice = NULL;
+
+	if (box->nr_notices < rdg_sysctl(max_reports))
+		notice = kzalloc(sizeof(*notice), GFP_ATOMIC | __GFP_NOWARN);
+	if (notice) {
+		notice->about = *about;
+		notice->report = *report;
+		rdg_report_queue(box, notice);
+	} else {
+		rdg_report_lose(box, report);
+	}
+	return notice;
+}
+
+static bool rdg_report_merge(struct rdg_notice *notice, const struct rdg_report *report,
+			     u32 index)
+{
+	if (!notice || notice->next_index != index || notice->report.error != report->error ||
+	    notice->report.flags != report->flags)
+		return false;
+	notice->report.last = report->last;
+	notice->report.count++;
+	notice->next_index++;
+	return true;
+}
+
+static void rdg_report_datagram(struct rdg_msg *msg, int error)
+{
+	struct rdg_dest *dest = msg->dest;
+	struct rdg_outbox *box = dest->box;
+	struct rdg_notice *notice;
+	struct rdg_report report = {
+		.kind = error ? RDG_REPORT_FAILED : RDG_REPORT_DELIVERED,
+		.flags = error && msg->out.exposed ? RDG_REPORT_MAY_HAVE_ARRIVED : 0,
+		.error = error,
+		.first = msg->number,
+		.last = msg->number,
+		.count = 1,
+	};
+
+	if (!rdg_report_merge(dest->notice, &report, msg->index)) {
+		notice = rdg_report_add(box, &dest->to, &report);
+		if (notice) {
+			if (dest->notice)
+				dest->notice->dest = NULL;
+			dest->notice = notice;
+			notice->dest = dest;
+			notice->next_index = msg->index + 1;
+		}
+	}
+	if (error && box->connected && !rdg_endpoint_cmp(&dest->to, &box->peer))
+		WRITE_ONCE(box->sk->sk_err, error);
+	sk_error_report(box->sk);
+}
+
+/* Counts a datagram's verdict, and reports it if the socket wants to know. */
+void rdg_report_outcome(struct rdg_msg *msg, enum rdg_verdict verdict)
+{
+	struct rdg_outbox *box = msg->dest->box;
+	int error = ETIMEDOUT;
+
+	lockdep_assert_held(&box->lock);
+	switch (verdict) {
+	case RDG_VERDICT_DELIVERED:
+		rdg_count(box->rn, tx_delivered);
+		if (msg->confirm && box->confirm)
+			rdg_report_datagram(msg, 0);
+		return;
+	case RDG_VERDICT_CANCELLED:
+		rdg_count(box->rn, tx_cancelled);
+		return;
+	case RDG_VERDICT_REFUSED:
+		rdg_count(box->rn, tx_failed_refused);
+		error = ECONNREFUSED;
+		break;
+	case RDG_VERDICT_RESET:
+		rdg_count(box->rn, tx_failed_reset);
+		error = ECONNRESET;
+		break;
+	case RDG_VERDICT_EXPIRED:
+		if (box->sk)
+			rdg_count(box->rn, tx_failed_deadline);
+		else
+			rdg_count(box->rn, tx_failed_orphaned);
+		break;
+	}
+	box->failures++;
+	if (box->report_errors)
+		rdg_report_datagram(msg, error);
+}
+
+void rdg_report_peer(struct rdg_outbox *box, const struct in6_addr *peer,
+		     enum rdg_report_kind kind)
+{
+	struct rdg_endpoint about = { .addr = *peer };
+	struct rdg_report report = { .kind = kind };
+
+	spin_lock_bh(&box->lock);
+	rdg_report_add(box, &about, &report);
+	sk_error_report(box->sk);
+	spin_unlock_bh(&box->lock);
+}
+
+/* Removes the first report. Returns false if there is none. */
+bool rdg_report_take(struct rdg_outbox *box, struct rdg_endpoint *about,
+		     struct rdg_report *report)
+{
+	struct rdg_notice *notice;
+
+	spin_lock_bh(&box->lock);
+	notice = list_first_entry_or_null(&box->notices, struct rdg_notice, node);
+	if (!notice) {
+		spin_unlock_bh(&box->lock);
+		return false;
+	}
+	*about = notice->about;
+	*report = notice->report;
+	report->first = min(report->first, report->last);
+
+	list_del_init(&notice->node);
+	WRITE_ONCE(box->nr_notices, box->nr_notices - 1);
+	if (!box->nr_notices)
+		WRITE_ONCE(box->sk->sk_err, 0);
+	if (notice->dest) {
+		notice->dest->notice = NULL;
+		rdg_dest_tidy(notice->dest);
+	}
+	spin_unlock_bh(&box->lock);
+
+	if (notice != &box->overflow)
+		kfree(notice);
+	return true;
+}

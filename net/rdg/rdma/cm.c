@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Making and ending an RDMA link through the connection manager. */
+#include <rdma/ib_cm.h>
+
+#include "params.h"
+#include "rc.h"
+#include "sysctl.h"
+
+static void rdg_cm_fail_errno(struct rdg_link *link, int err)
+{
+	enum rdg_cause cause;
+
+	switch (err) {
+	case -ENODEV:
+	case -EADDRNOTAVAIL:
+		cause = RDG_CAUSE_NO_DEVICE;
+		break;
+	case -ENETUNREACH:
+	case -EHOSTUNREACH:
+		cause = RDG_CAUSE_NO_ROUTE;
+		break;
+	case -ETIMEDOUT:
+		cause = RDG_CAUSE_CONNECT_TIMEOUT;
+		break;
+	case -ECONNREFUSED:
+		cause = RDG_CAUSE_NO_LISTENER;
+		break;
+	default:
+		cause = RDG_CAUSE_LOCAL_ERROR;
+	}
+	rdg_link_fail(link, cause, -err, 0);
+}
+
+static bool rdg_cm_take_hello(struct rdg_link *link, const struct rdma_cm_event *event)
+{
+	const struct rdma_conn_param *param = &event->param.conn;
+	bool valid;
+
+	spin_lock_bh(link->lock);
+	valid = rdg_hello_decode(&link->peer, param->private_data, param->private_data_len);
+	spin_unlock_bh(link->lock);
+	return valid;
+}
+
+/* The status is a reason on InfiniBand and RoCE, but an errno on iWARP. */
+static void rdg_cm_rejected(struct rdg_link *link, const struct rdma_cm_event *event)
+{
+	if (link->dialled && rdg_cm_take_hello(link, event) && link->peer.reject)
+		rdg_link_fail(link, RDG_CAUSE_REJECTED_BY_PEER, link->peer.reject,
+			      rdg_hello_versions(&link->peer));
+	else if (event->status == IB_CM_REJ_INVALID_SERVICE_ID ||
+		 event->status == -ECONNREFUSED)
+		rdg_link_fail(link, RDG_CAUSE_NO_LISTENER, 0, 0);
+	else
+		rdg_link_fail(link, RDG_CAUSE_CM_EVENT, event->event, event->status);
+}
+
+/* Only reports to the owner, whose worker alone destroys the id. */
+int rdg_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct rdg_rc *rc = id->context;
+	struct rdg_link *link = &rc->link;
+	int err;
+
+	switch (event->event) {
+	case RDMA_CM_EVENT_ADDR_RESOLVED:
+		err = rdma_resolve_route(id, rc->timeout_ms);
+		if (err)
+			rdg_link_fail(link, RDG_CAUSE_NO_ROUTE, -err, 0);
+		break;
+	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+		WRITE_ONCE(link->patient, rdma_protocol_iwarp(id->device, id->port_num));
+		rdg_link_reach(link, &link->routed);
+		break;
+	case RDMA_CM_EVENT_ESTABLISHED:
+		if (link->dialled && !rdg_cm_take_hello(link, event))
+			rdg_link_fail(link, RDG_CAUSE_REJECTED_HERE, RDG_REJECT_MALFORMED, 0);
+		else
+			rdg_link_reach(link, &link->established);
+		break;
+	case RDMA_CM_EVENT_ADDR_ERROR:
+	case RDMA_CM_EVENT_ROUTE_ERROR:
+		rdg_link_fail(link, RDG_CAUSE_NO_ROUTE, -event->status, 0);
+		break;
+	case RDMA_CM_EVENT_UNREACHABLE:
+		rdg_link_fail(link, RDG_CAUSE_CONNECT_TIMEOUT, 0, 0);
+		break;
+	case RDMA_CM_EVENT_REJECTED:
+		rdg_cm_rejected(link, event);
+		break;
+	case RDMA_CM_EVENT_DISCONNECTED:
+		rdg_link_fail(link, RDG_CAUSE_DISCONNECTED, 0, 0);
+		break;
+	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+		rdg_link_fail(link, RDG_CAUSE_DEVICE_REMOVED, 0, 0);
+		break;
+	case RDMA_CM_EVENT_ADDR_CHANGE:
+		rdg_link_fail(link, RDG_CAUSE_ADDRESS_MOVED, 0, 0);
+		break;
+	case RDMA_CM_EVENT_TIMEWAIT_EXIT:
+		break;
+	default:
+		rdg_link_fail(link, RDG_CAUSE_CM_EVENT, event->event, event->status);
+	}
+	return 0;
+}
+
+static void rdg_cm_resolve(struct rdg_link *link, const struct rdg_key *key,
+			   unsigned int timeout_ms)
+{
+	struct rdg_endpoint peer = { .addr = key->peer, .port = rdg_service_port };
+	struct rdg_endpoint local = { .addr = key->local };
+	int family = rdg_addr_family(&key->local);
+	struct rdg_rc *rc = to_rc(link);
+	union rdg_sockaddr from, to;
+	struct rdma_cm_id *id;
+	int err;
+
+	id = rdma_create_id(key->net, rdg_cm_handler, rc, RDMA_PS_TCP, IB_QPT_RC);
+	if (IS_ERR(id)) {
+		rdg_cm_fail_errno(link, PTR_ERR(id));
+		return;
+	}
+	rc->id = id;
+	rc->timeout_ms = timeout_ms;
+	if (key->lane)
+		rdma_set_service_type(id, key->lane);
+
+	rdg_addr_build(&from, family, &local, key->scope);
+	rdg_addr_build(&to, family, &peer, key->scope);
+	err = rdma_resolve_addr(id, &from.sa, &to.sa, timeout_ms);
+	if (err)
+		rdg_cm_fail_errno(link, err);
+}
+
+/* Sets up the queue pair, with its receives posted, and then sends @hello. */
+static int rdg_cm_greet(struct rdg_rc *rc, const struct rdg_hello *hello)
+{
+	struct rdg_wire_hello wire;
+	/* Credits rule out a missing receive; retries would only hide a bug. */
+	struct rdma_conn_param param = {
+		.private_data = &wire,
+		.private_data_len = sizeof(wire),
+		.retry_count = rdg_sysctl(retry_count),
+		.rnr_retry_count = 0,
+	};
+	int err;
+
+	rdg_hello_encode(&wire, hello);
+	err = rdma_set_ack_timeout(rc->id, rdg_sysctl(ack_timeout));
+	if (!err)
+		err = rdg_qp_open(rc, hello);
+	if (err)
+		return err;
+	if (rc->link.dialled)
+		return rdma_connect(rc->id, &param);
+
+	rdma_lock_handler(rc->id);
+	err = rdma_accept(rc->id, &param);
+	rdma_unlock_handler(rc->id);
+	return err;
+}
+
+static void rdg_cm_connect(struct rdg_link *link, const struct rdg_hello *offer)
+{
+	struct rdg_rc *rc = to_rc(link);
+	int err;
+
+	if (offer->mtu)
+		rc->id->route.path_rec->mtu = ib_mtu_int_to_enum(offer->mtu);
+	err = rdg_cm_greet(rc, offer);
+	if (err)
+		rdg_cm_fail_errno(link, err);
+}
+
+void rdg_cm_reject(struct rdma_cm_id *id, const struct rdg_hello *refusal)
+{
+	struct rdg_wire_hello wire;
+
+	rdg_hello_encode(&wire, refusal);
+	rdma_reject(id, &wire, sizeof(wire), IB_CM_REJ_CONSUMER_DEFINED);
+}
+
+static void rdg_cm_accept(struct rdg_link *link, const struct rdg_hello *terms)
+{
+	struct rdg_hello refusal = *terms;
+	struct rdg_rc *rc = to_rc(link);
+	int err = rdg_cm_greet(rc, terms);
+
+	if (!err)
+		return;
+	rdg_link_fail(link, RDG_CAUSE_LOCAL_ERROR, -err, 0);
+	/* This does nothing if it was rdma_accept() that failed, and rejected. */
+	refusal.reject = RDG_REJECT_RESOURCES;
+	rdg_cm_reject(rc->id, &refusal);
+}
+
+static void rdg_cm_decline(struct rdg_link *link, const struct rdg_hello *refusal)
+{
+	rdg_cm_reject(to_rc(link)->id, refusal);
+}
+
+static void rdg_cm_start(struct rdg_link *link, const struct rdg_hello *terms)
+{
+	struct rdg_rc *rc = to_rc(link);
+
+	rdg_recv_set_depth(rc, terms->depth);
+	/* A frame may have come in place of the handshake's lost last message. */
+	if (!link->dialled && rdma_cap_ib_cm(rc->id->device, rc->id->port_num))
+		rdma_notify(rc->id, IB_EVENT_COMM_EST);
+}
+
+static void rdg_cm_drain(struct rdg_link *link)
+{
+	struct rdg_rc *rc = to_rc(link);
+
+	if (!rc->qp)
+		return;
+	rdma_disconnect(rc->id);
+	rdg_qp_drain(rc);
+}
+
+/* The id goes first: on iWARP it holds the queue pair until it does. */
+static void rdg_cm_destroy(struct rdg_link *link)
+{
+	struct rdg_rc *rc = to_rc(link);
+
+	if (rc->id)
+		rdma_destroy_id(rc->id);
+	rdg_qp_close(rc);
+	kfree(rc);
+}
+
+static const struct rdg_link_ops rdg_rc_ops = {
+	.resolve = rdg_cm_resolve,
+	.limit = rdg_qp_limit,
+	.connect = rdg_cm_connect,
+	.accept = rdg_cm_accept,
+	.reject = rdg_cm_decline,
+	.start = rdg_cm_start,
+	.drain = rdg_cm_drain,
+	.destroy = rdg_cm_destroy,
+	.get_frame = rdg_send_get_frame,
+	.send = rdg_send_frame,
+	.flush = rdg_send_flush,
+};
+
+struct rdg_rc *rdg_rc_alloc(void)
+{
+	struct rdg_rc *rc = kzalloc(sizeof(*rc), GFP_KERNEL);
+
+	if (rc)
+		rc->link.ops = &rdg_rc_ops;
+	return rc;
+}
+
+struct rdg_link *rdg_rdma_create(void)
+{
+	struct rdg_rc *rc = rdg_rc_alloc();
+
+	if (!rc)
+		return NULL;
+	rc->link.dialled = true;
+	return &rc->link;
+}

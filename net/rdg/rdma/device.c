@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0
+/* RDMA devices: a protection domain for each, and its links' end on removal. */
+#include "rc.h"
+
+struct workqueue_struct *rdg_rdma_wq;
+
+static LIST_HEAD(rdg_devices);
+/* Guards rdg_devices and each one's links. A link's lock nests inside it. */
+static DEFINE_MUTEX(rdg_devices_lock);
+static DECLARE_WAIT_QUEUE_HEAD(rdg_devices_wait);
+
+static struct ib_client rdg_client;
+
+/* Holds up the removal of the id's device until rdg_device_detach(). */
+int rdg_device_attach(struct rdg_rc *rc)
+{
+	struct rdg_device *device;
+
+	mutex_lock(&rdg_devices_lock);
+	list_for_each_entry(device, &rdg_devices, node) {
+		if (device->ib == rc->id->device) {
+			list_add(&rc->device_node, &device->links);
+			rc->device = device;
+			break;
+		}
+	}
+	mutex_unlock(&rdg_devices_lock);
+	return rc->device ? 0 : -ENODEV;
+}
+
+void rdg_device_detach(struct rdg_rc *rc)
+{
+	mutex_lock(&rdg_devices_lock);
+	list_del(&rc->device_node);
+	mutex_unlock(&rdg_devices_lock);
+	wake_up_all(&rdg_devices_wait);
+}
+
+static int rdg_device_add(struct ib_device *ib)
+{
+	struct rdg_device *device = kzalloc(sizeof(*device), GFP_KERNEL);
+	struct ib_pd *pd;
+
+	if (!device)
+		return -ENOMEM;
+	pd = ib_alloc_pd(ib, 0);
+	if (IS_ERR(pd)) {
+		kfree(device);
+		return PTR_ERR(pd);
+	}
+	device->ib = ib;
+	device->pd = pd;
+	INIT_LIST_HEAD(&device->links);
+	ib_set_client_data(ib, &rdg_client, device);
+
+	mutex_lock(&rdg_devices_lock);
+	list_add(&device->node, &rdg_devices);
+	mutex_unlock(&rdg_devices_lock);
+	return 0;
+}
+
+static void rdg_device_remove(struct ib_device *ib, void *data)
+{
+	struct rdg_device *device = data;
+	struct rdg_rc *rc;
+
+	mutex_lock(&rdg_devices_lock);
+	list_del(&device->node);
+	list_for_each_entry(rc, &device->links, device_node)
+		rdg_link_fail(&rc->link, RDG_CAUSE_DEVICE_REMOVED, 0, 0);
+	mutex_unlock(&rdg_devices_lock);
+
+	wait_event(rdg_devices_wait, list_empty_careful(&device->links));
+	/* The last link may still be on its way out of the list. */
+	mutex_lock(&rdg_devices_lock);
+	mutex_unlock(&rdg_devices_lock);
+
+	ib_dealloc_pd(device->pd);
+	kfree(device);
+}
+
+static struct ib_client rdg_client = {
+	.name = "rdg",
+	.add = rdg_device_add,
+	.remove = rdg_device_remove,
+};
+
+int rdg_rdma_init(void)
+{
+	int err;
+
+	rdg_rdma_wq = alloc_workqueue("rdg_rdma", WQ_UNBOUND, 0);
+	if (!rdg_rdma_wq)
+		return -ENOMEM;
+	err = ib_register_client(&rdg_client);
+	if (err)
+		destroy_workqueue(rdg_rdma_wq);
+	return err;
+}
+
+void rdg_rdma_exit(void)
+{
+	ib_unregister_client(&rdg_client);
+	destroy_workqueue(rdg_rdma_wq);
+}

@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Private to rdma/: a link as one reliable-connected queue pair. */
+#ifndef _RDG_RDMA_RC_H
+#define _RDG_RDMA_RC_H
+
+#include <linux/workqueue.h>
+#include <rdma/ib_verbs.h>
+#include <rdma/rdma_cm.h>
+
+#include "rdma.h"
+
+struct rdg_device {
+	struct list_head node;
+	struct list_head links;
+	struct ib_device *ib;
+	struct ib_pd *pd;
+};
+
+/* A page is mapped, at its entry of @sges, exactly while it is in @pages. */
+struct rdg_recv_slot {
+	struct ib_cqe cqe;
+	struct ib_recv_wr wr;
+	struct ib_sge sges[RDG_FRAME_PAGES];
+	void *pages[RDG_FRAME_PAGES];
+};
+
+/**
+ * struct rdg_recv_ring - the receives
+ * @slots: all of them
+ * @depth: how many
+ * @nr_pages: in each
+ * @batch: how many to post at a time
+ * @nr_pending: how many are in @pending
+ * @pending: a chain that is ready to be posted
+ * @hungry: the one slot that may be short of pages; @refill owns it
+ * @refill: finds them, in a context that can reclaim memory
+ */
+struct rdg_recv_ring {
+	struct rdg_recv_slot *slots;
+	u32 depth;
+	u32 nr_pages;
+	u32 batch;
+	u32 nr_pending;
+	struct ib_recv_wr *pending;
+	struct rdg_recv_slot *hungry;
+	struct delayed_work refill;
+};
+
+/* The first wr.num_sge pieces that have a page are mapped and referenced. */
+struct rdg_send_slot {
+	struct ib_cqe cqe;
+	struct ib_send_wr wr;
+	struct ib_sge sges[RDG_FRAME_PIECES];
+	struct rdg_outframe frame;
+	u64 dma;
+};
+
+/**
+ * struct rdg_send_ring - the sends; &rdg_link.in_flight of them are in use
+ * @slots: all of them
+ * @depth: how many
+ * @buf_size: of each slot's buffer
+ * @max_inline: the longest frame to send inline
+ * @oldest: the first slot in use
+ * @unsignalled: sends since one asked for a completion
+ * @chain: sends that are not yet posted
+ * @chain_end: where to add to it
+ */
+struct rdg_send_ring {
+	struct rdg_send_slot *slots;
+	u32 depth;
+	u32 buf_size;
+	u32 max_inline;
+	u32 oldest;
+	u32 unsignalled;
+	struct ib_send_wr *chain;
+	struct ib_send_wr **chain_end;
+};
+
+/**
+ * struct rdg_rc - an RDMA link
+ * @link: what its owner sees
+ * @id: its connection manager identifier
+ * @device: set while it has anything that belongs to the device
+ * @device_node: in &rdg_device.links
+ * @cq: for sends and receives, so that its handlers never run side by side
+ * @qp: its queue pair
+ * @recv: its receives
+ * @send: its sends
+ * @qp_event: the first fatal event of the queue pair, plus 1
+ * @qp_event_work: reports that; the event can come in a hard interrupt
+ * @timeout_ms: for resolving
+ */
+struct rdg_rc {
+	struct rdg_link link;
+	struct rdma_cm_id *id;
+	struct rdg_device *device;
+	struct list_head device_node;
+	struct ib_cq *cq;
+	struct ib_qp *qp;
+	struct rdg_recv_ring recv;
+	struct rdg_send_ring send;
+	atomic_t qp_event;
+	struct work_struct qp_event_work;
+	unsigned int timeout_ms;
+};
+
+static inline struct rdg_rc *to_rc(struct rdg_link *link)
+{
+	return container_of(link, struct rdg_rc, link);
+}
+
+/* device.c */
+extern struct workqueue_struct *rdg_rdma_wq;
+int rdg_device_attach(struct rdg_rc *rc);
+void rdg_device_detach(struct rdg_rc *rc);
+
+/* cm.c */
+struct rdg_rc *rdg_rc_alloc(void);
+int rdg_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event);
+void rdg_cm_reject(struct rdma_cm_id *id, const struct rdg_hello *refusal);
+
+/* qp.c */
+void rdg_qp_limit(struct rdg_link *link, struct rdg_hello *hello);
+int rdg_qp_open(struct rdg_rc *rc, const struct rdg_hello *terms);
+void rdg_qp_drain(struct rdg_rc *rc);
+void rdg_qp_close(struct rdg_rc *rc);
+bool rdg_qp_completed(struct rdg_rc *rc, const struct ib_wc *wc, bool send);
+void rdg_qp_post_failed(struct rdg_rc *rc, int err);
+
+/* recv.c */
+int rdg_recv_open(struct rdg_rc *rc);
+void rdg_recv_set_depth(struct rdg_rc *rc, u32 depth);
+void rdg_recv_refill(struct work_struct *work);
+void rdg_recv_close(struct rdg_rc *rc);
+
+/* send.c */
+int rdg_send_open(struct rdg_rc *rc, u32 max_sges);
+void rdg_send_close(struct rdg_rc *rc);
+struct rdg_outframe *rdg_send_get_frame(struct rdg_link *link);
+void rdg_send_frame(struct rdg_link *link, struct rdg_outframe *frame);
+void rdg_send_flush(struct rdg_link *link);
+
+#endif /* _RDG_RDMA_RC_H */

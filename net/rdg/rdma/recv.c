@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Keeping receives posted.
+ *
+ * Datagrams borrow the pages of a frame, and the slot gets fresh ones. If that
+ * fails, the slot waits for a worker and nothing more is lent, so the ring is
+ * never short of more than one slot for want of memory.
+ */
+#include "rc.h"
+
+#define RDG_RECV_BATCH_MAX	8
+#define RDG_REFILL_DELAY_MS	20
+
+static void rdg_recv_drop_page(struct rdg_rc *rc, struct rdg_recv_slot *slot, u32 i)
+{
+	ib_dma_unmap_page(rc->device->ib, slot->sges[i].addr, PAGE_SIZE, DMA_FROM_DEVICE);
+	put_page(virt_to_page(slot->pages[i]));
+	slot->pages[i] = NULL;
+}
+
+/* Gives a slot the pages that it lacks. */
+static bool rdg_recv_fill(struct rdg_rc *rc, struct rdg_recv_slot *slot, gfp_t gfp)
+{
+	struct ib_device *ib = rc->device->ib;
+	struct page *page;
+	u64 dma;
+	u32 i;
+
+	for (i = 0; i < rc->recv.nr_pages; i++) {
+		if (slot->pages[i])
+			continue;
+		page = alloc_pages_node(ibdev_to_node(ib), gfp | __GFP_NOWARN, 0);
+		if (!page)
+			return false;
+		dma = ib_dma_map_page(ib, page, 0, PAGE_SIZE, DMA_FROM_DEVICE);
+		if (ib_dma_mapping_error(ib, dma)) {
+			put_page(page);
+			return false;
+		}
+		slot->pages[i] = page_address(page);
+		slot->sges[i] = (struct ib_sge){
+			.addr = dma,
+			.length = PAGE_SIZE,
+			.lkey = rc->device->pd->local_dma_lkey,
+		};
+	}
+	return true;
+}
+
+static void rdg_recv_chain(struct rdg_recv_ring *ring, struct rdg_recv_slot *slot)
+{
+	slot->wr.next = ring->pending;
+	ring->pending = &slot->wr;
+	ring->nr_pending++;
+}
+
+/* Returns how many receives it posted. */
+static u32 rdg_recv_post(struct rdg_rc *rc)
+{
+	struct rdg_recv_ring *ring = &rc->recv;
+	u32 count = ring->nr_pending;
+	int err;
+
+	lockdep_assert_held(rc->link.lock);
+	if (rdg_link_has_failed(&rc->link))
+		return 0;
+
+	err = ib_post_recv(rc->qp, ring->pending, NULL);
+	ring->pending = NULL;
+	ring->nr_pending = 0;
+	if (err) {
+		rdg_qp_post_failed(rc, err);
+		return 0;
+	}
+	rc->link.posted += count;
+	rdg_count(rc->link.rn, rx_posts);
+	return count;
+}
+
+static void rdg_recv_repost(struct rdg_rc *rc, struct rdg_recv_slot *slot)
+{
+	rdg_recv_chain(&rc->recv, slot);
+	if (rc->recv.nr_pending >= rc->recv.batch)
+		rc->link.reposted += rdg_recv_post(rc);
+}
+
+void rdg_recv_refill(struct work_struct *work)
+{
+	struct rdg_rc *rc = container_of(work, struct rdg_rc, recv.refill.work);
+	bool filled = rdg_recv_fill(rc, rc->recv.hungry, GFP_KERNEL);
+	struct rdg_link *link = &rc->link;
+
+	spin_lock_bh(link->lock);
+	if (filled) {
+		link->starved = false;
+		rdg_recv_repost(rc, rc->recv.hungry);
+		link->events->ready(link);
+	} else if (!rdg_link_has_failed(link)) {
+		link->events->starved(link);
+		queue_delayed_work(rdg_rdma_wq, &rc->recv.refill,
+				   msecs_to_jiffies(RDG_REFILL_DELAY_MS));
+	}
+	spin_unlock_bh(link->lock);
+}
+
+static void rdg_recv_frame(struct rdg_rc *rc, struct rdg_recv_slot *slot, u32 len)
+{
+	u32 i, used = min_t(u32, DIV_ROUND_UP(len, PAGE_SIZE), rc->recv.nr_pages);
+	struct ib_device *ib = rc->device->ib;
+	struct rdg_link *link = &rc->link;
+	struct rdg_inframe frame = {
+		.pages = slot->pages,
+		.len = len,
+		.may_lend = !link->starved,
+	};
+
+	for (i = 0; i < used; i++)
+		ib_dma_sync_single_for_cpu(ib, slot->sges[i].addr, PAGE_SIZE,
+					   DMA_FROM_DEVICE);
+	link->events->receive(link, &frame);
+	for (i = 0; i < used; i++) {
+		if (frame.lent & BIT(i))
+			rdg_recv_drop_page(rc, slot, i);
+		else
+			ib_dma_sync_single_for_device(ib, slot->sges[i].addr, PAGE_SIZE,
+						      DMA_FROM_DEVICE);
+	}
+
+	if (frame.lent) {
+		rdg_count_add(link->rn, allocations, hweight_long(frame.lent));
+		if (!rdg_recv_fill(rc, slot, GFP_ATOMIC | __GFP_NOMEMALLOC)) {
+			link->starved = true;
+			link->events->starved(link);
+			rc->recv.hungry = slot;
+			queue_delayed_work(rdg_rdma_wq, &rc->recv.refill, 0);
+			return;
+		}
+	}
+	rdg_recv_repost(rc, slot);
+}
+
+static void rdg_recv_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct rdg_recv_slot *slot = container_of(wc->wr_cqe, struct rdg_recv_slot, cqe);
+	struct rdg_rc *rc = cq->cq_context;
+	struct rdg_link *link = &rc->link;
+
+	spin_lock_bh(link->lock);
+	if (rdg_qp_completed(rc, wc, false)) {
+		link->posted--;
+		link->posted_min = min(link->posted_min, link->posted);
+		rdg_recv_frame(rc, slot, wc->byte_len);
+		link->events->ready(link);
+	}
+	spin_unlock_bh(link->lock);
+}
+
+/* What waits for a batch must stay below half of the agreed depth; see credit.h. */
+void rdg_recv_set_depth(struct rdg_rc *rc, u32 depth)
+{
+	rc->recv.batch = min_t(u32, depth / 4, RDG_RECV_BATCH_MAX);
+}
+
+int rdg_recv_open(struct rdg_rc *rc)
+{
+	struct rdg_recv_ring *ring = &rc->recv;
+	u32 i, posted;
+
+	ring->slots = kvzalloc_node(array_size(ring->depth, sizeof(*ring->slots)),
+				    GFP_KERNEL, ibdev_to_node(rc->device->ib));
+	if (!ring->slots)
+		return -ENOMEM;
+
+	for (i = 0; i < ring->depth; i++) {
+		struct rdg_recv_slot *slot = &ring->slots[i];
+
+		slot->cqe.done = rdg_recv_done;
+		slot->wr.wr_cqe = &slot->cqe;
+		slot->wr.sg_list = slot->sges;
+		slot->wr.num_sge = ring->nr_pages;
+		if (!rdg_recv_fill(rc, slot, GFP_KERNEL))
+			return -ENOMEM;
+		rdg_recv_chain(ring, slot);
+	}
+	rdg_recv_set_depth(rc, ring->depth);
+
+	spin_lock_bh(rc->link.lock);
+	posted = rdg_recv_post(rc);
+	rc->link.posted_min = posted;
+	spin_unlock_bh(rc->link.lock);
+	return posted ? 0 : -ECANCELED;
+}
+
+void rdg_recv_close(struct rdg_rc *rc)
+{
+	struct rdg_recv_ring *ring = &rc->recv;
+	u32 i, j;
+
+	if (!ring->slots)
+		return;
+	for (i = 0; i < ring->depth; i++)
+		for (j = 0; j < ring->nr_pages; j++)
+			if (ring->slots[i].pages[j])
+				rdg_recv_drop_page(rc, &ring->slots[i], j);
+	kvfree(ring->slots);
+}

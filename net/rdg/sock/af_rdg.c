@@ -1,0 +1,285 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The socket family: registration, and a socket's birth, polling and death. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <asm/ioctls.h>
+#include <linux/compat.h>
+#include <linux/module.h>
+#include <linux/poll.h>
+#include <linux/sockios.h>
+
+#include "params.h"
+#include "sock.h"
+#include "sysctl.h"
+
+/* Socket memory accounting serves to charge cgroups; the limits are in quota.c. */
+static atomic_long_t rdg_memory_allocated;
+static DEFINE_PER_CPU(int, rdg_memory_per_cpu);
+static long rdg_memory_limits[3] = { LONG_MAX, LONG_MAX, LONG_MAX };
+
+static struct proto rdg_proto = {
+	.name = "RDG",
+	.owner = THIS_MODULE,
+	.obj_size = sizeof(struct rdg_sock),
+	.memory_allocated = &rdg_memory_allocated,
+	.per_cpu_fw_alloc = &rdg_memory_per_cpu,
+	.sysctl_mem = rdg_memory_limits,
+};
+
+void rdg_sock_set_owner(struct rdg_sock *rs)
+{
+	struct rdg_net *rn = rdg_net(sock_net(&rs->sk));
+
+	mutex_lock(&rn->lock);
+	put_pid(rs->pid);
+	rs->pid = get_pid(task_tgid(current));
+	get_task_comm(rs->command, current);
+	if (list_empty(&rs->node))
+		list_add_tail(&rs->node, &rn->sockets);
+	mutex_unlock(&rn->lock);
+}
+
+/* Also undoes a creation that failed half-way. */
+static int rdg_release(struct socket *sock)
+{
+	struct sock *sk = sock->sk;
+	struct rdg_sock *rs;
+	struct rdg_net *rn;
+
+	if (!sk)
+		return 0;
+	rs = rdg_sk(sk);
+	rn = rdg_net(sock_net(sk));
+
+	mutex_lock(&rn->lock);
+	list_del(&rs->node);
+	mutex_unlock(&rn->lock);
+
+	/* The port first: a peer that lingers may be waiting for room in it. */
+	if (rs->port)
+		rdg_port_close(rs->port);
+	if (rs->outbox)
+		rdg_sock_finish_sending(rs);
+	rdg_user_remove_socket(rs->user);
+	put_pid(rs->pid);
+
+	sock_prot_inuse_add(sock_net(sk), &rdg_proto, -1);
+	sock_orphan(sk);
+	sock->sk = NULL;
+	sock_put(sk);
+	return 0;
+}
+
+static __poll_t rdg_poll(struct file *file, struct socket *sock, poll_table *wait)
+{
+	struct sock *sk = sock->sk;
+	struct rdg_sock *rs = rdg_sk(sk);
+	__poll_t mask = 0;
+	u8 shutdown;
+
+	sock_poll_wait(file, sock, wait);
+	shutdown = READ_ONCE(sk->sk_shutdown);
+
+	if (READ_ONCE(rs->outbox->nr_notices) || READ_ONCE(sk->sk_err))
+		mask |= EPOLLERR;
+	if (rdg_port_is_readable(rs->port))
+		mask |= EPOLLIN | EPOLLRDNORM;
+	if (shutdown & RCV_SHUTDOWN)
+		mask |= EPOLLIN | EPOLLRDNORM | EPOLLRDHUP;
+	if (shutdown == SHUTDOWN_MASK)
+		mask |= EPOLLHUP;
+	if (shutdown & SEND_SHUTDOWN || rdg_outbox_is_writable(rs->outbox))
+		mask |= EPOLLOUT | EPOLLWRNORM | EPOLLWRBAND;
+	return mask;
+}
+
+static int rdg_shutdown(struct socket *sock, int how)
+{
+	struct sock *sk = sock->sk;
+	u8 shutdown = how + 1;
+
+	if (how < SHUT_RD || how > SHUT_RDWR)
+		return -EINVAL;
+
+	lock_sock(sk);
+	if (shutdown & RCV_SHUTDOWN)
+		rdg_port_shutdown(rdg_sk(sk)->port);
+	/* Pairs with rdg_recv_try(). */
+	smp_store_release(&sk->sk_shutdown, sk->sk_shutdown | shutdown);
+	sk->sk_state_change(sk);
+	release_sock(sk);
+	return 0;
+}
+
+static int rdg_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg)
+{
+	struct rdg_sock *rs = rdg_sk(sock->sk);
+	int __user *result = (int __user *)arg;
+
+	switch (cmd) {
+	case SIOCINQ:
+		return put_user(rdg_port_next_len(rs->port), result);
+	case SIOCOUTQ:
+		return put_user(min_t(u64, READ_ONCE(rs->outbox->bytes), INT_MAX), result);
+	case RDG_IOC_INFO:
+		return rdg_ioctl_info(sock->sk, result);
+	case RDG_IOC_RESET:
+		return rdg_ioctl_reset(sock->sk, result);
+	default:
+		return rdg_rds_ioctl(rs, cmd, result);
+	}
+}
+
+#ifdef CONFIG_COMPAT
+static int rdg_compat_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg)
+{
+	return rdg_ioctl(sock, cmd, (unsigned long)compat_ptr(arg));
+}
+#endif
+
+static const struct proto_ops rdg_ops_template = {
+	.owner = THIS_MODULE,
+	.release = rdg_release,
+	.bind = rdg_bind,
+	.connect = rdg_connect,
+	.socketpair = sock_no_socketpair,
+	.accept = sock_no_accept,
+	.getname = rdg_getname,
+	.poll = rdg_poll,
+	.ioctl = rdg_ioctl,
+#ifdef CONFIG_COMPAT
+	.compat_ioctl = rdg_compat_ioctl,
+#endif
+	.listen = sock_no_listen,
+	.shutdown = rdg_shutdown,
+	.setsockopt = rdg_setsockopt,
+	.getsockopt = rdg_getsockopt,
+	.sendmsg = rdg_sendmsg,
+	.recvmsg = rdg_recvmsg,
+	.mmap = sock_no_mmap,
+};
+
+/* Both of these carry the family's number, which is known only at load. */
+struct rdg_family {
+	struct net_proto_family family;
+	struct proto_ops ops;
+};
+
+static struct rdg_family rdg_native, rdg_rds;
+
+/* A load that fails must not leave behind sockets that were made meanwhile. */
+static bool rdg_open_for_business;
+
+static int rdg_create(struct net *net, struct socket *sock, int protocol, int kern,
+		      const struct proto_ops *ops)
+{
+	struct rdg_user *user;
+	struct rdg_sock *rs;
+	struct sock *sk;
+
+	if (!READ_ONCE(rdg_open_for_business))
+		return -EAFNOSUPPORT;
+	if (sock->type != SOCK_SEQPACKET)
+		return -ESOCKTNOSUPPORT;
+	if (protocol)
+		return -EPROTONOSUPPORT;
+
+	user = rdg_user_add_socket();
+	if (user == ERR_PTR(-EDQUOT))
+		rdg_count(rdg_net(net), limit_hits);
+	if (IS_ERR(user))
+		return PTR_ERR(user);
+	sk = sk_alloc(net, ops->family, GFP_KERNEL_ACCOUNT, &rdg_proto, kern);
+	if (!sk) {
+		rdg_user_remove_socket(user);
+		return -ENOMEM;
+	}
+
+	sock->ops = ops;
+	sock_init_data(sock, sk);
+	sock_prot_inuse_add(net, &rdg_proto, 1);
+	sk->sk_sndbuf = 2 * rdg_sysctl(wmem_default);
+	sk->sk_rcvbuf = 2 * rdg_sysctl(rmem_default);
+
+	rs = rdg_sk(sk);
+	INIT_LIST_HEAD(&rs->node);
+	mutex_init(&rs->read_lock);
+	rs->user = user;
+	rs->name_family = AF_INET;
+	rs->port = rdg_port_create(sk, user);
+	rs->outbox = rdg_outbox_create(sk, user);
+	if (!rs->port || !rs->outbox) {
+		rdg_release(sock);
+		sock->ops = NULL;
+		return -ENOMEM;
+	}
+	/* RDS programs take any error that they do not know for fatal. */
+	rs->outbox->report_errors = !rdg_sock_is_rds(rs);
+	rdg_sock_set_owner(rs);
+	return 0;
+}
+
+static int rdg_create_native(struct net *net, struct socket *sock, int protocol, int kern)
+{
+	return rdg_create(net, sock, protocol, kern, &rdg_native.ops);
+}
+
+static int rdg_create_rds(struct net *net, struct socket *sock, int protocol, int kern)
+{
+	return rdg_create(net, sock, protocol, kern, &rdg_rds.ops);
+}
+
+static int rdg_family_register(struct rdg_family *family, int number)
+{
+	family->family.family = number;
+	family->family.owner = THIS_MODULE;
+	family->ops = rdg_ops_template;
+	family->ops.family = number;
+	return sock_register(&family->family);
+}
+
+int rdg_sockets_init(void)
+{
+	int err;
+
+	if (rdg_family == AF_UNSPEC || rdg_family == AF_RDS || rdg_family >= NPROTO) {
+		pr_err("family=%u is not usable: choose a free number from 1 to %u, and use rds_compat=1 for AF_RDS\n",
+		       rdg_family, NPROTO - 1);
+		return -EINVAL;
+	}
+	err = proto_register(&rdg_proto, 0);
+	if (err)
+		return err;
+
+	rdg_native.family.create = rdg_create_native;
+	rdg_rds.family.create = rdg_create_rds;
+	err = rdg_family_register(&rdg_native, rdg_family);
+	if (err) {
+		pr_err("address family %u is taken: choose a free number with family=N\n",
+		       rdg_family);
+		goto unregister_proto;
+	}
+	if (rdg_rds_compat) {
+		err = rdg_family_register(&rdg_rds, AF_RDS);
+		if (err) {
+			pr_err("AF_RDS is taken, probably by rds.ko: unload that, or leave out rds_compat=1\n");
+			goto unregister_native;
+		}
+	}
+	WRITE_ONCE(rdg_open_for_business, true);
+	return 0;
+
+unregister_native:
+	sock_unregister(rdg_family);
+unregister_proto:
+	proto_unregister(&rdg_proto);
+	return err;
+}
+
+void rdg_sockets_exit(void)
+{
+	if (rdg_rds_compat)
+		sock_unregister(AF_RDS);
+	sock_unregister(rdg_family);
+	proto_unregister(&rdg_proto);
+}

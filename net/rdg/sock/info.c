@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The operator's ioctls. A snapshot is gathered in one pass, each connection and
+ * queue under its lock, and only then copied out.
+ */
+#include "params.h"
+#include "sock.h"
+#include "version.h"
+
+void rdg_dump_add(struct rdg_dump *dump, const void *record, size_t size)
+{
+	if (dump->length + size <= dump->size)
+		memcpy(dump->buffer + dump->length, record, size);
+	dump->length += size;
+}
+
+/*
+ * *@length is the room at @to. It becomes the bytes stored, or with -ENOSPC the
+ * bytes needed. The kernel's buffer follows the need, not the caller's claim.
+ */
+int rdg_dump_to_user(rdg_dump_fn fn, struct net *net, u32 what, void __user *to, u64 *length)
+{
+	struct rdg_dump dump = {};
+	u64 room = min_t(u64, *length, INT_MAX);
+	int err = 0;
+
+	for (;;) {
+		dump.length = 0;
+		fn(&dump, net, what);
+		if (dump.length <= dump.size || dump.length > room)
+			break;
+		kvfree(dump.buffer);
+		dump.size = min_t(u64, dump.length + dump.length / 4 + PAGE_SIZE, room);
+		dump.buffer = kvmalloc(dump.size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+		if (!dump.buffer)
+			return -ENOMEM;
+	}
+
+	*length = dump.length;
+	if (dump.length > room)
+		err = -ENOSPC;
+	else if (dump.length && copy_to_user(to, dump.buffer, dump.length))
+		err = -EFAULT;
+	kvfree(dump.buffer);
+	return err;
+}
+
+/* Records have no padding, so an initialiser leaves none of the stack in them. */
+static void rdg_info_add(struct rdg_dump *dump, void *record, size_t size,
+			 enum rdg_info_type type)
+{
+	struct rdg_info_header *header = record;
+
+	header->type = type;
+	header->length = size;
+	rdg_dump_add(dump, record, size);
+}
+
+static void rdg_info_add_module(struct rdg_dump *dump)
+{
+	struct rdg_info_module info = {
+		.instance = rdg_instance,
+		.uptime_ms = jiffies64_to_msecs(get_jiffies_64() - rdg_loaded_at),
+		.protocol_min = RDG_PROTOCOL_MIN,
+		.protocol_max = RDG_PROTOCOL_MAX,
+		.family = rdg_family,
+		.service_port = rdg_service_port,
+		.version = RDG_VERSION,
+	};
+
+	rdg_info_add(dump, &info, sizeof(info), RDG_INFO_TYPE_MODULE);
+}
+
+static void rdg_info_add_counters(struct rdg_dump *dump, struct rdg_net *rn)
+{
+	unsigned int i;
+
+	for (i = 0; i < RDG_NR_COUNTERS; i++) {
+		struct rdg_info_counter info = {};
+
+		rdg_counter_read(rn, i, &info);
+		rdg_info_add(dump, &info, sizeof(info), RDG_INFO_TYPE_COUNTER);
+	}
+}
+
+static void rdg_info_add_stalls(struct rdg_dump *dump, const struct list_head *flows)
+{
+	const struct rdg_flow *flow;
+
+	list_for_each_entry(flow, flows, link) {
+		struct rdg_info_stall info = {};
+
+		if (rdg_flow_describe_stall(flow, &info))
+			rdg_info_add(dump, &info, sizeof(info), RDG_INFO_TYPE_STALL);
+	}
+}
+
+static int rdg_info_add_connection(struct rdg_conn *conn, void *dump)
+{
+	struct rdg_info_connection info = {};
+	struct rdg_info_drop drop;
+	u32 i;
+
+	rdg_conn_describe(conn, &info);
+	rdg_info_add(dump, &info, sizeof(info), RDG_INFO_TYPE_CONNECTION);
+	for (i = 0; rdg_conn_describe_drop(conn, i, &drop); i++)
+		rdg_info_add(dump, &drop, sizeof(drop), RDG_INFO_TYPE_DROP);
+	rdg_info_add_stalls(dump, &conn->engine.tx.parked);
+	rdg_info_add_stalls(dump, &conn->engine.tx.delayed);
+	return 0;
+}
+
+static void rdg_info_describe_queues(struct rdg_sock *rs, struct rdg_info_socket *info)
+{
+	struct rdg_outbox *box = rs->outbox;
+	struct rdg_port *port = rs->port;
+	struct rdg_ticket *ticket;
+
+	spin_lock_bh(&box->lock);
+	if (box->connected)
+		info->flags |= RDG_SOCK_CONNECTED;
+	memcpy(info->peer, &box->peer.addr, sizeof(info->peer));
+	info->peer_port = box->peer.port;
+	info->reports = box->nr_notices;
+	info->send_datagrams = box->count;
+	info->send_bytes = box->bytes;
+	info->failures = box->failures;
+	spin_unlock_bh(&box->lock);
+
+	spin_lock_bh(&port->lock);
+	list_for_each_entry(ticket, &port->gate.waiters, node)
+		info->waiters++;
+	info->recv_datagrams = port->count;
+	info->recv_bytes = port->bytes;
+	info->unread_ms = port->count ? jiffies64_to_msecs(jiffies - port->unread_since) :
+					RDG_NEVER;
+	spin_unlock_bh(&port->lock);
+}
+
+static void rdg_info_add_socket(struct rdg_dump *dump, struct rdg_sock *rs)
+{
+	struct inode *inode = SOCK_INODE(rs->sk.sk_socket);
+	struct rdg_info_socket info = {
+		.flags = rdg_sock_is_rds(rs) ? RDG_SOCK_RDS : 0,
+		.lane = READ_ONCE(rs->lane),
+		.uid = from_kuid_munged(current_user_ns(), inode->i_uid),
+		.pid = pid_vnr(rs->pid),
+		.inode = inode->i_ino,
+		.sndbuf = READ_ONCE(rs->sk.sk_sndbuf),
+		.rcvbuf = READ_ONCE(rs->sk.sk_rcvbuf),
+	};
+
+	if (rdg_sock_is_bound(rs)) {
+		info.flags |= RDG_SOCK_BOUND;
+		memcpy(info.local, &rs->local.addr, sizeof(info.local));
+		info.port = rs->local.port;
+		info.scope_id = rs->scope;
+	}
+	strscpy_pad(info.command, rs->command, sizeof(info.command));
+	rdg_info_describe_queues(rs, &info);
+	rdg_info_add(dump, &info, sizeof(info), RDG_INFO_TYPE_SOCKET);
+}
+
+static void rdg_info_dump(struct rdg_dump *dump, struct net *net, u32 what)
+{
+	struct rdg_net *rn = rdg_net(net);
+	struct rdg_sock *rs;
+
+	rdg_info_add_module(dump);
+	if (what & RDG_INFO_COUNTERS)
+		rdg_info_add_counters(dump, rn);
+	if (what & RDG_INFO_CONNECTIONS)
+		rdg_conns_walk(net, rdg_info_add_connection, dump);
+	if (what & RDG_INFO_SOCKETS) {
+		mutex_lock(&rn->lock);
+		list_for_each_entry(rs, &rn->sockets, node) {
+			rdg_info_add_socket(dump, rs);
+			cond_resched();
+		}
+		mutex_unlock(&rn->lock);
+	}
+}
+
+/* Reads a request that starts with its size; a longer one must end in zeros. */
+static int rdg_request_read(void *request, size_t size, void __user *arg)
+{
+	u32 user_size;
+
+	if (get_user(user_size, (u32 __user *)arg))
+		return -EFAULT;
+	if (user_size < size)
+		return -EINVAL;
+	if (user_size > PAGE_SIZE)
+		return -E2BIG;
+	return copy_struct_from_user(request, size, arg, user_size);
+}
+
+int rdg_ioctl_info(struct sock *sk, void __user *arg)
+{
+	struct rdg_info_request __user *user_request = arg;
+	struct rdg_info_request request;
+	int err;
+
+	err = rdg_request_read(&request, sizeof(request), arg);
+	if (err)
+		return err;
+	if (request.what & ~RDG_INFO_ALL)
+		return -EINVAL;
+
+	err = rdg_dump_to_user(rdg_info_dump, sock_net(sk), request.what,
+			       u64_to_user_ptr(request.buffer), &request.length);
+	if ((!err || err == -ENOSPC) && put_user(request.length, &user_request->length))
+		return -EFAULT;
+	return err;
+}
+
+int rdg_ioctl_reset(struct sock *sk, void __user *arg)
+{
+	struct rdg_reset_request request;
+	struct in6_addr peer;
+	int err;
+
+	if (!ns_capable(sock_net(sk)->user_ns, CAP_NET_ADMIN))
+		return -EPERM;
+	err = rdg_request_read(&request, sizeof(request), arg);
+	if (err)
+		return err;
+	if (request.flags)
+		return -EINVAL;
+	memcpy(&peer, request.peer, sizeof(peer));
+	return rdg_conns_reset(sock_net(sk), &peer);
+}

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What an AF_RDS socket has beyond an AF_RDG one: RDS's options and ioctls. */
+#include <linux/rds.h>
+
+#include "sock.h"
+
+static int rdg_rds_set_transport(struct rdg_sock *rs, sockptr_t value, unsigned int len)
+{
+	int transport, err = rdg_option_get_int(value, len, &transport);
+
+	if (err)
+		return err;
+	if (transport < 0 || transport >= RDS_TRANS_COUNT)
+		return -EINVAL;
+	if (transport != RDS_TRANS_IB)
+		return -ENOPROTOOPT;
+
+	lock_sock(&rs->sk);
+	if (rs->bound || rs->rds_transport)
+		err = -EOPNOTSUPP;
+	else
+		WRITE_ONCE(rs->rds_transport, true);
+	release_sock(&rs->sk);
+	return err;
+}
+
+int rdg_rds_setsockopt(struct socket *sock, int name, sockptr_t value, unsigned int len)
+{
+	int ignored;
+
+	switch (name) {
+	case RDS_CANCEL_SENT_TO:
+		return rdg_setsockopt(sock, SOL_RDG, RDG_CANCEL_SENT_TO, value, len);
+	case RDS_RECVERR:
+		return rdg_setsockopt(sock, SOL_RDG, RDG_RECVERR, value, len);
+	case RDS_CONG_MONITOR:
+		/* Its updates follow only ENOBUFS, which a send never gets. */
+		return rdg_option_get_int(value, len, &ignored);
+	case SO_RDS_TRANSPORT:
+		return rdg_rds_set_transport(rdg_sk(sock->sk), value, len);
+	default:
+		/* From RDS_FREE_MR, this tells a program that there is no RDMA. */
+		return -ENOPROTOOPT;
+	}
+}
+
+int rdg_rds_getsockopt(struct socket *sock, int name, char __user *value, int __user *len)
+{
+	struct rdg_sock *rs = rdg_sk(sock->sk);
+	int transport = RDS_TRANS_NONE;
+
+	switch (name) {
+	case RDS_RECVERR:
+		return rdg_getsockopt(sock, SOL_RDG, RDG_RECVERR, value, len);
+	case SO_RDS_TRANSPORT:
+		if (rdg_sock_is_bound(rs) || READ_ONCE(rs->rds_transport))
+			transport = RDS_TRANS_IB;
+		return rdg_option_put(value, len, &transport, sizeof(transport));
+	default:
+		return rdg_rds_info(sock_net(&rs->sk), name, value, len);
+	}
+}
+
+int rdg_rds_ioctl(struct rdg_sock *rs, unsigned int cmd, void __user *arg)
+{
+	rds_tos_t __user *tos = arg;
+	rds_tos_t lane;
+
+	if (!rdg_sock_is_rds(rs))
+		return -ENOIOCTLCMD;
+
+	switch (cmd) {
+	case SIOCRDSSETTOS:
+		return get_user(lane, tos) ?: rdg_sock_set_lane(rs, lane);
+	case SIOCRDSGETTOS:
+		return put_user(READ_ONCE(rs->lane), tos);
+	default:
+		return -ENOIOCTLCMD;
+	}
+}
+
+/* No control message is supported; says whether RDS would have known this one. */
+int rdg_rds_refuse_control(struct msghdr *msg)
+{
+	struct cmsghdr *cmsg = CMSG_FIRSTHDR(msg);
+
+	if (!cmsg || !CMSG_OK(msg, cmsg) || cmsg->cmsg_level != SOL_RDS)
+		return -EINVAL;
+
+	switch (cmsg->cmsg_type) {
+	case RDS_CMSG_RDMA_ARGS ... RDS_CMSG_RDMA_MAP:
+	case RDS_CMSG_ATOMIC_FADD ... RDS_CMSG_MASKED_ATOMIC_CSWP:
+	case RDS_CMSG_ZCOPY_COOKIE:
+		return -EOPNOTSUPP;
+	default:
+		return -EINVAL;
+	}
+}

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Sending, cancelling, and what becomes of unsent datagrams on close. */
+#include <linux/sched/signal.h>
+
+#include "sock.h"
+
+/* Apart from MSG_DONTWAIT, these ask for nothing that a datagram does not do. */
+#define RDG_SEND_FLAGS (MSG_DONTWAIT | MSG_NOSIGNAL | MSG_EOR | MSG_MORE | MSG_CONFIRM | \
+			MSG_BATCH | MSG_CMSG_COMPAT | MSG_WAITALL)
+
+static int rdg_send_check(struct rdg_sock *rs, struct msghdr *msg, size_t len,
+			  struct rdg_endpoint *to)
+{
+	int err;
+
+	if (msg->msg_flags & ~RDG_SEND_FLAGS)
+		return -EOPNOTSUPP;
+	if (!rdg_sock_is_bound(rs))
+		return -ENOTCONN;
+
+	if (msg->msg_name && msg->msg_namelen) {
+		err = rdg_sock_parse_peer(rs, msg->msg_name, msg->msg_namelen, to);
+		if (err < 0)
+			return err;
+	} else if (!rdg_outbox_get_peer(rs->outbox, to)) {
+		return -ENOTCONN;
+	}
+
+	if (len > RDG_MAX_DATAGRAM || len > READ_ONCE(rs->sk.sk_sndbuf) / 2)
+		return -EMSGSIZE;
+	if (msg->msg_controllen)
+		return rdg_sock_is_rds(rs) ? rdg_rds_refuse_control(msg) : -EINVAL;
+	return rdg_sock_check_peer(rs, to);
+}
+
+/* A pending error is the connected peer's, and fails no send to another. */
+static int rdg_send_error(struct rdg_sock *rs, const struct rdg_endpoint *to)
+{
+	struct rdg_endpoint peer;
+
+	if (READ_ONCE(rs->sk.sk_shutdown) & SEND_SHUTDOWN)
+		return -EPIPE;
+	if (READ_ONCE(rs->sk.sk_err) && rdg_outbox_get_peer(rs->outbox, &peer) &&
+	    !rdg_endpoint_cmp(to, &peer))
+		return sock_error(&rs->sk);
+	return 0;
+}
+
+static struct rdg_dest *rdg_send_reserve(struct rdg_sock *rs, const struct rdg_endpoint *to,
+					 u32 len)
+{
+	int err = rdg_send_error(rs, to);
+
+	return err ? ERR_PTR(err) : rdg_outbox_reserve(rs->outbox, to, len);
+}
+
+static struct rdg_dest *rdg_send_wait(struct rdg_sock *rs, const struct rdg_endpoint *to,
+				      u32 len, long timeout)
+{
+	DEFINE_WAIT_FUNC(wait, woken_wake_function);
+	struct rdg_dest *dest;
+
+	add_wait_queue(sk_sleep(&rs->sk), &wait);
+	for (;;) {
+		dest = rdg_send_reserve(rs, to, len);
+		if (dest != ERR_PTR(-EAGAIN) || !timeout)
+			break;
+		if (signal_pending(current)) {
+			dest = ERR_PTR(sock_intr_errno(timeout));
+			break;
+		}
+		timeout = wait_woken(&wait, TASK_INTERRUPTIBLE, timeout);
+	}
+	remove_wait_queue(sk_sleep(&rs->sk), &wait);
+	return dest;
+}
+
+/* One lane for all of a socket's datagrams keeps them in order. */
+static void rdg_send_fix_lane(struct rdg_sock *rs)
+{
+	/* Pairs with the release below. */
+	if (likely(smp_load_acquire(&rs->started)))
+		return;
+	lock_sock(&rs->sk);
+	/* Orders the lane's last change before any use of it. */
+	smp_store_release(&rs->started, true);
+	release_sock(&rs->sk);
+}
+
+static int rdg_send_datagram(struct rdg_sock *rs, struct rdg_dest *dest,
+			     struct iov_iter *from, u32 len)
+{
+	struct rdg_msg *msg = rdg_msg_create(rs->outbox->rn, from, len);
+	struct rdg_key key;
+	int err;
+
+	if (IS_ERR(msg))
+		return PTR_ERR(msg);
+	msg->dest = dest;
+	msg->out.port = dest->to.port;
+	msg->out.sport = rs->local.port;
+
+	rdg_send_fix_lane(rs);
+	rdg_sock_key(rs, &dest->to, &key);
+	err = rdg_conn_send(&key, msg);
+	if (err)
+		rdg_msg_free(msg);
+	return err;
+}
+
+int rdg_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
+{
+	struct rdg_sock *rs = rdg_sk(sock->sk);
+	struct rdg_net *rn = rs->outbox->rn;
+	struct rdg_endpoint to;
+	struct rdg_dest *dest;
+	long timeout;
+	int err;
+
+	err = rdg_send_check(rs, msg, len, &to);
+	if (err)
+		return err;
+
+	dest = rdg_send_reserve(rs, &to, len);
+	if (dest == ERR_PTR(-EAGAIN)) {
+		rdg_count(rn, tx_buffer_full);
+		timeout = sock_sndtimeo(&rs->sk, msg->msg_flags & MSG_DONTWAIT);
+		if (timeout)
+			dest = rdg_send_wait(rs, &to, len, timeout);
+	}
+
+	err = PTR_ERR_OR_ZERO(dest);
+	if (!err) {
+		err = rdg_send_datagram(rs, dest, &msg->msg_iter, len);
+		if (err)
+			rdg_dest_unreserve(dest, len);
+	}
+	if (err == -EDQUOT || err == -ENOSPC)
+		rdg_count(rn, limit_hits);
+	if (err)
+		return err;
+
+	rdg_count(rn, tx_datagrams);
+	rdg_count_add(rn, tx_bytes, len);
+	return len;
+}
+
+typedef void (*rdg_dest_fn)(const struct rdg_key *key, struct rdg_outbox *box, u16 port);
+
+static void rdg_sock_for_dest(struct rdg_sock *rs, const struct rdg_endpoint *peer,
+			      rdg_dest_fn fn)
+{
+	struct rdg_key key;
+
+	rdg_sock_key(rs, peer, &key);
+	fn(&key, rs->outbox, peer->port);
+}
+
+static void rdg_sock_for_each_dest(struct rdg_sock *rs, rdg_dest_fn fn)
+{
+	struct rdg_endpoint peer = {};
+
+	while (rdg_outbox_next_dest(rs->outbox, &peer)) {
+		rdg_sock_for_dest(rs, &peer, fn);
+		cond_resched();
+	}
+}
+
+/* A NULL @peer cancels everything. */
+void rdg_sock_cancel(struct rdg_sock *rs, const struct rdg_endpoint *peer)
+{
+	if (!rdg_sock_is_bound(rs))
+		return;
+	if (peer)
+		rdg_sock_for_dest(rs, peer, rdg_conn_cancel);
+	else
+		rdg_sock_for_each_dest(rs, rdg_conn_cancel);
+}
+
+static void rdg_sock_linger(struct rdg_sock *rs, long timeout)
+{
+	DEFINE_WAIT_FUNC(wait, woken_wake_function);
+
+	add_wait_queue(sk_sleep(&rs->sk), &wait);
+	while (rdg_outbox_linger(rs->outbox) && timeout && !signal_pending(current))
+		timeout = wait_woken(&wait, TASK_INTERRUPTIBLE, timeout);
+	remove_wait_queue(sk_sleep(&rs->sk), &wait);
+}
+
+/* SO_LINGER means what it does for TCP: wait that long, or with 0 discard. */
+void rdg_sock_finish_sending(struct rdg_sock *rs)
+{
+	struct sock *sk = &rs->sk;
+
+	rdg_conn_unwatch_all(rs->outbox);
+	if (sock_flag(sk, SOCK_LINGER) && !sk->sk_lingertime)
+		rdg_sock_cancel(rs, NULL);
+	else if (sock_flag(sk, SOCK_LINGER) && !(current->flags & PF_EXITING))
+		rdg_sock_linger(rs, min_t(unsigned long, sk->sk_lingertime,
+					  MAX_SCHEDULE_TIMEOUT));
+
+	rdg_sock_for_each_dest(rs, rdg_conn_orphan);
+	rdg_outbox_close(rs->outbox);
+}

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The settings guard the host's memory, so only the initial namespace has them. */
+#include <linux/mm.h>
+#include <linux/sysctl.h>
+
+#include "compat.h"
+#include "proto/wire.h"
+#include "sysctl.h"
+
+#define RDG_NR_SYSCTLS (sizeof(struct rdg_sysctls) / sizeof(int))
+
+struct rdg_sysctls rdg_sysctls __read_mostly;
+
+static struct {
+	const char *name;
+	int *value;
+	int initial;
+	int min;
+	int max;
+} rdg_settings[RDG_NR_SYSCTLS] = {
+#define RDG_SYSCTL(name, ...) { #name, &rdg_sysctls.name, __VA_ARGS__ },
+#include "sysctl_list.h"
+#undef RDG_SYSCTL
+};
+
+static struct ctl_table rdg_table[RDG_NR_SYSCTLS + 1];
+static struct ctl_table_header *rdg_header;
+
+int rdg_sysctl_init(void)
+{
+	u64 kbytes = (u64)totalram_pages() << (PAGE_SHIFT - 10);
+	unsigned int i;
+
+	for (i = 0; i < RDG_NR_SYSCTLS; i++) {
+		*rdg_settings[i].value = rdg_settings[i].initial;
+		rdg_table[i] = (struct ctl_table){
+			.procname = rdg_settings[i].name,
+			.data = rdg_settings[i].value,
+			.maxlen = sizeof(int),
+			.mode = 0644,
+			.proc_handler = proc_dointvec_minmax,
+			.extra1 = &rdg_settings[i].min,
+			.extra2 = &rdg_settings[i].max,
+		};
+	}
+	rdg_sysctls.max_user_kbytes = min_t(u64, kbytes / 16, INT_MAX);
+
+	rdg_header = register_net_sysctl_sz(&init_net, "net/rdg", rdg_table,
+					    RDG_NR_SYSCTLS);
+	return rdg_header ? 0 : -ENOMEM;
+}
+
+void rdg_sysctl_exit(void)
+{
+	unregister_net_sysctl_table(rdg_header);
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _RDG_SYSCTL_H
+#define _RDG_SYSCTL_H
+
+#include <linux/compiler.h>
+#include <linux/jiffies.h>
+
+struct rdg_sysctls {
+#define RDG_SYSCTL(name, ...) int name;
+#include "sysctl_list.h"
+#undef RDG_SYSCTL
+};
+
+extern struct rdg_sysctls rdg_sysctls;
+
+#define rdg_sysctl(name)		READ_ONCE(rdg_sysctls.name)
+#define rdg_sysctl_jiffies(name)	msecs_to_jiffies(rdg_sysctl(name))
+
+int rdg_sysctl_init(void);
+void rdg_sysctl_exit(void);
+
+#endif /* _RDG_SYSCTL_H */

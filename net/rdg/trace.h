@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#undef TRACE_SYSTEM
+#define TRACE_SYSTEM rdg
+
+#if !defined(_RDG_TRACE_H) || defined(TRACE_HEADER_MULTI_READ)
+#define _RDG_TRACE_H
+
+#include <linux/tracepoint.h>
+
+#include "addr.h"
+#include "proto/engine.h"
+#include "proto/state.h"
+
+/* perf reads the formats, so it needs the values of the names in them. */
+TRACE_DEFINE_ENUM(RDG_STATE_IDLE);
+TRACE_DEFINE_ENUM(RDG_STATE_RESOLVING);
+TRACE_DEFINE_ENUM(RDG_STATE_CONNECTING);
+TRACE_DEFINE_ENUM(RDG_STATE_ACCEPTING);
+TRACE_DEFINE_ENUM(RDG_STATE_UP);
+TRACE_DEFINE_ENUM(RDG_STATE_DRAINING);
+TRACE_DEFINE_ENUM(RDG_STATE_BACKOFF);
+TRACE_DEFINE_ENUM(RDG_EVENT_DEMAND);
+TRACE_DEFINE_ENUM(RDG_EVENT_QUIET);
+TRACE_DEFINE_ENUM(RDG_EVENT_ROUTED);
+TRACE_DEFINE_ENUM(RDG_EVENT_ESTABLISHED);
+TRACE_DEFINE_ENUM(RDG_EVENT_REQUEST);
+TRACE_DEFINE_ENUM(RDG_EVENT_RIVAL);
+TRACE_DEFINE_ENUM(RDG_EVENT_FAILED);
+TRACE_DEFINE_ENUM(RDG_EVENT_DRAINED);
+TRACE_DEFINE_ENUM(RDG_EVENT_TIMER);
+
+#define rdg_show_state(state)						\
+	__print_symbolic(state,						\
+			 { RDG_STATE_IDLE, "idle" },			\
+			 { RDG_STATE_RESOLVING, "resolving" },		\
+			 { RDG_STATE_CONNECTING, "connecting" },	\
+			 { RDG_STATE_ACCEPTING, "accepting" },		\
+			 { RDG_STATE_UP, "up" },			\
+			 { RDG_STATE_DRAINING, "draining" },		\
+			 { RDG_STATE_BACKOFF, "backoff" })
+
+#define rdg_show_event(event)						\
+	__print_symbolic(event,						\
+			 { RDG_EVENT_DEMAND, "demand" },		\
+			 { RDG_EVENT_QUIET, "quiet" },			\
+			 { RDG_EVENT_ROUTED, "routed" },		\
+			 { RDG_EVENT_ESTABLISHED, "established" },	\
+			 { RDG_EVENT_REQUEST, "request" },		\
+			 { RDG_EVENT_RIVAL, "rival" },			\
+			 { RDG_EVENT_FAILED, "failed" },		\
+			 { RDG_EVENT_DRAINED, "drained" },		\
+			 { RDG_EVENT_TIMER, "timer" })
+
+TRACE_EVENT(rdg_state,
+	    TP_PROTO(const char *conn, u8 from, u8 event, u8 to),
+	    TP_ARGS(conn, from, event, to),
+	    TP_STRUCT__entry(__array(char, conn, RDG_NAME_LEN)
+			     __field(u8, from)
+			     __field(u8, event)
+			     __field(u8, to)),
+	    TP_fast_assign(memcpy(__entry->conn, conn, RDG_NAME_LEN);
+			   __entry->from = from;
+			   __entry->event = event;
+			   __entry->to = to;),
+	    TP_printk("%s: from=%s event=%s to=%s", __entry->conn,
+		      rdg_show_state(__entry->from), rdg_show_event(__entry->event),
+		      rdg_show_state(__entry->to))
+);
+
+/* The figures are those after the frame was built or processed. */
+TRACE_EVENT(rdg_frame,
+	    TP_PROTO(const char *conn, bool sent, u32 len, const struct rdg_engine *engine),
+	    TP_ARGS(conn, sent, len, engine),
+	    TP_STRUCT__entry(__array(char, conn, RDG_NAME_LEN)
+			     __field(bool, sent)
+			     __field(u32, len)
+			     __field(u32, credits)
+			     __field(u32, peer_credits)
+			     __field(u32, unacked)),
+	    TP_fast_assign(memcpy(__entry->conn, conn, RDG_NAME_LEN);
+			   __entry->sent = sent;
+			   __entry->len = len;
+			   __entry->credits = engine->credits.ours;
+			   __entry->peer_credits = engine->credits.theirs;
+			   __entry->unacked = engine->tx.unacked_count;),
+	    TP_printk("%s: %s len=%u credits=%u peer_credits=%u unacked=%u",
+		      __entry->conn, __entry->sent ? "sent" : "received", __entry->len,
+		      __entry->credits, __entry->peer_credits, __entry->unacked)
+);
+
+TRACE_EVENT(rdg_completion,
+	    TP_PROTO(u32 qp_num, bool send, u32 status, u32 vendor),
+	    TP_ARGS(qp_num, send, status, vendor),
+	    TP_STRUCT__entry(__field(u32, qp_num)
+			     __field(bool, send)
+			     __field(u32, status)
+			     __field(u32, vendor)),
+	    TP_fast_assign(__entry->qp_num = qp_num;
+			   __entry->send = send;
+			   __entry->status = status;
+			   __entry->vendor = status ? vendor : 0;),
+	    TP_printk("qp=%u %s status=%u vendor=0x%x", __entry->qp_num,
+		      __entry->send ? "send" : "receive", __entry->status,
+		      __entry->vendor)
+);
+
+/* The end of a link, or of an attempt to make one. */
+TRACE_EVENT(rdg_drop,
+	    TP_PROTO(const char *conn, bool was_up, const struct rdg_fault *fault),
+	    TP_ARGS(conn, was_up, fault),
+	    TP_STRUCT__entry(__array(char, conn, RDG_NAME_LEN)
+			     __field(bool, was_up)
+			     __field(u32, cause)
+			     __field(u32, detail)
+			     __field(u32, extra)),
+	    TP_fast_assign(memcpy(__entry->conn, conn, RDG_NAME_LEN);
+			   __entry->was_up = was_up;
+			   __entry->cause = fault->cause;
+			   __entry->detail = fault->detail;
+			   __entry->extra = fault->extra;),
+	    TP_printk("%s: %s cause=%u detail=%u extra=0x%x", __entry->conn,
+		      __entry->was_up ? "link" : "attempt", __entry->cause,
+		      __entry->detail, __entry->extra)
+);
+
+#endif /* _RDG_TRACE_H */
+
+#undef TRACE_INCLUDE_PATH
+#define TRACE_INCLUDE_PATH .
+#define TRACE_INCLUDE_FILE trace
+#include <trace/define_trace.h>
