@@ -1,0 +1,232 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Checked traffic between guests. traffic.c is the other end."""
+
+import collections
+import itertools
+import json
+import threading
+from dataclasses import dataclass
+from typing import Any, Callable, Iterable
+
+from .guest import Guest
+from .ledger import Address, Arrival, Restart, Stream, audit
+from .watch import Failure, Timeout, parallel, wait_for
+
+ENDLESS = 2**32 - 1
+# Streams that may lose datagrams need this many bytes in each.
+LABEL = 16
+
+
+class Program:
+    """One run of the traffic program."""
+
+    def __init__(self, guest: Guest, life: int) -> None:
+        self.guest = guest
+        self.life = life
+        self.ports = itertools.count(5000)
+        self.bound: set[Address] = set()
+        self.streams: dict[int, Stream] = {}
+        self.received: list[Any] = []
+        self.process = guest.spawn("traffic")
+        self._answers = self.process.lines()
+        self._asking = threading.RLock()
+
+    def ask(self, *words: object) -> Any:
+        with self._asking:
+            self.process.send(" ".join(map(str, words)) + "\n")
+            answer = next(self._answers, "")
+        if not answer.endswith("]"):
+            self.process.wait(check=False)
+            self.check()
+        return next(iter(json.loads(answer)), None)
+
+    def check(self) -> None:
+        if self.process.status:
+            raise Failure(f"{self.process.label} ended: {self.process.stderr}")
+
+    def refresh(self) -> None:
+        with self._asking:
+            ledger = self.ask("ledger")
+            self.received = ledger["received"]
+            for entry in ledger["sent"]:
+                self.streams[entry["stream"]].update(entry)
+
+    def stop(self) -> None:
+        self.ask("stop")
+
+    def shut(self) -> None:
+        """Take an account that no later arrival can outdate."""
+        self.ask("shut")
+        self.refresh()
+
+    def add(self, stream: Stream, *words: object) -> None:
+        with self._asking:
+            self.streams[stream.id] = stream
+            self.ask("send", *words)
+
+
+@dataclass
+class Socket:
+    program: Program
+    index: int
+    address: Address
+    deadline_ms: int
+
+    def pause(self) -> None:
+        self.program.ask("pause", self.index, 1)
+
+    def resume(self) -> None:
+        self.program.ask("pause", self.index, 0)
+
+
+class Traffic:
+    """All streams of a test. finish() accounts for each of their datagrams."""
+
+    def __init__(self, *guests: Guest, seed: int = 0) -> None:
+        self.streams: list[Stream] = []
+        self._ids = itertools.count(seed % 2**31)
+        self._lives: list[Program] = []
+        self._running: dict[Guest, Program] = {}
+        self._senders: dict[Stream, Program] = {}
+        for guest in guests:
+            self.join(guest)
+
+    def join(self, guest: Guest) -> None:
+        self._running[guest] = Program(guest, len(self._lives))
+        self._lives.append(self._running[guest])
+
+    def bind(self, guest: Guest, addr: str = "", rcvbuf: int = 0,
+             deadline_ms: int = 0) -> Socket:
+        """Ports count up from the same number in each of a guest's lives."""
+        program = self._running[guest]
+        address = addr or guest.addr, next(program.ports)
+        program.bound.add(address)
+        index = program.ask("bind", *address, rcvbuf, deadline_ms)
+        return Socket(program, index, address, deadline_ms)
+
+    def send(self, source: Socket, to: Socket | Address,
+             sizes: tuple[int, int] = (0, 20000), count: int = ENDLESS,
+             window: int = 16, burst: tuple[int, int] | None = None,
+             gap_ms: float = 20) -> Stream:
+        """Start a stream that keeps window datagrams unresolved.
+
+        With burst it sends that many, waits for their reports, and is silent
+        for up to gap_ms.
+        """
+        address = to.address if isinstance(to, Socket) else to
+        stream = Stream(next(self._ids), source.address, address,
+                        bool(source.deadline_ms))
+        pace = (*burst, int(gap_ms * 1000)) if burst else (window, window, 0)
+        source.program.add(stream, source.index, *address, stream.id, *sizes,
+                           count, *pace)
+        self._senders[stream] = source.program
+        self.streams.append(stream)
+        return stream
+
+    def both_ways(self, a: Guest, b: Guest, **options: Any) -> None:
+        """Bind a socket on each guest, and start a stream from each."""
+        ends = self.bind(a), self.bind(b)
+        parallel(lambda pair: self.send(pair[0], pair[1], **options),
+                 (ends, ends[::-1]))
+
+    def counters(self, guest: Guest) -> dict[str, int]:
+        """Much faster than Guest.info()."""
+        return dict(self._running[guest].ask("counters"))
+
+    def links_up(self, guest: Guest) -> int:
+        counters = self.counters(guest)
+        return (counters["links_up"] - counters["links_dropped"]
+                - counters["links_idled"])
+
+    def reset(self, guest: Guest, peer: str) -> int:
+        """Drop the links to an address, and return how many there were."""
+        return int(self._running[guest].ask("reset", peer))
+
+    def live(self) -> list[Stream]:
+        """The streams whose senders still run."""
+        return [stream for stream in list(self.streams)
+                if self._senders[stream] in list(self._running.values())]
+
+    def refresh(self, streams: Iterable[Stream]) -> None:
+        parallel(Program.refresh, {self._senders[s] for s in streams})
+
+    def wait(self, streams: Iterable[Stream], done: Callable[[Stream], Any],
+             what: str) -> None:
+        """Wait until done() has been true of each stream."""
+        waiting = list(streams)
+
+        def probe() -> bool:
+            # A receiver that failed a check would leave its sender waiting.
+            for program in list(self._running.values()):
+                program.check()
+            self.refresh(waiting)
+            waiting[:] = [stream for stream in waiting if not done(stream)]
+            return not waiting
+
+        try:
+            wait_for(probe, what)
+        except Timeout as timeout:
+            raise Timeout("\n".join(
+                map(str, [timeout, *waiting[:20], *self._states()]))) from None
+
+    def _states(self) -> list[str]:
+        return [f"{guest.name}: " + guest.run("rdg info").output[:8000]
+                for guest in list(self._running)]
+
+    def advance(self, streams: Iterable[Stream] | None = None,
+                by: int = 1) -> None:
+        """Wait for the delivery of datagrams that are yet to be sent."""
+        chosen = list(streams or (s for s in self.live() if not s.ended))
+        self.refresh(chosen)
+        goals = {stream: stream.accepted + by for stream in chosen}
+        self.wait(chosen, lambda stream: stream.delivered_to >= goals[stream],
+                  "traffic to flow")
+
+    def settle(self, *streams: Stream) -> None:
+        self.wait(streams, lambda stream: stream.settled or stream.abandoned,
+                  "every datagram's verdict")
+
+    def stop(self, *guests: Guest) -> None:
+        """End these guests' streams, and wait for their verdicts."""
+        programs = [self._running[guest] for guest in guests]
+        parallel(Program.stop, programs)
+        self.settle(*(s for p in programs for s in p.streams.values()))
+
+    def leave(self, guest: Guest) -> None:
+        """Take the last account of a guest that is about to lose its state."""
+        program = self._running[guest]
+        affected = [s for s in self.live() if s.destination in program.bound
+                    or s.unbound and s.destination[0] == guest.addr]
+        self.refresh(affected)
+        for stream in affected:
+            stream.restarts.append(Restart(program.life, stream.oldest))
+        program.stop()
+        program.shut()
+        del self._running[guest]
+        program.process.close_stdin()
+        program.process.wait()
+
+    def finish(self) -> collections.Counter[str]:
+        """End all streams, check every outcome, and return their totals."""
+        self.stop(*self._running)
+        parallel(Program.shut, self._running.values())
+
+        streams = {stream.id: stream for stream in self.streams}
+        arrivals: dict[Stream, list[Arrival]] = collections.defaultdict(list)
+        for program in self._lives:
+            for entry in program.received:
+                stream = streams.get(entry["stream"])
+                if not stream or (entry["from"], entry["to"]) != (
+                        "%s %d" % stream.source, "%s %d" % stream.destination):
+                    raise Failure(f"{entry} was not sent that way: {stream}")
+                arrivals[stream] += [Arrival(program.life, range(*run))
+                                     for run in entry["runs"]]
+        return sum((audit(stream, arrivals[stream])
+                    for stream in self.streams), collections.Counter())
+
+    def close(self) -> None:
+        """Close all sockets, so that rdg can be unloaded."""
+        while self._running:
+            _, program = self._running.popitem()
+            program.process.close_stdin()
+            program.process.wait()

@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What a socket that never reads costs. KASAN would inflate the figures."""
+
+from lib import Guest, note, test, wait_for
+from lib.links import PATIENT, connection, tune
+from lib.memory import KIB, MIB, available
+from lib.traffic import Traffic
+
+
+@test(kernels=("stock-6.1", "stock-6.12"))
+def unread_socket(a: Guest, b: Guest) -> None:
+    tune(a, b, **PATIENT)
+    traffic = Traffic(a, b)
+    source = traffic.bind(a)
+    other = traffic.send(source, traffic.bind(b), (0, 65536), burst=(1, 8))
+    traffic.advance(by=100)
+
+    for size in 0, 1, 64 * KIB:
+        before = available(b)
+        unread = traffic.bind(b, rcvbuf=256 * KIB)
+        unread.pause()
+        flood = traffic.send(source, unread, (size, size), window=1000000)
+        traffic.wait([flood], lambda flood: flood.blocked and flood.oldest,
+                     "the sender's buffer to fill")
+        port = unread.address[1]
+        wait_for(lambda: (port, "full") in [
+            (stall["port"], stall["reason"])
+            for stall in connection(a, b)["stalls"]], "the receiver's to fill")
+        traffic.advance([other], by=50)
+
+        cost = before - available(b)
+        note(f"{size} B: {flood.oldest} unread datagrams of {flood.accepted} "
+             f"cost {cost // KIB} KiB")
+        assert cost < MIB
+        assert 128 * KIB < flood.oldest * (size + 64) <= 257 * KIB
+        unread.resume()
+        traffic.stop(a)
+        other = traffic.send(source, other.destination, (0, 65536),
+                             burst=(1, 8))
+    traffic.finish()
+    assert traffic.counters(a)["links_up"] == 1

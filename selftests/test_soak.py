@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A short soak. "make soak" runs this test for longer."""
+
+import errno
+import os
+import random
+
+from lib import Failure, Guest, test
+from lib.ledger import Arrival, Restart, Stream, audit
+from lib.soak import soak
+
+
+def passes(error: int, may_have_arrived: bool, arrived: list[range],
+           restart: Restart | None = None) -> bool:
+    """Audit three datagrams, of which only the second may have failed."""
+    stream = Stream(0, ("", 0), ("", 0), deadline=False, accepted=3, oldest=3,
+                    ended=True, restarts=[restart] if restart else [],
+                    verdicts=[[0, 1, 0, 0], [1, 2, error, may_have_arrived],
+                              [2, 3, 0, 0]])
+    try:
+        audit(stream, [Arrival(*life) for life in enumerate(arrived)])
+    except Failure:
+        return False
+    return True
+
+
+@test(load=False)
+def audit_rejects_untrue_accounts() -> None:
+    gap, whole = [range(1), range(2, 3)], [range(2), range(2, 3)]
+    restart = Restart(life=0, oldest=1)
+    assert passes(0, False, whole)
+    assert not passes(0, False, gap)
+    assert not passes(0, False, [range(2), range(1, 3)])
+    assert not passes(errno.ETIMEDOUT, False, gap)
+    assert passes(errno.ECONNREFUSED, False, gap, restart)
+    assert not passes(errno.ECONNREFUSED, False, gap)
+    assert not passes(errno.ECONNREFUSED, False, whole, restart)
+    assert passes(errno.ECONNRESET, True, whole, restart)
+    assert not passes(errno.ECONNRESET, True, gap)
+    assert not passes(errno.ECONNRESET, True, gap, Restart(life=0, oldest=2))
+
+
+@test(guests=4, cpus=2)
+def random_faults(*guests: Guest) -> None:
+    soak(guests, float(os.environ.get("RDG_SOAK_SECONDS") or 20),
+         int(os.environ.get("RDG_SOAK_SEED") or random.getrandbits(32)))
