@@ -8,7 +8,7 @@ PKG_CONFIG ?= pkg-config
 
 CFLAGS ?= -O2 -g
 override CFLAGS += -Wall -Wextra -Wno-unused-parameter \
-	-Wno-missing-field-initializers -MMD -MP
+	-Wno-missing-field-initializers -pthread -MMD -MP
 override CPPFLAGS += -D_GNU_SOURCE -I../include/uapi -iquote rdg -iquote ../net/rdg \
 	$(shell $(PKG_CONFIG) --cflags json-c)
 override LDLIBS += $(shell $(PKG_CONFIG) --libs json-c)

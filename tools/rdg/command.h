@@ -34,6 +34,7 @@ extern const struct command metrics_command;
 extern const struct command ping_command;
 extern const struct command send_command;
 extern const struct command recv_command;
+extern const struct command perf_command;
 extern const struct command reset_command;
 
 int command_run(const struct command *command, int argc, char **argv);

@@ -15,6 +15,7 @@ static const struct command *const commands[] = {
 	&ping_command,
 	&send_command,
 	&recv_command,
+	&perf_command,
 	&reset_command,
 };
 

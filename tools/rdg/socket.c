@@ -60,19 +60,25 @@ static const char *bind_problem(int error)
 	}
 }
 
-int socket_bind(union endpoint *local)
+void socket_bind_to(int fd, union endpoint *local)
 {
 	socklen_t size = endpoint_size(local);
 	const char *name = endpoint_text(local);
-	int fd = socket_open();
 
 	if (bind(fd, &local->any, size) || getsockname(fd, &local->any, &size))
 		die("cannot bind to %s: %s", name, bind_problem(errno));
+}
+
+int socket_bind(union endpoint *local)
+{
+	int fd = socket_open();
+
+	socket_bind_to(fd, local);
 	return fd;
 }
 
 /* Connecting a UDP socket consults the routing table and sends nothing. */
-static union endpoint source_for(const union endpoint *peer)
+union endpoint socket_source_for(const union endpoint *peer)
 {
 	int fd = socket(peer->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	socklen_t size = endpoint_size(peer);
@@ -91,7 +97,7 @@ static union endpoint source_for(const union endpoint *peer)
 int socket_connect(const union endpoint *peer, const char *from, int lane)
 {
 	union endpoint local = from ? endpoint_parse(from, PORT_OPTIONAL)
-				    : source_for(peer);
+				    : socket_source_for(peer);
 	int fd = socket_bind(&local);
 
 	if (lane)

@@ -9,8 +9,11 @@
 /* Whether the module is loaded. The others exit, with advice, if they fail. */
 bool module_loaded(void);
 int socket_open(void);
-/* Fills in the port if it was 0. */
+/* These fill in the port if it was 0. */
 int socket_bind(union endpoint *local);
+void socket_bind_to(int fd, union endpoint *local);
+/* The local address that routes to @peer, with port 0. */
+union endpoint socket_source_for(const union endpoint *peer);
 /* Bound to @from, or if that is NULL to the address that routes to @peer. */
 int socket_connect(const union endpoint *peer, const char *from, int lane);
 void socket_set(int fd, int option, int value);
