@@ -13,6 +13,7 @@ declare -A needs=(
 	[guests]="gcc libc6-dev python3 qemu-system-x86 busybox-static kmod iproute2 nftables"
 	[test]="gcc-multilib ibverbs-providers libibverbs-dev librdmacm-dev rdmacm-utils
 		qperf procps"
+	[bench]="ibverbs-providers qperf"
 	[fuzz]="make clang libclang-rt-14-dev llvm"
 	[lint]="git perl sparse shellcheck flake8 mypy"
 )
