@@ -8,7 +8,7 @@ OUT := $(O)/selftests
 LINUX := $(shell ../scripts/kernel.sh source-6.12)
 
 # Programs that are also built for 32 bits, as NAME32.
-COMPAT :=
+COMPAT := socket_test info_test
 
 PROGS ?= $(basename $(wildcard *.c)) $(COMPAT:%=%32)
 COMMON := $(wildcard common/*.c)

@@ -5,6 +5,7 @@ import fnmatch
 import re
 import shlex
 from dataclasses import dataclass, field
+from typing import Callable
 
 from .guest import Guest
 from .report import note, report
@@ -12,6 +13,7 @@ from .watch import TIMEOUT, Failure
 
 RESULT = re.compile(r"(not )?ok \d+ ?(?:- )?([^#]*)(#.*)?")
 SKIPPED = re.compile(r"#\s*(SKIP|TODO|XFAIL)", re.IGNORECASE)
+REQUEST = re.compile(r"# host: (.*)")
 KUNIT = "/sys/kernel/debug/kunit"
 
 
@@ -50,13 +52,17 @@ def is_selected(name: str) -> bool:
                for part in (name, *name.split(".")))
 
 
-def _follow(guest: Guest, command: str, timeout: float, wanted: bool) -> None:
+def _follow(guest: Guest, command: str, timeout: float, wanted: bool,
+            answer: Callable[[str], int] | None = None) -> None:
     process = guest.spawn(f"{{ {command}\n}} 2>&1")
-    process.close_stdin()
+    if not answer:
+        process.close_stdin()
     parser = Parser()
     failed_before = len(report.failed)
     for line in process.lines(timeout):
         parser.feed(line, wanted=wanted)
+        if answer and (request := REQUEST.fullmatch(line)):
+            process.send(f"{answer(request[1])}\n")
     parser.finish(command)
     if process.status and len(report.failed) == failed_before:
         raise Failure(process.describe())
@@ -67,11 +73,15 @@ def run_tap(guest: Guest, command: str, timeout: float = TIMEOUT) -> None:
     _follow(guest, command, timeout, not report.cases)
 
 
-def kselftest(guest: Guest, command: str, timeout: float = TIMEOUT) -> None:
-    """Run a kselftest_harness.h program, or only its selected cases."""
+def kselftest(guest: Guest, command: str, timeout: float = TIMEOUT,
+              answer: Callable[[str], int] | None = None) -> None:
+    """Run a kselftest_harness.h program, or only its selected cases.
+
+    answer serves the program's calls of ask_host().
+    """
     options = [f"-{option} {shlex.quote(case)}" for case in report.cases
                for option in "rtfv"]
-    _follow(guest, " ".join([command, *options]), timeout, True)
+    _follow(guest, " ".join([command, *options]), timeout, True, answer)
 
 
 def kunit(guest: Guest, module: str, timeout: float = 5 * TIMEOUT) -> None:

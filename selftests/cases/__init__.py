@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Running these cases, with the puppet that holds their far ends."""
+
+import re
+
+from lib import Guest, drop, heal, kselftest, note
+from lib.guest import Params
+
+AF_RDG = 18
+AF_RDS = 21
+
+# The far ends' addresses when one guest holds both ends.
+ALIAS = "198.18.1.1"
+ALIAS6 = "2001:db8::1:1"
+
+
+class Host:
+    """What a case can ask for with ask_host()."""
+
+    def __init__(self, near: Guest, far: Guest, params: Params) -> None:
+        self._near = near
+        self._far = far
+        self._params = params
+
+    def answer(self, request: str) -> int:
+        action, *arguments = request.split()
+        return getattr(self, action)(*map(int, arguments)) or 0
+
+    def mute_far(self) -> None:
+        drop(self._near)
+
+    def block_class(self, traffic_class: int) -> None:
+        drop(self._far, match=f"ip dscp {traffic_class >> 2}")
+
+    def count_blocked(self) -> int:
+        rules = self._far.run("nft list chain inet harness faults").stdout
+        return sum(map(int, re.findall(r"packets (\d+)", rules)))
+
+    def heal(self) -> None:
+        heal(self._near, self._far)
+
+    def load_near(self) -> None:
+        self._near.load_rdg(**self._params)
+        without_keepalives(self._near)
+
+    def reload_far(self) -> None:
+        self._far.unload_rdg()
+        self._far.load_rdg(**self._params)
+        without_keepalives(self._far)
+
+
+def without_keepalives(*guests: Guest) -> None:
+    """Let a muted link last until something is sent on it."""
+    for guest in guests:
+        guest.sysctl("net.rdg.keepalive_ms", 0)
+
+
+def run_cases(program: str, near: Guest, far: Guest, family: int = AF_RDG,
+              params: Params = {}) -> None:
+    """Run a program in near. If far is the same guest, delivery is local.
+
+    params are for loading the module again.
+    """
+    settings = {"FAMILY": family, "NEAR": near.addr, "NEAR6": near.addr6,
+                "FAR": far.addr, "FAR6": far.addr6, "DEVICE": near.device,
+                "MODULE": f"{near.modules}/rdg.ko"}
+    if far is near:
+        near.add_addresses([ALIAS, ALIAS6])
+        settings |= {"FAR": ALIAS, "FAR6": ALIAS6, "DEVICE": ""}
+    environment = " ".join(f"{name}={settings[name]}" for name in settings)
+
+    puppet = far.spawn(f"{environment} puppet")
+    puppet.expect("listening")
+    try:
+        kselftest(near, f"{environment} {program}",
+                  answer=Host(near, far, params).answer)
+    finally:
+        if puppet.stderr:
+            note(f"the puppet said:\n{puppet.stderr}")
+
+
+def can_make_socket(guest: Guest, family: int) -> bool:
+    """Whether an ordinary user gets a socket of that family."""
+    case = guest.run(f"FAMILY={family} socket_test -t socket_unprivileged",
+                     check=False)
+    assert ("Address family not supported" in case.output
+            if case.status else "pass:1" in case.output), case.describe()
+    return not case.status

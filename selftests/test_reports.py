@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What an application is told about its datagrams and its peers."""
+
+from cases import run_cases, without_keepalives
+from lib import Guest, test
+
+
+@test()
+def told(a: Guest, b: Guest) -> None:
+    without_keepalives(a, b)
+    run_cases("report_test", a, b)
