@@ -85,8 +85,8 @@ static void convert_to_utf8(struct input *input)
 }
 
 /*
- * Blank the no-break spaces that HTML mail indents with, and refuse what would
- * take json-c gigabytes to parse.
+ * Blank Markdown's fences and the no-break spaces that HTML mail indents with,
+ * and refuse what would take json-c gigabytes to parse.
  */
 static void screen(struct input *input)
 {
@@ -104,8 +104,14 @@ static void screen(struct input *input)
 			objects++;
 		else if (c == ',')
 			values++;
+		else if (isspace((unsigned char)c))
+			continue;
 		else if (c == '\xa0' || has_at(input, i, "\xc2\xa0"))
 			input->bytes[i] = ' ';
+		else if (has_at(input, i, "```json"))
+			memset(input->bytes + i, ' ', strlen("```json"));
+		else if (has_at(input, i, "```"))
+			memset(input->bytes + i, ' ', strlen("```"));
 	}
 	if (objects > MAX_OBJECTS || values > MAX_VALUES)
 		die("%s: too large for a snapshot: too many values", input->name);

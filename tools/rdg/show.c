@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The tables of rdg info. */
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "fields.h"
 #include "show.h"
@@ -180,7 +181,9 @@ void show_sockets(const struct snapshot *snapshot)
 	struct table table = {};
 
 	table_row(&table, "SOCKET\tPEER\t>LANE\t>RECV-Q\t>SEND-Q\t>UID\t>INODE\tPROCESS");
+	/* The socket that asked is of no interest. */
 	for_each(socket, &snapshot->sockets)
-		add_socket(&table, socket);
+		if (snapshot->file || socket->pid != (__u32)getpid())
+			add_socket(&table, socket);
 	table_print(&table, "No sockets.");
 }

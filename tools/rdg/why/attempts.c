@@ -5,8 +5,9 @@
 /* Fewer timeouts in a row than this are only a slow handshake. */
 #define PERSISTENT 3
 
-/* enum rdma_cm_event_type */
-#define CM_EVENT_UNREACHABLE 7
+/* RDMA_CM_EVENT_REJECTED, and its status IB_CM_REJ_TIMEOUT */
+#define CM_EVENT_REJECTED	8
+#define CM_REJECT_TIMEOUT	4
 
 struct verdict {
 	enum cause cause;
@@ -25,12 +26,15 @@ static bool is_persistent(const struct view *view)
 				    view->info->state == RDG_STATE_IDLE);
 }
 
+/* Unanswered here; or at the dialler, which then gave up or dialled again. */
 static bool is_silence(const struct rdg_fault *fault)
 {
 	return fault->cause == RDG_CAUSE_CONNECT_TIMEOUT ||
 	       fault->cause == RDG_CAUSE_NO_ROUTE ||
+	       fault->cause == RDG_CAUSE_REPLACED ||
 	       (fault->cause == RDG_CAUSE_CM_EVENT &&
-		fault->detail == CM_EVENT_UNREACHABLE);
+		fault->detail == CM_EVENT_REJECTED &&
+		fault->extra == CM_REJECT_TIMEOUT);
 }
 
 /* Whether the device that @end last used is missing from its latest snapshot. */

@@ -27,8 +27,7 @@ static __u64 age_of(const struct account *account)
 static bool looks_swallowed(const struct rdg_info_drop *drop)
 {
 	return is_completion(&drop->cause, WC_RETRY_EXC_ERR) &&
-	       drop->largest_in_flight > SMALL_FRAME &&
-	       drop->largest_completed <= SMALL_FRAME;
+	       drop->largest_in_flight > SMALL_FRAME;
 }
 
 /* Whether @view saw a black hole, and between which ages. */
@@ -42,9 +41,11 @@ static bool black_hole_period(const struct view *view, __u64 *from, __u64 *to)
 	for_each(drop, &view->connection->history) {
 		__u64 age = moment_age(view->moment, drop->age_ms);
 
-		run = looks_swallowed(drop) ? run + 1 : 0;
-		longest = MAX(longest, run);
-		if (run) {
+		if (drop->largest_completed > SMALL_FRAME) {
+			run = 0;
+		} else if (looks_swallowed(drop)) {
+			run++;
+			longest = MAX(longest, run);
 			*from = MAX(*from, age + drop->lifetime_ms + RUN_UP_MS);
 			*to = age;
 		}

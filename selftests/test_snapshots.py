@@ -1,0 +1,216 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Snapshots as files: saved long ago, mailed, pasted and damaged."""
+
+import copy
+import itertools
+import json
+import re
+from typing import Any, Iterator
+
+from lib import TOP, test
+from lib.program import check_metrics, is_plain, rdg, why
+
+# A real cut, saved by release 0.1.0. Never regenerate these: they show that
+# old snapshots still open.
+SAVED = TOP / "selftests/snapshots/v1"
+NAMES = "a-before", "b-before", "a-after", "b-after"
+
+
+def saved(name: str) -> Any:
+    return json.loads((SAVED / f"{name}.json").read_text())
+
+
+def everything(snapshot: Any) -> list[str]:
+    """What each command that reads files makes of one."""
+    return [rdg("info --file", snapshot).stdout,
+            rdg("metrics", snapshot).stdout,
+            rdg("diff", saved("a-before"), snapshot).stdout,
+            rdg("why", snapshot, saved("b-after"), status=1).stdout]
+
+
+def objects(value: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(value, dict):
+        for member in list(value.values()):
+            yield from objects(member)
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from objects(item)
+
+
+def renamed(snapshot: Any, **names: str) -> Any:
+    """The snapshot of other hosts: a="c" turns a into c wherever it is."""
+    text = json.dumps(snapshot)
+    for old, new in names.items():
+        i, j = (ord(name) - ord("a") + 1 for name in (old, new))
+        instance = saved(f"{old}-after")["module"]["instance"]
+        text = re.sub(rf'(198\.18\.0\.|2001:db8::){i}"', rf'\g<1>{j}"', text)
+        text = text.replace(f'"name": "{old}"', f'"name": "{new}"')
+        text = text.replace(instance, f"{j:016x}")
+    return json.loads(text)
+
+
+@test()
+def version_1_still_opens() -> None:
+    files = [(SAVED / f"{name}.json").read_bytes() for name in NAMES]
+    diagnosis = why("lost_packets", *files)
+    assert "b had 25 of 32 receives posted" in diagnosis["words"]
+    assert not diagnosis["missing"]
+    why("", *files[:2])
+    assert "RETRY_EXC_ERR" in rdg("diff", files[0], files[2]).stdout
+    samples = check_metrics(rdg("metrics", files[2]).stdout)
+    assert samples["rdg_retry_exceeded_total"] == 1
+
+
+@test()
+def mailed_and_pasted() -> None:
+    snapshot = saved("a-after")
+    snapshot["host"]["name"] = "ä😀"
+    expected = everything(snapshot)
+    text = json.dumps(snapshot, indent=2, ensure_ascii=False)
+    windows = text.replace("\n", "\r\n") + "\r\n"
+    variants = {
+        "BOM": text.encode("utf-8-sig"),
+        "CRLF": windows.encode(),
+        "UTF-16LE": ("\ufeff" + windows).encode("utf-16-le"),
+        "UTF-16BE": ("\ufeff" + windows).encode("utf-16-be"),
+        "UTF-16 without a BOM": text.encode("utf-16-le"),
+        "one line": json.dumps(snapshot, separators=(",", ":")).encode(),
+        "tabs": json.dumps(snapshot, indent="\t").encode(),
+        "no-break spaces": json.dumps(snapshot, indent="\xa0").encode(),
+        "indented": re.sub("(?m)^", "    ", f"\n{text}\n\n").encode(),
+        "Markdown": f"```json\n{text}\n```\n".encode(),
+        "floats": re.sub(r"(?m)(: \d+)(,?)$", r"\1.0\2", text).encode(),
+    }
+    for name, variant in variants.items():
+        assert everything(variant) == expected, name
+
+
+@test()
+def from_a_later_release() -> None:
+    snapshot = saved("a-after")
+    expected = everything(snapshot)
+    for each in objects(snapshot):
+        each["novel"] = {"nested": [1, None, "x"]}
+    snapshot["connections"][0]["flags"].append("novel")
+    assert everything(snapshot) == expected
+
+    snapshot["counters"]["novel"] = 7
+    assert check_metrics(rdg("metrics", snapshot).stdout)["rdg_novel_total"]
+    drop, = snapshot["connections"][0]["history"]
+    drop["cause"]["cause"] = drop["peer_cause"]["cause"] = "novel"
+    assert "does not know" in why("unexplained_drop", snapshot)["words"]
+
+
+@test()
+def damaged() -> None:
+    snapshot = saved("a-after")
+    whole = json.dumps(snapshot, indent=2).encode()
+
+    def with_connection(**members: Any) -> Any:
+        return snapshot | {
+            "connections": [snapshot["connections"][0] | members]}
+
+    cases = [(whole[:end], "truncated") for end in range(1, len(whole), 211)]
+    cases += [
+        (b"", "empty"),
+        (whole[:-1].decode().encode("utf-16")[:-1], "truncated"),
+        (b"\x7fELF\2\1\1\0", 'not from "rdg snapshot"'),
+        (b"[]", 'not from "rdg snapshot"'),
+        ({"name": "other"}, 'not from "rdg snapshot"'),
+        (snapshot | {"version": 2}, "version 2"),
+        (whole + b"\n" + whole, "text after the snapshot"),
+        (whole.replace(b'"host":', b'"host"'), "line 4: damaged JSON"),
+        (whole + b" " * (64 << 20), "too large"),
+        (b'{"a":[' + b"{}," * 1000000, "too large"),
+        (b'{"a":' + b"[" * 100000, "too deeply nested"),
+        (snapshot | {"connections": [{}]}, "connections[0].local is missing"),
+        (snapshot | {"sockets": 1}, "sockets should be a JSON array"),
+        (with_connection(peer="b"), "peer should be an IP address"),
+        (with_connection(lane=256), "lane should be a whole number"),
+        (with_connection(drops=-1), "drops should be a whole number"),
+        (with_connection(drops="1"), "drops should be a whole number"),
+        (with_connection(drops=None), "drops should be a whole number"),
+    ]
+    for contents, words in cases:
+        done = rdg("why", saved("b-after"), contents, status=2)
+        assert done.stderr.startswith("rdg: 2.json: "), done
+        assert words in done.stderr and not done.stdout, (words, done)
+    assert "absent: No such file" in rdg("why absent", status=2).stderr
+    assert "/dev/zero: too large" in rdg("why /dev/zero", status=2).stderr
+
+
+@test()
+def hostile_text() -> None:
+    files = [saved(name) for name in NAMES]
+    hostile = '\x1b]0;\x07\x9b"\\\n\t%n'
+    for each in objects(files):
+        for key in "name", "kernel", "device", "command", "interface", "text":
+            if key in each:
+                each[key] = hostile + each[key]
+        if "counters" in each:
+            each["counters"][hostile] = 1
+    files[2]["module"]["version"] = hostile
+    outputs = [why("lost_packets", *files)["text"],
+               rdg("why --json", *files, status=1).stdout,
+               rdg("info --file", files[2]).stdout,
+               rdg("info --json --file", files[2]).stdout,
+               rdg("diff", files[0], files[2]).stdout,
+               rdg("metrics", files[2]).stdout]
+    for output in outputs:
+        assert is_plain(output) and "%n" in output, output
+    check_metrics(outputs[-1])
+
+
+@test()
+def order_and_clocks_do_not_matter() -> None:
+    files = [saved(name) for name in NAMES]
+    expected = why("lost_packets", *files)["findings"]
+    files[1]["host"]["time"] = "2031-01-01T00:00:00Z"
+    files[3]["host"]["time"] = "1999-01-01T00:00:00Z"
+    for order in itertools.permutations(files):
+        assert why("lost_packets", *order)["findings"] == expected
+
+    for each in files:
+        each["host"]["name"] = "localhost"
+    assert len(why("lost_packets", *files)["hosts"]) == 2
+    assert "different hosts" in rdg("diff", *files[:2], status=2).stderr
+    assert "earlier one" in rdg("diff", files[2], files[0], status=2).stderr
+
+
+@test()
+def old_news() -> None:
+    after = saved("a-after")
+    later = copy.deepcopy(after)
+    for each in objects([later["module"], later["connections"]]):
+        for key in "uptime_ms", "age_ms", "state_ms", "last_error_ms":
+            if each.get(key) is not None:
+                each[key] += 3600000
+    finding, = why("lost_packets", saved("a-before"), later)["findings"]
+    assert not finding["old"]
+    finding, = why("lost_packets", after, later)["findings"]
+    assert finding["old"]
+    why("", later, options="--since 600")
+    why("lost_packets", later, options="--since 7200")
+
+
+@test()
+def many_hosts() -> None:
+    """b loses packets to a and c, while c and d are well."""
+    a, b = saved("a-after"), saved("b-after")
+    b["connections"] += renamed(b, a="c")["connections"]
+    c = renamed(a, a="c")
+    c["connections"] += renamed(saved("a-before"), a="c", b="d")["connections"]
+    diagnosis = why("lost_packets lost_packets", c, b, a)
+    assert "Every path of b (198.18.0.2) lost packets" in diagnosis["words"]
+    assert diagnosis["missing"] == ["198.18.0.4"]
+
+
+@test()
+def empty_ring() -> None:
+    """Credits keep rdg from status 13, so only an edited file can show it."""
+    a, b = saved("a-after"), saved("b-after")
+    a["connections"][0]["history"][0]["cause"]["detail"] = 13
+    finding, = why("starved_ring", a, b)["findings"]
+    assert finding["buffers_posted"] == "no"
+    assert finding["title"].endswith("b (198.18.0.2)")
