@@ -16,6 +16,7 @@ declare -A needs=(
 	[bench]="ibverbs-providers qperf"
 	[fuzz]="make clang libclang-rt-14-dev llvm"
 	[lint]="git perl sparse shellcheck flake8 mypy"
+	[deb]="build-essential debhelper dh-dkms"
 )
 
 missing() {

@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0
+
+PREFIX ?= /usr/local ## where "make install" puts all but the module
+DESTDIR ?= ## a directory that stands for / when installing
+DOCDIR ?= $(strip $(PREFIX))/share/doc/rdg
+
+installer = DESTDIR='$(strip $(DESTDIR))' PREFIX='$(strip $(PREFIX))' \
+	DOCDIR='$(DOCDIR)' KDIR='$(abspath $(KDIR))' scripts/install.sh
+
+.PHONY: install install-tools uninstall deb
+
+install: module tools ## install the module for KDIR, the program, header and manual
+	@$(installer) install module tools
+
+install-tools: tools
+	@$(installer) install tools
+
+uninstall: ## remove what "make install" installed
+	@$(installer) uninstall module tools
+
+deb: ## build the packages rdg-dkms and rdg-tools in build/deb
+	@scripts/deps.sh tools deb
+	@scripts/deb.sh $(O)/deb
