@@ -1,0 +1,137 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Samples, their medians, and what those mean for the targets."""
+
+import statistics
+from dataclasses import dataclass
+from typing import Iterator, Sequence
+
+from .costs import COSTS
+from .rig import TRANSPORTS
+from .rows import Row, Sample, Target
+
+
+@dataclass(frozen=True)
+class Verdict:
+    row: Row
+    target: Target
+    value: float
+
+    @property
+    def word(self) -> str:
+        margin = self.value - self.target.bound
+        if self.target.at_most:
+            margin = -margin
+        if margin >= 0:
+            return "met"
+        return "within noise" if margin >= -self.target.noise else "MISSED"
+
+    @property
+    def subject(self) -> str:
+        against = self.target.against
+        if against is None:
+            return self.target.figure.replace("_", " ")
+        return f"rdg / {TRANSPORTS.get(against, against)}"
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def table(lines: Sequence[Sequence[str]], left: int = 1) -> str:
+    """A simple table of reStructuredText. Numbers follow the left columns."""
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    rule = ["=" * width for width in widths]
+    return "\n".join("  ".join(
+        cell.ljust(width) if index < left else cell.rjust(width)
+        for index, (cell, width) in enumerate(zip(line, widths))).rstrip()
+        for line in (rule, lines[0], rule, *lines[1:], rule))
+
+
+class Results:
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self.rows = rows
+        self.samples: dict[str, dict[str, list[Sample]]] = {
+            row.name: {} for row in rows}
+
+    def add(self, row: Row, transport: str, sample: Sample) -> None:
+        self.samples[row.name].setdefault(transport, []).append(sample)
+
+    def values(self, row: str, transport: str,
+               figure: str = "value") -> list[float]:
+        return [sample[figure]
+                for sample in self.samples.get(row, {}).get(transport, [])
+                if figure in sample]
+
+    def median(self, row: str, transport: str,
+               figure: str = "value") -> float | None:
+        values = self.values(row, transport, figure)
+        return statistics.median(values) if values else None
+
+    def verdicts(self) -> Iterator[Verdict]:
+        """One for each target whose figures were all measured."""
+        for row in self.rows:
+            for target in row.targets:
+                ours = self.median(row.name, "rdg", target.figure)
+                if target.against is None:
+                    theirs: float | None = 1
+                elif target.against in TRANSPORTS:
+                    theirs = self.median(row.name, target.against)
+                else:
+                    theirs = self.median(target.against, "rdg")
+                if ours is not None and theirs:
+                    yield Verdict(row, target, ours / theirs)
+
+    def _cell(self, row: Row, transport: str) -> str:
+        values = self.values(row.name, transport)
+        if not values:
+            return ""
+        median = statistics.median(values)
+        return f"{number(median)} ({(max(values) - min(values)) / median:.0%})"
+
+    def _medians(self) -> str:
+        return table([["Row", "Work", "Unit", *TRANSPORTS.values()], *(
+            [row.name, row.title, row.unit,
+             *(self._cell(row, transport) for transport in TRANSPORTS)]
+            for row in self.rows)], left=3)
+
+    def _targets(self) -> str:
+        return table([["Work", "Figure", "Measured", "Target", "Verdict"], *(
+            [verdict.row.title, verdict.subject, f"{verdict.value:.2f}",
+             f"{'<=' if verdict.target.at_most else '>='} "
+             f"{verdict.target.bound:g}", verdict.word]
+            for verdict in self.verdicts())], left=2)
+
+    def _costs(self) -> str:
+        def cell(row: Row, transport: str, cost: str) -> str:
+            median = self.median(row.name, transport, cost)
+            return "" if median is None else number(round(median, 4))
+
+        lines = [
+            [f"{title}, {name}",
+             *(cell(row, transport, cost) for row in self.rows)]
+            for cost, title in COSTS.items()
+            for transport, name in TRANSPORTS.items()]
+        heading = ["For each datagram", *(row.name for row in self.rows)]
+        columns = zip(heading, *(line for line in lines if any(line[1:])))
+        kept = [column for column in columns if any(column[1:])]
+        return table(list(zip(*kept))) if kept else ""
+
+    def text(self) -> str:
+        return "\n\n".join(filter(None, (
+            "Medians, and their range as a share of the median:",
+            self._medians(), self._targets(), self._costs())))
+
+    def json(self) -> dict[str, object]:
+        return {
+            "rows": [{
+                "name": row.name, "title": row.title, "unit": row.unit,
+                "medians": {transport: self.median(row.name, transport)
+                            for transport in self.samples[row.name]},
+                "samples": self.samples[row.name],
+            } for row in self.rows],
+            "targets": [{
+                "row": verdict.row.name, "figure": verdict.subject,
+                "value": verdict.value, "bound": verdict.target.bound,
+                "at_most": verdict.target.at_most, "verdict": verdict.word,
+            } for verdict in self.verdicts()],
+        }

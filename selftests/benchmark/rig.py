@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Two guests, and the transport that they have loaded."""
+
+import contextlib
+import json
+import re
+from typing import Any, Iterator, Mapping
+
+from lib import Failure, Guest, parallel, wait_for
+
+TRANSPORTS = {"rdg": "rdg", "rds": "RDS", "verbs": "verbs", "tcp": "TCP"}
+QPERF_PORT = 19765
+QPERF_ATTEMPTS = 20
+BUFFER = 4 << 20
+
+# rdg keeps its default buffers; RDS's are too small for a large datagram.
+QPERF = {"rdg": "rds_{}", "rds": f"-sb {BUFFER} rds_{{}}",
+         "verbs": "-cm1 rc_{}", "tcp": f"-sb {BUFFER} tcp_{{}}"}
+
+
+class Rig:
+    def __init__(self, client: Guest, server: Guest, seconds: int,
+                 settings: Mapping[str, str]) -> None:
+        self.client = client
+        self.server = server
+        self.guests = client, server
+        self.seconds = seconds
+        self.transport = ""
+        self._settings = settings
+        for guest in self.guests:
+            guest.sysctl("net.core.wmem_max", BUFFER)
+            guest.sysctl("net.core.rmem_max", BUFFER)
+        server.spawn("qperf")
+        wait_for(lambda: f":{QPERF_PORT:X} " in server.read("/proc/net/tcp6"),
+                 "qperf to listen")
+
+    def _each(self, command: str) -> None:
+        parallel(lambda guest: guest.run(command), self.guests)
+
+    def set_mtu(self, mtu: int) -> None:
+        self._each(f"ip link set eth0 mtu {mtu}")
+
+    def _load_rdg(self, guest: Guest) -> None:
+        guest.load_rdg(rds_compat=1)
+        for name, value in self._settings.items():
+            guest.write(f"/proc/sys/net/rdg/{name}", value)
+
+    @contextlib.contextmanager
+    def using(self, transport: str) -> Iterator[None]:
+        """rdg and RDS take turns, since both serve AF_RDS."""
+        self.transport = transport
+        if transport == "rdg":
+            parallel(self._load_rdg, self.guests)
+        elif transport == "rds":
+            self._each("modprobe rds_rdma")
+        if transport in ("rdg", "rds"):
+            # qperf would count the time that it takes to connect.
+            self.perf("latency --warm-up 0 --time 0.1")
+        yield
+        if transport == "rdg":
+            self._each("rmmod rdg")
+        elif transport == "rds":
+            self._each("rmmod rds_rdma rds")
+
+    def qperf(self, test: str, size: int) -> dict[str, float]:
+        """The figures of a "lat" or "bw" test, in bytes and nanoseconds."""
+        command = (f"qperf {self.server.addr} -t {self.seconds} -m {size} "
+                   f"-uu -vvs -e 6 {QPERF[self.transport].format(test)}")
+        for _ in range(QPERF_ATTEMPTS):
+            # Its server names a TCP port before it listens there.
+            done = self.client.run(command, check=False)
+            if "connect failed: Connection refused" not in done.output:
+                break
+        figures = {name: float(value) for name, value in re.findall(
+            r"(\w+) += +([\d.]+)", done.wait().stdout.replace(",", ""))}
+        # It reports failed sends as a success at a rate of 0.
+        if not figures.get("latency" if test == "lat" else "bw"):
+            raise Failure(done.describe())
+        return figures
+
+    def perf(self, arguments: str, both: str = "") -> Any:
+        """The result of rdg perf, with the options in both at both ends."""
+        if self.transport == "rds":
+            both += " --rds"
+        server = self.server.spawn(
+            f"rdg perf server {both} {self.server.addr}")
+        server.expect("listening")
+        done = self.client.run(f"rdg perf --json --time {self.seconds} "
+                               f"{arguments} {both} {self.server.addr}")
+        server.kill()
+        server.wait(check=False)
+        return json.loads(done.stdout)

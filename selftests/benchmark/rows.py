@@ -1,0 +1,118 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What is measured, and the targets."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Callable
+
+from .costs import Meter
+from .rig import TRANSPORTS, Rig
+
+# One measurement. Its headline figure is "value".
+Sample = dict[str, float]
+
+KIB = 1024
+MIB = 1024 * KIB
+# How much of what its senders could deliver a slightly slow reader takes.
+SLOW = 0.8
+
+
+@dataclass(frozen=True)
+class Target:
+    """A bound on rdg's median of a figure, or on a ratio of medians.
+
+    The divisor is another transport in the same row, or rdg in another row.
+    """
+    bound: float
+    against: str | None = None
+    at_most: bool = False
+    figure: str = "value"
+    noise: float = 0
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    title: str
+    unit: str
+    measure: Callable[[Rig], Sample]
+    targets: tuple[Target, ...] = ()
+    transports: tuple[str, ...] = tuple(TRANSPORTS)
+    mtu: int = 9000
+
+
+def round_trips(rig: Rig) -> Sample:
+    meter = Meter(rig)
+    figures = rig.qperf("lat", 64)
+    # qperf's latency is half of a round trip.
+    return {"value": 1e9 / (2 * figures["latency"]),
+            **meter.costs(figures["loc_recv_msgs"] + figures["rem_recv_msgs"])}
+
+
+def stream(size: int, rig: Rig) -> Sample:
+    meter = Meter(rig)
+    figures = rig.qperf("bw", size)
+    return {"value": figures["bw"] / size,
+            **meter.costs(figures["recv_msgs"])}
+
+
+def beside_bulk(rig: Rig) -> Sample:
+    result = rig.perf(f"latency --warm-up 0.5 --background {MIB}")
+    trips = result["round_trips"]
+    return {"value": trips["p99_ns"] / 1e6, "p50_ms": trips["p50_ns"] / 1e6,
+            "trips": trips["count"],
+            "bulk_per_second": result["stream"]["datagrams_per_second"]}
+
+
+def rate(rig: Rig, options: str, both: str = "") -> Sample:
+    result = rig.perf(f"stream --size {4 * KIB} {options}", both)["stream"]
+    return {"value": result["datagrams_per_second"],
+            "share_ratio": max(result["shares"])
+            / max(min(result["shares"]), 1)}
+
+
+def slow_reader(rig: Rig) -> Sample:
+    pace = round(SLOW * rate(rig, "--sockets 16 --time 0.7")["value"])
+    meter = Meter(rig)
+    # Shares mean little until all 16 send buffers have been through once.
+    sample = rate(rig, f"--sockets 16 --read-rate {pace} "
+                       f"--time {2 * rig.seconds}")
+    sample["of_pace"] = sample["value"] / pace
+    if rig.transport == "rdg":
+        client, server = meter.counts()
+        sample["sent_twice"] = (client["tx_retransmit_bytes"]
+                                / server["rx_bytes"])
+        sample["refusals"] = server["rx_refused_full"]
+    return sample
+
+
+def ratios(rds: float, verbs: float) -> tuple[Target, ...]:
+    return Target(rds, "rds"), Target(verbs, "verbs")
+
+
+ROWS = (
+    Row("trips", "64 B round trips", "/s", round_trips,
+        (Target(1.0, "rds", noise=0.05), Target(0.9, "verbs"))),
+    Row("64", "64 B stream", "/s", partial(stream, 64), ratios(10, 5)),
+    Row("4k", "4 KiB stream", "/s", partial(stream, 4 * KIB),
+        ratios(1.5, 0.8)),
+    Row("64k", "64 KiB stream", "/s", partial(stream, 64 * KIB),
+        ratios(1.5, 0.85)),
+    Row("1m", "1 MiB stream", "/s", partial(stream, MIB), ratios(1.5, 0.85)),
+    Row("mtu1500", "64 KiB stream, MTU 1500", "/s", partial(stream, 64 * KIB),
+        ratios(1.1, 0.85), mtu=1500),
+    Row("p99", "64 B p99 beside 1 MiB stream", "ms", beside_bulk,
+        (Target(0.5, "rds", at_most=True),), ("rdg", "rds")),
+    Row("slow", "16 sockets, slow reader", "/s", slow_reader,
+        (Target(1.0, "rds"), Target(0.1, figure="sent_twice", at_most=True),
+         Target(2, figure="share_ratio", at_most=True)), ("rdg", "rds")),
+    Row("one", "1 connection", "/s", partial(rate, options="--warm-up 0.5"),
+        transports=("rdg",)),
+    Row("idle", "1,000 idle sockets", "/s",
+        partial(rate, options="--warm-up 0.5", both="--idle 1000"),
+        (Target(0.8, "one"),), ("rdg",)),
+    # The warm-up is for filling 64 send buffers.
+    Row("many", "64 connections", "/s",
+        partial(rate, options="--warm-up 3 --lanes 64"),
+        (Target(0.8, "one"),), ("rdg",)),
+)
