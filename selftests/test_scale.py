@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What many connections cost. KASAN would inflate the figures."""
 
+import itertools
 import time
 
 from lib import Guest, note, parallel, test
@@ -14,18 +15,21 @@ STEPS = 25, 128, 256
 @test(kernels=("stock-6.1", "stock-6.12"))
 def many_connections(a: Guest, b: Guest) -> None:
     tune(a, b, **PATIENT)
-    addresses = aliases(1, STEPS[-1])
-    a.add_addresses(addresses)
     traffic = Traffic(a, b)
-    to = traffic.bind(b)
-    sources = [traffic.bind(a, address) for address in addresses]
+    # A port can use only 256 GIDs, its own included, so both have aliases.
+    ends = []
+    for network, guest in enumerate((a, b), 1):
+        addresses = aliases(network, 16)
+        guest.add_addresses(addresses)
+        ends.append([traffic.bind(guest, address) for address in addresses])
+    pairs = list(itertools.product(*ends))
 
     free = parallel(available, (a, b))
     costs = []
     for done, total in zip((0, *STEPS), STEPS):
         start = time.monotonic()
         traffic.settle(*(traffic.send(source, to, (0, 5000), count=2)
-                         for source in sources[done:total]))
+                         for source, to in pairs[done:total]))
         each_ms = (time.monotonic() - start) * 1000 / (total - done)
         assert parallel(traffic.links_up, (a, b)) == [total, total]
         before, free = free, parallel(available, (a, b))
@@ -45,7 +49,5 @@ def many_connections(a: Guest, b: Guest) -> None:
         start = time.monotonic()
         guest.unload_rdg()
         note(f"rmmod on {guest.name} took {time.monotonic() - start:.1f} s")
-        # The core keeps a queue pair and its companions for management.
         for kind in "cm_id", "qp", "cq", "pd", "mr":
-            left = guest.run(f"rdma resource show {kind}").stdout.splitlines()
-            assert all("[ib_core]" in line for line in left), left
+            assert resources(guest, kind) == []

@@ -62,9 +62,9 @@ def await_state(guest: Guest, peer: Guest | str, state: str) -> Any:
 
 
 def resources(guest: Guest, kind: str) -> list[str]:
-    """rdg's lines in "rdma resource show KIND"."""
+    """What "rdma resource show" lists, but for the core's own."""
     lines = guest.run(f"rdma resource show {kind}").stdout.splitlines()
-    return [line for line in lines if "[rdg]" in line]
+    return [line for line in lines if "[ib_core]" not in line]
 
 
 def aliases(network: int, count: int) -> list[str]:

@@ -170,7 +170,7 @@ class Traffic:
                 map(str, [timeout, *waiting[:20], *self._states()]))) from None
 
     def _states(self) -> list[str]:
-        return [f"{guest.name}: " + guest.run("rdg info").output[:8000]
+        return [f"{guest.name}: " + guest.run("rdg info").output[:3000]
                 for guest in list(self._running)]
 
     def advance(self, streams: Iterable[Stream] | None = None,
