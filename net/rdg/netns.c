@@ -33,11 +33,8 @@ void rdg_counter_read(struct rdg_net *rn, unsigned int index,
 {
 	int cpu;
 
-	for_each_possible_cpu(cpu) {
-		const u64 *values = (const u64 *)per_cpu_ptr(rn->counters, cpu);
-
-		info->value += READ_ONCE(values[index]);
-	}
+	for_each_possible_cpu(cpu)
+		info->value += READ_ONCE(per_cpu_ptr(rn->counters, cpu)->values[index]);
 	strscpy(info->name, rdg_counter_words[index].name, sizeof(info->name));
 	strscpy(info->meaning, rdg_counter_words[index].meaning, sizeof(info->meaning));
 }

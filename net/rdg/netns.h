@@ -9,13 +9,16 @@
 #include <net/netns/generic.h>
 #include <uapi/linux/rdg.h>
 
-struct rdg_counters {
-#define RDG_COUNTER(name, ...) u64 name;
+enum {
+#define RDG_COUNTER(name, meaning) rdg_counter_##name,
 #include "counter_list.h"
 #undef RDG_COUNTER
+	RDG_NR_COUNTERS
 };
 
-#define RDG_NR_COUNTERS (sizeof(struct rdg_counters) / sizeof(u64))
+struct rdg_counters {
+	u64 values[RDG_NR_COUNTERS];
+};
 
 struct rdg_net {
 	struct rdg_counters __percpu *counters;
@@ -30,7 +33,7 @@ static inline struct rdg_net *rdg_net(const struct net *net)
 	return net_generic(net, rdg_net_id);
 }
 
-#define rdg_count_add(rn, name, n)	this_cpu_add((rn)->counters->name, n)
+#define rdg_count_add(rn, name, n)	this_cpu_add((rn)->counters->values[rdg_counter_##name], n)
 #define rdg_count(rn, name)		rdg_count_add(rn, name, 1)
 
 int rdg_net_create(struct net *net);

@@ -3,15 +3,15 @@
 
 #ifdef PROBE_SOCKADDR_UNSIZED
 #include <linux/socket.h>
-_Static_assert(sizeof(struct sockaddr_unsized), "");
+const size_t rdg_probe = sizeof(struct sockaddr_unsized);
 #endif
 
 #ifdef PROBE_REGISTER_NET_SYSCTL_SZ
 #include <net/net_namespace.h>
-_Static_assert(sizeof(&register_net_sysctl_sz), "");
+const void *rdg_probe = register_net_sysctl_sz;
 #endif
 
 #ifdef PROBE_TIMER_DELETE_SYNC
 #include <linux/timer.h>
-_Static_assert(sizeof(&timer_delete_sync), "");
+const void *rdg_probe = timer_delete_sync;
 #endif

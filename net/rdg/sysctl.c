@@ -7,18 +7,15 @@
 #include "proto/wire.h"
 #include "sysctl.h"
 
-#define RDG_NR_SYSCTLS (sizeof(struct rdg_sysctls) / sizeof(int))
-
-struct rdg_sysctls rdg_sysctls __read_mostly;
+int rdg_sysctls[RDG_NR_SYSCTLS] __read_mostly;
 
 static struct {
 	const char *name;
-	int *value;
 	int initial;
 	int min;
 	int max;
 } rdg_settings[RDG_NR_SYSCTLS] = {
-#define RDG_SYSCTL(name, ...) { #name, &rdg_sysctls.name, __VA_ARGS__ },
+#define RDG_SYSCTL(name, ...) { #name, __VA_ARGS__ },
 #include "sysctl_list.h"
 #undef RDG_SYSCTL
 };
@@ -32,10 +29,10 @@ int rdg_sysctl_init(void)
 	unsigned int i;
 
 	for (i = 0; i < RDG_NR_SYSCTLS; i++) {
-		*rdg_settings[i].value = rdg_settings[i].initial;
+		rdg_sysctls[i] = rdg_settings[i].initial;
 		rdg_table[i] = (struct ctl_table){
 			.procname = rdg_settings[i].name,
-			.data = rdg_settings[i].value,
+			.data = &rdg_sysctls[i],
 			.maxlen = sizeof(int),
 			.mode = 0644,
 			.proc_handler = proc_dointvec_minmax,
@@ -43,7 +40,7 @@ int rdg_sysctl_init(void)
 			.extra2 = &rdg_settings[i].max,
 		};
 	}
-	rdg_sysctls.max_user_kbytes = min_t(u64, kbytes / 16, INT_MAX);
+	rdg_sysctls[rdg_sysctl_max_user_kbytes] = min_t(u64, kbytes / 16, INT_MAX);
 
 	rdg_header = register_net_sysctl_sz(&init_net, "net/rdg", rdg_table,
 					    RDG_NR_SYSCTLS);

@@ -5,15 +5,16 @@
 #include <linux/compiler.h>
 #include <linux/jiffies.h>
 
-struct rdg_sysctls {
-#define RDG_SYSCTL(name, ...) int name;
+enum {
+#define RDG_SYSCTL(name, ...) rdg_sysctl_##name,
 #include "sysctl_list.h"
 #undef RDG_SYSCTL
+	RDG_NR_SYSCTLS
 };
 
-extern struct rdg_sysctls rdg_sysctls;
+extern int rdg_sysctls[RDG_NR_SYSCTLS];
 
-#define rdg_sysctl(name)		READ_ONCE(rdg_sysctls.name)
+#define rdg_sysctl(name)		READ_ONCE(rdg_sysctls[rdg_sysctl_##name])
 #define rdg_sysctl_jiffies(name)	msecs_to_jiffies(rdg_sysctl(name))
 
 int rdg_sysctl_init(void);

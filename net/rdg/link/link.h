@@ -104,7 +104,7 @@ struct rdg_link {
 	const struct rdg_link_ops *ops;
 	const struct rdg_link_events *events;
 	void *owner;
-	spinlock_t *lock;
+	spinlock_t *lock; /* taken with bottom halves off */
 	struct rdg_net *rn;
 	struct list_head node;
 	struct rdg_hello peer;

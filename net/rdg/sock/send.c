@@ -156,7 +156,7 @@ static void rdg_sock_for_dest(struct rdg_sock *rs, const struct rdg_endpoint *pe
 	fn(&key, rs->outbox, peer->port);
 }
 
-static void rdg_sock_for_each_dest(struct rdg_sock *rs, rdg_dest_fn fn)
+static void rdg_sock_walk_dests(struct rdg_sock *rs, rdg_dest_fn fn)
 {
 	struct rdg_endpoint peer = {};
 
@@ -174,7 +174,7 @@ void rdg_sock_cancel(struct rdg_sock *rs, const struct rdg_endpoint *peer)
 	if (peer)
 		rdg_sock_for_dest(rs, peer, rdg_conn_cancel);
 	else
-		rdg_sock_for_each_dest(rs, rdg_conn_cancel);
+		rdg_sock_walk_dests(rs, rdg_conn_cancel);
 }
 
 static void rdg_sock_linger(struct rdg_sock *rs, long timeout)
@@ -199,6 +199,6 @@ void rdg_sock_finish_sending(struct rdg_sock *rs)
 		rdg_sock_linger(rs, min_t(unsigned long, sk->sk_lingertime,
 					  MAX_SCHEDULE_TIMEOUT));
 
-	rdg_sock_for_each_dest(rs, rdg_conn_orphan);
+	rdg_sock_walk_dests(rs, rdg_conn_orphan);
 	rdg_outbox_close(rs->outbox);
 }
