@@ -8,8 +8,8 @@ rdg-y += $(addprefix net/rdg/proto/, codec.o engine.o flow.o gate.o handshake.o 
 rdg-y += $(addprefix net/rdg/link/, link.o loop.o)
 rdg-y += $(addprefix net/rdg/rdma/, cm.o device.o listen.o qp.o recv.o send.o)
 rdg-y += $(addprefix net/rdg/queue/, dgram.o msg.o outbox.o port.o report.o)
-rdg-y += $(addprefix net/rdg/conn/, deliver.o greet.o history.o info.o io.o \
-	   machine.o ping.o submit.o table.o timer.o watch.o)
+rdg-y += $(addprefix net/rdg/conn/, deliver.o expiry.o greet.o history.o info.o \
+	   io.o machine.o ping.o submit.o table.o timer.o watch.o)
 rdg-y += $(addprefix net/rdg/sock/, address.o af_rdg.o info.o rds.o rds_info.o \
 	   recv.o send.o sockopt.o)
 

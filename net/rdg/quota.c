@@ -13,7 +13,9 @@ struct rdg_user {
 	unsigned int references;
 	unsigned int sockets;
 	unsigned int connections;
-	atomic64_t bytes;
+	/* Apart, or a full send quota would stop the deliveries that empty it. */
+	atomic64_t send_bytes;
+	atomic64_t recv_bytes;
 };
 
 static DEFINE_HASHTABLE(rdg_users, 6);
@@ -112,19 +114,37 @@ void rdg_user_remove_connection(struct rdg_user *user)
 
 void rdg_account_open(struct rdg_account *account, struct rdg_user *user, struct sock *sk)
 {
-	*account = (struct rdg_account){ .user = user, .sk = sk };
+	*account = (struct rdg_account){ .user = user, .sk = sk, .slack = RDG_ACCOUNT_STEP };
 	if (!user)
 		return;
+	account->total = sk ? &user->recv_bytes : &user->send_bytes;
 	spin_lock_bh(&rdg_users_lock);
 	user->references++;
 	spin_unlock_bh(&rdg_users_lock);
 }
 
-/* The socket is going away; the user goes on paying for what is left. */
+/* The charge is kept out of sk_forward_alloc, where others could reclaim it. */
+static bool rdg_cgroup_charge(struct sock *sk, int amount)
+{
+	if (!__sk_mem_schedule(sk, amount, SK_MEM_RECV))
+		return false;
+	sk_mem_charge(sk, amount);
+	return true;
+}
+
+static void rdg_cgroup_uncharge(struct sock *sk, int amount)
+{
+	sk_mem_charge(sk, -amount);
+	__sk_mem_reclaim(sk, amount);
+}
+
+/* The socket is going away; the user pays only for what is still arriving. */
 void rdg_account_orphan(struct rdg_account *account)
 {
-	if (account->sk && account->charged)
-		__sk_mem_reclaim(account->sk, account->charged);
+	account->slack = 0;
+	rdg_account_uncharge(account, 0);
+	if (account->charged)
+		rdg_cgroup_uncharge(account->sk, account->charged);
 	account->sk = NULL;
 }
 
@@ -132,7 +152,7 @@ void rdg_account_close(struct rdg_account *account)
 {
 	if (!account->user)
 		return;
-	atomic64_sub(account->charged, &account->user->bytes);
+	atomic64_sub(account->charged, account->total);
 	spin_lock_bh(&rdg_users_lock);
 	rdg_user_put(account->user);
 	spin_unlock_bh(&rdg_users_lock);
@@ -141,18 +161,17 @@ void rdg_account_close(struct rdg_account *account)
 static int rdg_account_raise(struct rdg_account *account, u32 amount)
 {
 	s64 limit = (s64)rdg_sysctl(max_user_kbytes) << 10;
-	struct rdg_user *user = account->user;
 	int err = 0;
 
-	if (user && atomic64_add_return(amount, &user->bytes) > limit)
+	if (account->total && atomic64_add_return(amount, account->total) > limit)
 		err = -EDQUOT;
-	else if (account->sk && !__sk_mem_schedule(account->sk, amount, SK_MEM_RECV))
+	else if (account->sk && !rdg_cgroup_charge(account->sk, amount))
 		err = -ENOMEM;
 
 	if (!err)
 		account->charged += amount;
-	else if (user)
-		atomic64_sub(amount, &user->bytes);
+	else if (account->total)
+		atomic64_sub(amount, account->total);
 	return err;
 }
 
@@ -180,13 +199,13 @@ void rdg_account_uncharge(struct rdg_account *account, u32 cost)
 	u64 keep;
 
 	account->used -= cost;
-	keep = rdg_account_round(account->used + RDG_ACCOUNT_STEP);
+	keep = rdg_account_round(account->used + account->slack);
 	if (account->charged <= keep)
 		return;
 
-	if (account->user)
-		atomic64_sub(account->charged - keep, &account->user->bytes);
+	if (account->total)
+		atomic64_sub(account->charged - keep, account->total);
 	if (account->sk)
-		__sk_mem_reclaim(account->sk, account->charged - keep);
+		rdg_cgroup_uncharge(account->sk, account->charged - keep);
 	account->charged = keep;
 }

@@ -3,6 +3,7 @@
 #ifndef _RDG_QUOTA_H
 #define _RDG_QUOTA_H
 
+#include <linux/atomic.h>
 #include <linux/sizes.h>
 #include <linux/types.h>
 
@@ -15,15 +16,19 @@ struct sock;
 /**
  * struct rdg_account - the memory of one queue; guarded by that queue's lock
  * @user: whose quota it counts against; a reference
- * @sk: the socket whose cgroup pays, where the allocations cannot say so
+ * @total: that user's bytes in this direction
+ * @sk: for a receive queue, the socket whose cgroup pays
  * @used: the cost of what the queue holds
  * @charged: what has been charged for it
+ * @slack: how much more than @used may stay charged
  */
 struct rdg_account {
 	struct rdg_user *user;
+	atomic64_t *total;
 	struct sock *sk;
 	u64 used;
 	u64 charged;
+	u32 slack;
 };
 
 struct rdg_user *rdg_user_add_socket(void);

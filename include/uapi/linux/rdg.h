@@ -318,7 +318,10 @@ struct rdg_info_stall {
 #define RDG_SOCK_CONNECTED	0x2
 #define RDG_SOCK_RDS		0x4
 
-/* Owner and command are those of the process that bound it, or else made it. */
+/*
+ * The pid and command are those of the process that bound it, or else made it.
+ * Only its own user and holders of CAP_NET_ADMIN are shown them.
+ */
 struct rdg_info_socket {
 	struct rdg_info_header header;
 	__u8 local[16];

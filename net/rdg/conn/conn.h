@@ -83,6 +83,7 @@ struct rdg_history {
  * @terms: our offer, and then what was agreed
  * @requests: links that hold a peer's request, oldest first
  * @watches: sockets that want events about the peer
+ * @deadlines: the datagrams that have one, soonest first
  * @user: who is charged while it is @active and not @incoming
  * @attempt: the number of our latest dial
  * @link_id: the number of the dial, from either side, that made the link
@@ -98,14 +99,12 @@ struct rdg_history {
  * @used: when it last had anything to carry
  * @audit_at: when next to look for hoarding
  * @retry_at: when to try a busy peer again, if @retrying
- * @expire_at: when a datagram next expires, if @expiring
  * @tick_at: when @tick runs, if @ticking
  * @active: it counts against the limits
  * @incoming: a peer made it active
  * @unreachable: watchers have been told so
  * @closing: it has sent BYE
  * @retrying: see @retry_at
- * @expiring: see @expire_at
  * @ticking: see @tick_at
  * @dead: it has left the table
  * @work: makes the transitions, and may block for long
@@ -130,6 +129,7 @@ struct rdg_conn {
 	struct rdg_hello terms;
 	struct list_head requests;
 	struct list_head watches;
+	struct rb_root_cached deadlines;
 	struct rdg_user *user;
 	u32 attempt;
 	u32 link_id;
@@ -145,14 +145,12 @@ struct rdg_conn {
 	unsigned long used;
 	unsigned long audit_at;
 	unsigned long retry_at;
-	unsigned long expire_at;
 	unsigned long tick_at;
 	bool active;
 	bool incoming;
 	bool unreachable;
 	bool closing;
 	bool retrying;
-	bool expiring;
 	bool ticking;
 	bool dead;
 	struct work_struct work;

@@ -38,6 +38,7 @@ static void rdg_host_resolve(struct rdg_host *host, struct rdg_out *out,
 		history->unbound_sent_port = out->port;
 	}
 
+	rdg_conn_clear_expiry(conn, msg);
 	if (msg->dest)
 		rdg_dest_resolve(msg, verdict);
 	else

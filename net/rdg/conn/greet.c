@@ -3,7 +3,7 @@
 #include "internal.h"
 #include "params.h"
 
-/* The worker takes them at once, unless it is blocked in a dial of its own. */
+/* The worker takes them at once, unless it is tearing down a link. */
 #define RDG_MAX_REQUESTS 4
 
 /* What this host can do on @link. Called without the lock; may sleep. */

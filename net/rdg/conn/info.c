@@ -111,13 +111,16 @@ bool rdg_conn_describe_drop(const struct rdg_conn *conn, u32 nth, struct rdg_inf
 bool rdg_flow_describe_stall(const struct rdg_flow *flow, struct rdg_info_stall *info)
 {
 	const struct rdg_out *out = flow->next;
+	u64 waiting = flow->count;
 
 	if (!out)
 		return false;
 	info->port = flow->port;
 	info->reason = flow->mode == RDG_FLOW_PARKED ? RDG_STALL_FULL : RDG_STALL_BUSY;
 	info->oldest_ms = rdg_msg_age_ms(to_msg(out));
-	list_for_each_entry_from(out, &flow->queue, in_flow)
-		info->queued_bytes += out->len;
+	/* Count the few that are in flight, not the many that may be waiting. */
+	list_for_each_entry_continue_reverse(out, &flow->queue, in_flow)
+		waiting--;
+	info->queued_bytes = flow->unsent - waiting * RDG_RECORD_LEN;
 	return true;
 }

@@ -13,7 +13,7 @@ int rdg_conn_with_new(const struct rdg_key *key, struct rdg_user *user, rdg_conn
 int rdg_conn_activate(struct rdg_conn *conn, struct rdg_user *user, bool incoming);
 void rdg_conn_deactivate(struct rdg_conn *conn);
 
-/* Transitions can block in a dial, so prompt work has a queue of its own. */
+/* Transitions can block for long, so prompt work has a queue of its own. */
 extern struct workqueue_struct *rdg_slow_wq;
 extern struct workqueue_struct *rdg_prompt_wq;
 
@@ -40,9 +40,10 @@ void rdg_conn_starved(struct rdg_conn *conn);
 /* ping.c */
 enum rdg_refusal rdg_conn_answer_ping(struct rdg_conn *conn);
 
-/* submit.c */
+/* expiry.c */
+void rdg_conn_set_expiry(struct rdg_conn *conn, struct rdg_msg *msg, unsigned int ms);
+void rdg_conn_clear_expiry(struct rdg_conn *conn, struct rdg_msg *msg);
 void rdg_conn_expire(struct rdg_conn *conn);
-void rdg_conn_mind_expiry(struct rdg_conn *conn, const struct rdg_msg *msg);
 
 /* timer.c */
 void rdg_conn_tick(struct work_struct *work);

@@ -6,6 +6,9 @@
 #define RDG_MAX_PONGS		1024
 #define RDG_PONG_LIFETIME_MS	10000
 
+/* A peer can keep a flow parked after its answer has expired. */
+#define RDG_MAX_PONG_FLOWS	4096
+
 static void rdg_ping_no_wake(void *owner)
 {
 }
@@ -50,6 +53,8 @@ static bool rdg_ping_may_answer(struct rdg_conn *conn)
 	struct rdg_flow *flow = rdg_flow_find(&conn->engine.tx, conn->ping_port);
 	bool stalled = flow && flow->mode != RDG_FLOW_OPEN;
 
+	if (!flow && conn->engine.tx.nr_flows >= RDG_MAX_PONG_FLOWS)
+		return false;
 	return conn->pongs < (stalled ? RDG_MAX_PONGS / 2 : RDG_MAX_PONGS);
 }
 
@@ -66,8 +71,7 @@ static bool rdg_ping_queue_answer(struct rdg_conn *conn)
 		return false;
 	}
 	conn->pongs++;
-	rdg_msg_limit(msg, msecs_to_jiffies(RDG_PONG_LIFETIME_MS));
-	rdg_conn_mind_expiry(conn, msg);
+	rdg_conn_set_expiry(conn, msg, RDG_PONG_LIFETIME_MS);
 	return true;
 }
 

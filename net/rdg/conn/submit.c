@@ -2,54 +2,11 @@
 /* Putting datagrams on a connection, and taking them off before their time. */
 #include "internal.h"
 
-/* A scan visits every datagram, so deadlines are gathered into steps this long. */
-#define RDG_EXPIRY_STEP_MS 20
-
-static unsigned long rdg_msg_expiry(const struct rdg_msg *msg)
-{
-	unsigned long now = jiffies;
-
-	return now + (s32)(msg->expires - (u32)now);
-}
-
-static void rdg_conn_expire_by(struct rdg_conn *conn, unsigned long when)
-{
-	if (conn->expiring && time_before_eq(conn->expire_at, when))
-		return;
-	conn->expiring = true;
-	conn->expire_at = when;
-	rdg_conn_tick_by(conn, when);
-}
-
-void rdg_conn_mind_expiry(struct rdg_conn *conn, const struct rdg_msg *msg)
-{
-	rdg_conn_expire_by(conn, rdg_msg_expiry(msg));
-}
-
-void rdg_conn_expire(struct rdg_conn *conn)
-{
-	unsigned long soonest = jiffies + msecs_to_jiffies(RDG_EXPIRY_STEP_MS);
-	struct rdg_tx *tx = &conn->engine.tx;
-	struct rdg_out *out, *next;
-
-	conn->expiring = false;
-	list_for_each_entry_safe(out, next, &tx->order, order) {
-		unsigned long when = rdg_msg_expiry(to_msg(out));
-
-		if (!to_msg(out)->mortal)
-			continue;
-		if (time_after_eq(jiffies, when))
-			rdg_tx_resolve(tx, out, RDG_VERDICT_EXPIRED);
-		else
-			rdg_conn_expire_by(conn, time_after(when, soonest) ? when : soonest);
-	}
-	rdg_conn_pump(conn);
-}
-
 static int rdg_conn_queue(struct rdg_conn *conn, void *arg)
 {
 	struct rdg_msg *msg = arg;
 	struct rdg_outbox *box = msg->dest->box;
+	u32 deadline_ms = READ_ONCE(box->deadline_ms);
 	int err;
 
 	if (unlikely(conn->state == RDG_STATE_IDLE)) {
@@ -69,8 +26,8 @@ static int rdg_conn_queue(struct rdg_conn *conn, void *arg)
 		return err;
 	msg->queued = jiffies;
 	rdg_dest_accept(msg->dest, msg);
-	if (msg->mortal)
-		rdg_conn_mind_expiry(conn, msg);
+	if (deadline_ms)
+		rdg_conn_set_expiry(conn, msg, deadline_ms);
 	rdg_conn_pump(conn);
 	return 0;
 }
@@ -91,19 +48,14 @@ struct rdg_selection {
 static int rdg_conn_select(struct rdg_conn *conn, void *arg)
 {
 	const struct rdg_selection *selection = arg;
-	struct rdg_flow *flow = rdg_flow_find(&conn->engine.tx, selection->port);
-	struct list_head *at;
-	u32 left;
+	struct rdg_endpoint to = { .addr = conn->key.peer, .port = selection->port };
+	struct rdg_msg *msg, *next;
 
-	if (!flow)
-		return 0;
-	/* By count, since the flow may be freed with its last datagram. */
-	for (at = flow->queue.next, left = flow->count; left; left--) {
-		struct rdg_msg *msg = list_entry(at, struct rdg_msg, out.in_flow);
-
-		at = at->next;
-		if (msg->dest && msg->dest->box == selection->box)
-			selection->apply(conn, msg);
+	/* The list's head may be freed with its last datagram. */
+	for (msg = rdg_outbox_first_msg(selection->box, &to); msg; msg = next) {
+		next = list_is_last(&msg->in_dest, &msg->dest->msgs) ?
+		       NULL : list_next_entry(msg, in_dest);
+		selection->apply(conn, msg);
 	}
 	rdg_conn_pump(conn);
 	return 0;
@@ -123,8 +75,7 @@ void rdg_conn_cancel(const struct rdg_key *key, struct rdg_outbox *box, u16 port
 
 static void rdg_msg_orphan(struct rdg_conn *conn, struct rdg_msg *msg)
 {
-	rdg_msg_limit(msg, rdg_sysctl_jiffies(orphan_timeout_ms));
-	rdg_conn_mind_expiry(conn, msg);
+	rdg_conn_set_expiry(conn, msg, rdg_sysctl(orphan_timeout_ms));
 }
 
 /* The socket is closing: its datagrams go on, but not for ever. */

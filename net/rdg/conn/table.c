@@ -15,7 +15,8 @@ struct workqueue_struct *rdg_prompt_wq;
 static struct rhashtable rdg_conns;
 static LIST_HEAD(rdg_conn_list);
 static unsigned int rdg_nr_conns;
-/* Guards changes to the three above. No connection's work takes it. */
+static LIST_HEAD(rdg_doomed);
+/* Guards changes to the four above. No connection's work takes it. */
 static DEFINE_MUTEX(rdg_conns_lock);
 static atomic_t rdg_nr_incoming;
 
@@ -64,12 +65,29 @@ static void rdg_conn_free(struct rdg_conn *conn)
 	kfree_rcu(conn, rcu);
 }
 
+/* Not under the mutex: rdma_cm's handlers take that, and workers wait for them. */
+static void rdg_conns_reap(struct work_struct *work)
+{
+	struct rdg_conn *conn, *next;
+	LIST_HEAD(doomed);
+
+	mutex_lock(&rdg_conns_lock);
+	list_splice_init(&rdg_doomed, &doomed);
+	mutex_unlock(&rdg_conns_lock);
+
+	list_for_each_entry_safe(conn, next, &doomed, list)
+		rdg_conn_free(conn);
+}
+
+static DECLARE_WORK(rdg_reaper, rdg_conns_reap);
+
 static void rdg_conn_unlist(struct rdg_conn *conn)
 {
 	lockdep_assert_held(&rdg_conns_lock);
 	rhashtable_remove_fast(&rdg_conns, &conn->node, rdg_conn_params);
-	list_del(&conn->list);
+	list_move_tail(&conn->list, &rdg_doomed);
 	rdg_nr_conns--;
+	queue_work(rdg_prompt_wq, &rdg_reaper);
 }
 
 /* Takes the oldest idle one; with @strangers, only one that no peer remembers. */
@@ -84,7 +102,6 @@ static bool rdg_conns_evict(bool strangers)
 		spin_unlock_bh(&conn->lock);
 		if (conn->dead) {
 			rdg_conn_unlist(conn);
-			rdg_conn_free(conn);
 			return true;
 		}
 	}
@@ -167,6 +184,7 @@ int rdg_conn_activate(struct rdg_conn *conn, struct rdg_user *user, bool incomin
 	conn->incoming = incoming;
 	conn->active = true;
 	conn->down_since = jiffies;
+	conn->unreachable = false;
 	return 0;
 }
 
@@ -208,7 +226,6 @@ int rdg_conns_walk(struct net *net, rdg_conn_fn fn, void *arg)
 void rdg_conns_destroy(struct net *net)
 {
 	struct rdg_conn *conn, *next;
-	LIST_HEAD(doomed);
 
 	mutex_lock(&rdg_conns_lock);
 	list_for_each_entry_safe(conn, next, &rdg_conn_list, list) {
@@ -219,12 +236,9 @@ void rdg_conns_destroy(struct net *net)
 		rdg_conn_kick(conn);
 		spin_unlock_bh(&conn->lock);
 		rdg_conn_unlist(conn);
-		list_add_tail(&conn->list, &doomed);
 	}
 	mutex_unlock(&rdg_conns_lock);
-
-	list_for_each_entry_safe(conn, next, &doomed, list)
-		rdg_conn_free(conn);
+	flush_work(&rdg_reaper);
 }
 
 int rdg_conns_init(void)

@@ -96,7 +96,7 @@ static void rdg_conn_check_attempt(struct rdg_conn *conn)
 	if (conn->state == RDG_STATE_RESOLVING) {
 		if (!link->routed && rdg_conn_due(conn, conn->deadline))
 			rdg_conn_drop(conn, RDG_CAUSE_NO_ROUTE, ETIMEDOUT);
-	} else if (!link->patient && rdg_conn_due(conn, conn->deadline)) {
+	} else if (!READ_ONCE(link->patient) && rdg_conn_due(conn, conn->deadline)) {
 		rdg_conn_drop(conn, RDG_CAUSE_CONNECT_TIMEOUT, 0);
 	}
 }
@@ -117,8 +117,7 @@ void rdg_conn_check_times(struct rdg_conn *conn)
 	if (conn->dead)
 		return;
 
-	if (conn->expiring && rdg_conn_due(conn, conn->expire_at))
-		rdg_conn_expire(conn);
+	rdg_conn_expire(conn);
 	if (conn->retrying && rdg_conn_due(conn, conn->retry_at)) {
 		conn->retrying = false;
 		rdg_tx_retry(&conn->engine.tx);

@@ -95,7 +95,7 @@ struct rdg_link_place {
  * @flushes: work requests that were flushed
  * @local: it returns its frames to its owner
  * @dialled: it began here, not as a request
- * @patient: its dial cannot be cancelled, and has timeouts of its own
+ * @patient: its dial can no longer be cancelled, and has a timeout of its own
  * @routed: it can connect
  * @established: the handshake is over
  * @starved: a receive is waiting for memory

@@ -37,12 +37,14 @@ struct rdg_flow *rdg_flow_get(struct rdg_tx *tx, u16 port)
 	INIT_LIST_HEAD(&flow->link);
 	INIT_LIST_HEAD(&flow->queue);
 	rb_add(&flow->node, &tx->flows, rdg_flow_less);
+	tx->nr_flows++;
 	return flow;
 }
 
 static void rdg_flow_free(struct rdg_tx *tx, struct rdg_flow *flow)
 {
 	rb_erase(&flow->node, &tx->flows);
+	tx->nr_flows--;
 	if (tx->spare)
 		kfree(flow);
 	else

@@ -106,6 +106,7 @@ struct rdg_flow {
  * @bytes: their payload
  * @unacked_count: datagrams in @unacked
  * @unacked_bytes: their payload
+ * @nr_flows: flows in @flows
  * @halted: the peer sent HALT, so all waits for rdg_tx_retry()
  * @rewind: a REWIND is owed
  */
@@ -127,6 +128,7 @@ struct rdg_tx {
 	u64 bytes;
 	u64 unacked_count;
 	u64 unacked_bytes;
+	u32 nr_flows;
 	bool halted;
 	bool rewind;
 };

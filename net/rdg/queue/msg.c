@@ -115,13 +115,3 @@ u32 rdg_msg_fill(const struct rdg_msg *msg, struct rdg_outframe *frame, u32 offs
 	}
 	return copied;
 }
-
-/* Gives it at most @lifetime more jiffies, and never less than asked. */
-void rdg_msg_limit(struct rdg_msg *msg, unsigned long lifetime)
-{
-	u32 expires = jiffies + min_t(unsigned long, lifetime + 1, S32_MAX);
-
-	if (!msg->mortal || time_before32(expires, msg->expires))
-		msg->expires = expires;
-	msg->mortal = true;
-}

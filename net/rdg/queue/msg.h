@@ -11,6 +11,8 @@
  * struct rdg_msg - a datagram on its way out
  * @out: the protocol's part
  * @dest: where its sender accounts for it; NULL for the answer to a ping
+ * @in_dest: in &rdg_dest.msgs
+ * @by_expiry: in its connection's tree of deadlines, if it is @mortal
  * @number: its number on its socket
  * @index: its number among those for @dest
  * @queued: when it was accepted, in jiffies
@@ -23,6 +25,8 @@
 struct rdg_msg {
 	struct rdg_out out;
 	struct rdg_dest *dest;
+	struct list_head in_dest;
+	struct rb_node by_expiry;
 	u64 number;
 	u32 index;
 	u32 queued;
@@ -46,6 +50,5 @@ static inline u64 rdg_msg_age_ms(const struct rdg_msg *msg)
 struct rdg_msg *rdg_msg_create(struct rdg_net *rn, struct iov_iter *from, u32 len);
 void rdg_msg_free(struct rdg_msg *msg);
 u32 rdg_msg_fill(const struct rdg_msg *msg, struct rdg_outframe *frame, u32 offset, u32 len);
-void rdg_msg_limit(struct rdg_msg *msg, unsigned long lifetime);
 
 #endif /* _RDG_MSG_H */

@@ -12,6 +12,14 @@
 #include "outbox.h"
 #include "proto/gate.h"
 
+/* What a user's quota pays, where a buffer's share counts little but payload. */
+#define RDG_DEST_CHARGE (sizeof(struct rdg_dest) + sizeof(struct rdg_flow))
+
+static u32 rdg_msg_charge(u32 len)
+{
+	return sizeof(struct rdg_msg) + len;
+}
+
 struct rdg_outbox *rdg_outbox_create(struct sock *sk, struct rdg_user *user)
 {
 	struct rdg_outbox *box = kzalloc(sizeof(*box), GFP_KERNEL_ACCOUNT);
@@ -67,6 +75,7 @@ void rdg_dest_tidy(struct rdg_dest *dest)
 	if (dest->used || dest->notice || dest == dest->box->recent)
 		return;
 	rb_erase(&dest->node, &dest->box->dests);
+	rdg_account_uncharge(&dest->box->account, RDG_DEST_CHARGE);
 	kfree(dest);
 }
 
@@ -121,12 +130,12 @@ static u32 rdg_outbox_free_space(const struct rdg_outbox *box)
 {
 	u64 size = READ_ONCE(box->sk->sk_sndbuf);
 
-	return size - min(size, box->account.used);
+	return size - min(size, box->used);
 }
 
 static bool rdg_outbox_is_crowded(const struct rdg_outbox *box)
 {
-	return box->account.used >= 2ULL * READ_ONCE(box->sk->sk_sndbuf);
+	return box->used >= 2ULL * READ_ONCE(box->sk->sk_sndbuf);
 }
 
 static bool rdg_dest_is_full(const struct rdg_dest *dest)
@@ -137,12 +146,15 @@ static bool rdg_dest_is_full(const struct rdg_dest *dest)
 /* If there is no room, arranges a wake-up for when there is. @dest may be NULL. */
 static bool rdg_outbox_has_room(struct rdg_outbox *box, struct rdg_dest *dest)
 {
-	if (dest && rdg_dest_is_full(dest))
+	if (dest && rdg_dest_is_full(dest)) {
 		dest->refused = true;
-	else if (rdg_outbox_is_crowded(box))
+		box->least_refused = min_not_zero(box->least_refused, dest->used);
+	} else if (rdg_outbox_is_crowded(box)) {
 		box->crowded = true;
-	else
+	} else {
 		return true;
+	}
+	sk_set_bit(SOCKWQ_ASYNC_NOSPACE, box->sk);
 	return false;
 }
 
@@ -191,9 +203,30 @@ bool rdg_outbox_next_dest(struct rdg_outbox *box, struct rdg_endpoint *cursor)
 	return next;
 }
 
+/* Called under the lock of the connection to @to, which keeps the result. */
+struct rdg_msg *rdg_outbox_first_msg(struct rdg_outbox *box, const struct rdg_endpoint *to)
+{
+	struct rdg_msg *msg = NULL;
+	struct rdg_dest *dest;
+
+	spin_lock(&box->lock);
+	dest = rdg_dest_find(box, to);
+	if (dest)
+		msg = list_first_entry_or_null(&dest->msgs, struct rdg_msg, in_dest);
+	spin_unlock(&box->lock);
+	return msg;
+}
+
+static void rdg_outbox_announce_room(struct rdg_outbox *box)
+{
+	box->refused_at = 0;
+	box->least_refused = 0;
+	box->sk->sk_write_space(box->sk);
+}
+
 /* Uses *@fresh if the destination is new; without that, fails with -ENOENT. */
 static struct rdg_dest *rdg_outbox_try_reserve(struct rdg_outbox *box,
-					       const struct rdg_endpoint *to, u32 cost,
+					       const struct rdg_endpoint *to, u32 len,
 					       struct rdg_dest **fresh)
 {
 	struct rdg_dest *dest = rdg_dest_find(box, to);
@@ -204,17 +237,20 @@ static struct rdg_dest *rdg_outbox_try_reserve(struct rdg_outbox *box,
 	}
 	if (!dest && !*fresh)
 		return ERR_PTR(-ENOENT);
-	if (rdg_account_charge(&box->account, cost))
+	if (rdg_account_charge(&box->account, rdg_msg_charge(len) + (dest ? 0 : RDG_DEST_CHARGE)))
 		return ERR_PTR(-EDQUOT);
 
 	if (!dest) {
 		swap(dest, *fresh);
 		dest->box = box;
 		dest->to = *to;
+		INIT_LIST_HEAD(&dest->msgs);
 		rb_add(&dest->node, &box->dests, rdg_dest_less);
 	}
-	dest->used += cost;
-	box->refused_at = 0;
+	dest->used += rdg_cost(len);
+	box->used += rdg_cost(len);
+	if (box->refused_at)
+		rdg_outbox_announce_room(box);
 	rdg_outbox_set_recent(box, dest);
 	return dest;
 }
@@ -227,7 +263,7 @@ struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_end
 
 	for (;;) {
 		spin_lock_bh(&box->lock);
-		dest = rdg_outbox_try_reserve(box, to, rdg_cost(len), &fresh);
+		dest = rdg_outbox_try_reserve(box, to, len, &fresh);
 		spin_unlock_bh(&box->lock);
 		if (dest != ERR_PTR(-ENOENT))
 			break;
@@ -241,7 +277,8 @@ struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_end
 
 static void rdg_outbox_wake(struct rdg_outbox *box, struct rdg_dest *dest)
 {
-	bool room = false;
+	/* What one destination gives back can make room for another. */
+	bool room = box->least_refused && box->least_refused < rdg_outbox_free_space(box);
 
 	if (dest->refused && !rdg_dest_is_full(dest)) {
 		dest->refused = false;
@@ -251,10 +288,8 @@ static void rdg_outbox_wake(struct rdg_outbox *box, struct rdg_dest *dest)
 		box->crowded = false;
 		room = true;
 	}
-	if (room)
-		box->refused_at = 0;
 	if (room || (box->lingering && !box->count))
-		box->sk->sk_write_space(box->sk);
+		rdg_outbox_announce_room(box);
 }
 
 static void rdg_dest_release(struct rdg_dest *dest, u32 len)
@@ -262,7 +297,7 @@ static void rdg_dest_release(struct rdg_dest *dest, u32 len)
 	struct rdg_outbox *box = dest->box;
 
 	dest->used -= rdg_cost(len);
-	rdg_account_uncharge(&box->account, rdg_cost(len));
+	box->used -= rdg_cost(len);
 	if (box->sk)
 		rdg_outbox_wake(box, dest);
 	rdg_dest_tidy(dest);
@@ -273,6 +308,7 @@ void rdg_dest_unreserve(struct rdg_dest *dest, u32 len)
 	struct rdg_outbox *box = dest->box;
 
 	spin_lock_bh(&box->lock);
+	rdg_account_uncharge(&box->account, rdg_msg_charge(len));
 	rdg_dest_release(dest, len);
 	spin_unlock_bh(&box->lock);
 }
@@ -283,11 +319,10 @@ void rdg_dest_accept(struct rdg_dest *dest, struct rdg_msg *msg)
 	struct rdg_outbox *box = dest->box;
 
 	spin_lock(&box->lock);
+	list_add_tail(&msg->in_dest, &dest->msgs);
 	msg->number = box->next_number++;
 	msg->index = dest->next_index++;
 	msg->confirm = box->confirm;
-	if (box->deadline_ms)
-		rdg_msg_limit(msg, msecs_to_jiffies(box->deadline_ms));
 	box->count++;
 	box->bytes += msg->out.len;
 
@@ -305,8 +340,11 @@ void rdg_dest_resolve(struct rdg_msg *msg, enum rdg_verdict verdict)
 	struct rdg_outbox *box = msg->dest->box;
 
 	spin_lock_bh(&box->lock);
+	list_del(&msg->in_dest);
 	box->count--;
 	box->bytes -= msg->out.len;
+	/* First, so that a full quota has room for the report. */
+	rdg_account_uncharge(&box->account, rdg_msg_charge(msg->out.len));
 	rdg_report_outcome(msg, verdict);
 	rdg_dest_release(msg->dest, msg->out.len);
 	rdg_outbox_unlock(box);

@@ -26,6 +26,7 @@ struct rdg_notice {
  * struct rdg_dest - one destination's share of a send buffer
  * @node: in &rdg_outbox.dests
  * @box: the buffer
+ * @msgs: its unresolved datagrams; guarded by their connection's lock
  * @notice: the unread report that its next outcome may merge into
  * @to: the destination
  * @used: the cost of its unresolved datagrams, and of sends under way
@@ -38,6 +39,7 @@ struct rdg_notice {
 struct rdg_dest {
 	struct rb_node node;
 	struct rdg_outbox *box;
+	struct list_head msgs;
 	struct rdg_notice *notice;
 	struct rdg_endpoint to;
 	u64 used;
@@ -52,7 +54,9 @@ struct rdg_dest {
  * @sk: the socket, or NULL once it has closed. The outbox then lives until its
  *	last datagram is resolved, and keeps neither namespace nor module.
  * @rn: where to count
- * @account: pays for all destinations' @used
+ * @account: pays for datagrams, destinations and notices
+ * @used: the sum of the destinations' @used
+ * @least_refused: the smallest @used that was refused since the last wake-up, or 0
  * @dests: by address and port
  * @recent: the destination of the latest send
  * @count: unresolved datagrams
@@ -78,6 +82,8 @@ struct rdg_outbox {
 	struct sock *sk;
 	struct rdg_net *rn;
 	struct rdg_account account;
+	u64 used;
+	u64 least_refused;
 	struct rb_root dests;
 	struct rdg_dest *recent;
 	u64 count;
@@ -107,6 +113,7 @@ bool rdg_outbox_get_peer(struct rdg_outbox *box, struct rdg_endpoint *peer);
 bool rdg_outbox_is_writable(struct rdg_outbox *box);
 bool rdg_outbox_linger(struct rdg_outbox *box);
 bool rdg_outbox_next_dest(struct rdg_outbox *box, struct rdg_endpoint *cursor);
+struct rdg_msg *rdg_outbox_first_msg(struct rdg_outbox *box, const struct rdg_endpoint *to);
 struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_endpoint *to,
 				    u32 len);
 void rdg_dest_unreserve(struct rdg_dest *dest, u32 len);

@@ -36,8 +36,12 @@ static struct rdg_notice *rdg_report_add(struct rdg_outbox *box,
 {
 	struct rdg_notice *notice = NULL;
 
-	if (box->nr_notices < rdg_sysctl(max_reports))
+	if (box->nr_notices < rdg_sysctl(max_reports) &&
+	    !rdg_account_charge(&box->account, sizeof(*notice))) {
 		notice = kzalloc(sizeof(*notice), GFP_ATOMIC | __GFP_NOWARN);
+		if (!notice)
+			rdg_account_uncharge(&box->account, sizeof(*notice));
+	}
 	if (notice) {
 		notice->about = *about;
 		notice->report = *report;
@@ -161,9 +165,10 @@ bool rdg_report_take(struct rdg_outbox *box, struct rdg_endpoint *about,
 		notice->dest->notice = NULL;
 		rdg_dest_tidy(notice->dest);
 	}
-	spin_unlock_bh(&box->lock);
-
-	if (notice != &box->overflow)
+	if (notice != &box->overflow) {
+		rdg_account_uncharge(&box->account, sizeof(*notice));
 		kfree(notice);
+	}
+	spin_unlock_bh(&box->lock);
 	return true;
 }

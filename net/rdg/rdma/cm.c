@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Making and ending an RDMA link through the connection manager. */
+#include <linux/kthread.h>
+#include <linux/sched/task.h>
 #include <rdma/ib_cm.h>
 
 #include "params.h"
@@ -69,7 +71,6 @@ int rdg_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 			rdg_link_fail(link, RDG_CAUSE_NO_ROUTE, -err, 0);
 		break;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		WRITE_ONCE(link->patient, rdma_protocol_iwarp(id->device, id->port_num));
 		rdg_link_reach(link, &link->routed);
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
@@ -83,7 +84,11 @@ int rdg_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		rdg_link_fail(link, RDG_CAUSE_NO_ROUTE, -event->status, 0);
 		break;
 	case RDMA_CM_EVENT_UNREACHABLE:
-		rdg_link_fail(link, RDG_CAUSE_CONNECT_TIMEOUT, 0, 0);
+		/* On a working link, this says that the neighbour has changed. */
+		if (READ_ONCE(link->established))
+			rdg_link_fail(link, RDG_CAUSE_CM_EVENT, event->event, event->status);
+		else
+			rdg_link_fail(link, RDG_CAUSE_CONNECT_TIMEOUT, 0, 0);
 		break;
 	case RDMA_CM_EVENT_REJECTED:
 		rdg_cm_rejected(link, event);
@@ -133,30 +138,59 @@ static void rdg_cm_resolve(struct rdg_link *link, const struct rdg_key *key,
 		rdg_cm_fail_errno(link, err);
 }
 
+static int rdg_cm_dial_thread(void *data)
+{
+	struct rdg_rc *rc = data;
+	int err = rdma_connect(rc->id, &rc->param);
+
+	/* Destroying the id would now wait for the reply, or for its timeout. */
+	if (!err)
+		WRITE_ONCE(rc->link.patient, true);
+	else
+		rdg_cm_fail_errno(&rc->link, err);
+	return 0;
+}
+
+/* siw blocks in TCP's connect for minutes, but kthread_stop() interrupts that. */
+static int rdg_cm_dial(struct rdg_rc *rc)
+{
+	struct task_struct *thread;
+
+	if (!rdma_protocol_iwarp(rc->id->device, rc->id->port_num))
+		return rdma_connect(rc->id, &rc->param);
+
+	thread = kthread_create(rdg_cm_dial_thread, rc, "rdg_dial");
+	if (IS_ERR(thread))
+		return PTR_ERR(thread);
+	rc->dialler = get_task_struct(thread);
+	wake_up_process(thread);
+	return 0;
+}
+
 /* Sets up the queue pair, with its receives posted, and then sends @hello. */
 static int rdg_cm_greet(struct rdg_rc *rc, const struct rdg_hello *hello)
 {
-	struct rdg_wire_hello wire;
+	int err;
+
+	rdg_hello_encode(&rc->hello, hello);
 	/* Credits rule out a missing receive; retries would only hide a bug. */
-	struct rdma_conn_param param = {
-		.private_data = &wire,
-		.private_data_len = sizeof(wire),
+	rc->param = (struct rdma_conn_param){
+		.private_data = &rc->hello,
+		.private_data_len = sizeof(rc->hello),
 		.retry_count = rdg_sysctl(retry_count),
 		.rnr_retry_count = 0,
 	};
-	int err;
 
-	rdg_hello_encode(&wire, hello);
 	err = rdma_set_ack_timeout(rc->id, rdg_sysctl(ack_timeout));
 	if (!err)
 		err = rdg_qp_open(rc, hello);
 	if (err)
 		return err;
 	if (rc->link.dialled)
-		return rdma_connect(rc->id, &param);
+		return rdg_cm_dial(rc);
 
 	rdma_lock_handler(rc->id);
-	err = rdma_accept(rc->id, &param);
+	err = rdma_accept(rc->id, &rc->param);
 	rdma_unlock_handler(rc->id);
 	return err;
 }
@@ -214,6 +248,10 @@ static void rdg_cm_drain(struct rdg_link *link)
 {
 	struct rdg_rc *rc = to_rc(link);
 
+	if (rc->dialler) {
+		kthread_stop(rc->dialler);
+		put_task_struct(rc->dialler);
+	}
 	if (!rc->qp)
 		return;
 	rdma_disconnect(rc->id);

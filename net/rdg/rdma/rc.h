@@ -90,6 +90,9 @@ struct rdg_send_ring {
  * @qp_event: the first fatal event of the queue pair, plus 1
  * @qp_event_work: reports that; the event can come in a hard interrupt
  * @timeout_ms: for resolving
+ * @hello: our half of the handshake
+ * @param: what goes with it
+ * @dialler: on iWARP, the thread that connects; a reference
  */
 struct rdg_rc {
 	struct rdg_link link;
@@ -103,6 +106,9 @@ struct rdg_rc {
 	atomic_t qp_event;
 	struct work_struct qp_event_work;
 	unsigned int timeout_ms;
+	struct rdg_wire_hello hello;
+	struct rdma_conn_param param;
+	struct task_struct *dialler;
 };
 
 static inline struct rdg_rc *to_rc(struct rdg_link *link)

@@ -63,6 +63,8 @@ static int rdg_release(struct socket *sock)
 	rdg_user_remove_socket(rs->user);
 	put_pid(rs->pid);
 
+	/* Some kernels allow SO_RESERVE_MEM on any socket that has accounting. */
+	sk_mem_reclaim_final(sk);
 	sock_prot_inuse_add(sock_net(sk), &rdg_proto, -1);
 	sock_orphan(sk);
 	sock->sk = NULL;
@@ -137,7 +139,9 @@ static int rdg_compat_ioctl(struct socket *sock, unsigned int cmd, unsigned long
 }
 #endif
 
-static const struct proto_ops rdg_ops_template = {
+/* A socket's true family, which may have been moved, is its sk_family. */
+static const struct proto_ops rdg_ops = {
+	.family = PF_RDG,
 	.owner = THIS_MODULE,
 	.release = rdg_release,
 	.bind = rdg_bind,
@@ -159,19 +163,10 @@ static const struct proto_ops rdg_ops_template = {
 	.mmap = sock_no_mmap,
 };
 
-/* Both of these carry the family's number, which is known only at load. */
-struct rdg_family {
-	struct net_proto_family family;
-	struct proto_ops ops;
-};
-
-static struct rdg_family rdg_native, rdg_rds;
-
 /* A load that fails must not leave behind sockets that were made meanwhile. */
 static bool rdg_open_for_business;
 
-static int rdg_create(struct net *net, struct socket *sock, int protocol, int kern,
-		      const struct proto_ops *ops)
+static int rdg_create(struct net *net, struct socket *sock, int protocol, int kern, int family)
 {
 	struct rdg_user *user;
 	struct rdg_sock *rs;
@@ -189,13 +184,13 @@ static int rdg_create(struct net *net, struct socket *sock, int protocol, int ke
 		rdg_count(rdg_net(net), limit_hits);
 	if (IS_ERR(user))
 		return PTR_ERR(user);
-	sk = sk_alloc(net, ops->family, GFP_KERNEL_ACCOUNT, &rdg_proto, kern);
+	sk = sk_alloc(net, family, GFP_KERNEL_ACCOUNT, &rdg_proto, kern);
 	if (!sk) {
 		rdg_user_remove_socket(user);
 		return -ENOMEM;
 	}
 
-	sock->ops = ops;
+	sock->ops = &rdg_ops;
 	sock_init_data(sock, sk);
 	sock_prot_inuse_add(net, &rdg_proto, 1);
 	sk->sk_sndbuf = 2 * rdg_sysctl(wmem_default);
@@ -221,22 +216,24 @@ static int rdg_create(struct net *net, struct socket *sock, int protocol, int ke
 
 static int rdg_create_native(struct net *net, struct socket *sock, int protocol, int kern)
 {
-	return rdg_create(net, sock, protocol, kern, &rdg_native.ops);
+	return rdg_create(net, sock, protocol, kern, rdg_family);
 }
 
 static int rdg_create_rds(struct net *net, struct socket *sock, int protocol, int kern)
 {
-	return rdg_create(net, sock, protocol, kern, &rdg_rds.ops);
+	return rdg_create(net, sock, protocol, kern, PF_RDS);
 }
 
-static int rdg_family_register(struct rdg_family *family, int number)
-{
-	family->family.family = number;
-	family->family.owner = THIS_MODULE;
-	family->ops = rdg_ops_template;
-	family->ops.family = number;
-	return sock_register(&family->family);
-}
+static struct net_proto_family rdg_native __ro_after_init = {
+	.create = rdg_create_native,
+	.owner = THIS_MODULE,
+};
+
+static const struct net_proto_family rdg_rds = {
+	.family = PF_RDS,
+	.create = rdg_create_rds,
+	.owner = THIS_MODULE,
+};
 
 int rdg_sockets_init(void)
 {
@@ -251,16 +248,15 @@ int rdg_sockets_init(void)
 	if (err)
 		return err;
 
-	rdg_native.family.create = rdg_create_native;
-	rdg_rds.family.create = rdg_create_rds;
-	err = rdg_family_register(&rdg_native, rdg_family);
+	rdg_native.family = rdg_family;
+	err = sock_register(&rdg_native);
 	if (err) {
 		pr_err("address family %u is taken: choose a free number with family=N\n",
 		       rdg_family);
 		goto unregister_proto;
 	}
 	if (rdg_rds_compat) {
-		err = rdg_family_register(&rdg_rds, AF_RDS);
+		err = sock_register(&rdg_rds);
 		if (err) {
 			pr_err("AF_RDS is taken, probably by rds.ko: unload that, or leave out rds_compat=1\n");
 			goto unregister_native;

@@ -137,14 +137,13 @@ static void rdg_info_describe_queues(struct rdg_sock *rs, struct rdg_info_socket
 	spin_unlock_bh(&port->lock);
 }
 
-static void rdg_info_add_socket(struct rdg_dump *dump, struct rdg_sock *rs)
+static void rdg_info_add_socket(struct rdg_dump *dump, struct rdg_sock *rs, bool admin)
 {
 	struct inode *inode = SOCK_INODE(rs->sk.sk_socket);
 	struct rdg_info_socket info = {
 		.flags = rdg_sock_is_rds(rs) ? RDG_SOCK_RDS : 0,
 		.lane = READ_ONCE(rs->lane),
 		.uid = from_kuid_munged(current_user_ns(), inode->i_uid),
-		.pid = pid_vnr(rs->pid),
 		.inode = inode->i_ino,
 		.sndbuf = READ_ONCE(rs->sk.sk_sndbuf),
 		.rcvbuf = READ_ONCE(rs->sk.sk_rcvbuf),
@@ -156,7 +155,10 @@ static void rdg_info_add_socket(struct rdg_dump *dump, struct rdg_sock *rs)
 		info.port = rs->local.port;
 		info.scope_id = rs->scope;
 	}
-	strscpy_pad(info.command, rs->command, sizeof(info.command));
+	if (admin || uid_eq(inode->i_uid, current_fsuid())) {
+		info.pid = pid_vnr(rs->pid);
+		strscpy_pad(info.command, rs->command, sizeof(info.command));
+	}
 	rdg_info_describe_queues(rs, &info);
 	rdg_info_add(dump, &info, sizeof(info), RDG_INFO_TYPE_SOCKET);
 }
@@ -172,9 +174,11 @@ static void rdg_info_dump(struct rdg_dump *dump, struct net *net, u32 what)
 	if (what & RDG_INFO_CONNECTIONS)
 		rdg_conns_walk(net, rdg_info_add_connection, dump);
 	if (what & RDG_INFO_SOCKETS) {
+		bool admin = ns_capable_noaudit(net->user_ns, CAP_NET_ADMIN);
+
 		mutex_lock(&rn->lock);
 		list_for_each_entry(rs, &rn->sockets, node) {
-			rdg_info_add_socket(dump, rs);
+			rdg_info_add_socket(dump, rs, admin);
 			cond_resched();
 		}
 		mutex_unlock(&rn->lock);

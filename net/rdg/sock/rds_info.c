@@ -7,6 +7,9 @@
 
 #include "sock.h"
 
+/* For each connection, since its lock is held while they are listed. */
+#define RDG_RDS_MAX_MESSAGES 65536
+
 struct rdg_rds_dump {
 	struct rdg_dump *dump;
 	u32 table;
@@ -42,6 +45,7 @@ static int rdg_rds_add_outgoing(struct rdg_conn *conn, void *arg)
 	struct rdg_rds_dump *rd = arg;
 	bool sent = rd->table == RDS_INFO_RETRANS_MESSAGES ||
 		    rd->table == RDS6_INFO_RETRANS_MESSAGES;
+	unsigned int left = RDG_RDS_MAX_MESSAGES;
 	const struct rdg_out *out;
 
 	list_for_each_entry(out, &conn->engine.tx.order, order) {
@@ -57,6 +61,8 @@ static int rdg_rds_add_outgoing(struct rdg_conn *conn, void *arg)
 
 		if (list_empty(&out->unacked) != sent)
 			rdg_rds_add_message(rd, &info);
+		if (!--left)
+			break;
 	}
 	return 0;
 }

@@ -61,7 +61,7 @@ static void rdg_option_set_outbox(struct rdg_outbox *box, int name, int number)
 	if (name == RDG_RECVERR)
 		box->report_errors = number;
 	else if (name == RDG_DEADLINE)
-		box->deadline_ms = number;
+		WRITE_ONCE(box->deadline_ms, number);
 	else if (name == RDG_CONFIRM)
 		box->confirm = number;
 	else
