@@ -76,11 +76,11 @@ static void tell_black_hole(struct finding *finding, const struct account *sende
 {
 	const struct rdg_info_drop *drop = sender->drop;
 
-	if (drop && drop->largest_in_flight > drop->largest_completed)
+	if (drop && drop->largest_in_flight > SMALL_FRAME &&
+	    drop->largest_completed <= SMALL_FRAME)
 		evidence(finding,
-			 "On that link, with RDMA MTU %u, a frame of %u bytes never got through; the largest that did had %u.",
-			 drop->mtu, drop->largest_in_flight,
-			 drop->largest_completed);
+			 "On that link, with RDMA MTU %u, a frame of %u bytes never got through, nor did any above %u.",
+			 drop->mtu, drop->largest_in_flight, SMALL_FRAME);
 }
 
 static void tell_incident(struct finding *finding, const struct incident *incident)

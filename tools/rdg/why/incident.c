@@ -9,7 +9,6 @@
 #include "incident.h"
 
 /* The module's test for a black hole, which history outlasts. */
-#define SMALL_FRAME	1024
 #define BLACK_HOLE_RUN	3
 /* A link that dropped this shortly before such a run fell into the same hole. */
 #define RUN_UP_MS	5000

@@ -4,6 +4,9 @@
 
 #include "finding.h"
 
+/* Frames up to this long pass on any path that a handshake does. */
+#define SMALL_FRAME 1024
+
 /* What one end knows of a dropped link, or has told the other. */
 struct account {
 	const struct end *end;
