@@ -111,7 +111,8 @@ def damaged() -> None:
         return snapshot | {
             "connections": [snapshot["connections"][0] | members]}
 
-    cases = [(whole[:end], "truncated") for end in range(1, len(whole), 211)]
+    cases: list[tuple[Any, str]] = [
+        (whole[:end], "truncated") for end in range(1, len(whole), 211)]
     cases += [
         (b"", "empty"),
         (whole[:-1].decode().encode("utf-16")[:-1], "truncated"),
