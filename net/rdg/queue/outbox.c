@@ -93,8 +93,7 @@ void rdg_outbox_close(struct rdg_outbox *box)
 	struct rdg_report report;
 
 	spin_lock_bh(&box->lock);
-	box->report_errors = false;
-	box->confirm = false;
+	box->closing = true;
 	spin_unlock_bh(&box->lock);
 	while (rdg_report_take(box, &about, &report))
 		cond_resched();

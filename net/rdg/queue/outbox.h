@@ -73,6 +73,7 @@ struct rdg_dest {
  * @connected: @peer is set
  * @crowded: somebody is waiting for the total to fall
  * @lingering: close() is waiting for the last datagram
+ * @closing: nobody is left to read reports
  * @report_errors: %RDG_RECVERR
  * @confirm: %RDG_CONFIRM
  * @peer_events: %RDG_PEER_EVENTS
@@ -100,6 +101,7 @@ struct rdg_outbox {
 	bool connected;
 	bool crowded;
 	bool lingering;
+	bool closing;
 	bool report_errors;
 	bool confirm;
 	bool peer_events;

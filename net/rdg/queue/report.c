@@ -103,7 +103,7 @@ void rdg_report_outcome(struct rdg_msg *msg, enum rdg_verdict verdict)
 	switch (verdict) {
 	case RDG_VERDICT_DELIVERED:
 		rdg_count(box->rn, tx_delivered);
-		if (msg->confirm && box->confirm)
+		if (msg->confirm && !box->closing)
 			rdg_report_datagram(msg, 0);
 		return;
 	case RDG_VERDICT_CANCELLED:
@@ -125,7 +125,7 @@ void rdg_report_outcome(struct rdg_msg *msg, enum rdg_verdict verdict)
 		break;
 	}
 	box->failures++;
-	if (box->report_errors)
+	if (box->report_errors && !box->closing)
 		rdg_report_datagram(msg, error);
 }
 
