@@ -126,7 +126,7 @@ static void rdg_conn_decline(struct rdg_conn *conn, enum rdg_reject reason)
 	spin_lock_bh(&conn->lock);
 }
 
-static void rdg_conn_start(struct rdg_conn *conn)
+static void rdg_conn_start(struct rdg_conn *conn) __must_hold(&conn->lock)
 {
 	struct rdg_link *link = conn->link;
 
@@ -144,6 +144,12 @@ static void rdg_conn_start(struct rdg_conn *conn)
 
 	link->ops->start(link, &conn->terms);
 	rdg_conn_pump(conn);
+	if (link->dialled)
+		return;
+
+	spin_unlock_bh(&conn->lock);
+	link->ops->confirm(link);
+	spin_lock_bh(&conn->lock);
 }
 
 /* Whether an attempt ended only because the two sides had yet to agree. */

@@ -21,6 +21,7 @@ struct rdg_link;
  * @connect: post receives and dial; sets &rdg_link.established
  * @accept: post receives and accept; sets &rdg_link.established
  * @reject: answer a request with a refusal
+ * @confirm: end the handshake of an accepted link that has been started
  * @drain: stop a failed link. Afterwards it calls its owner only to fail again.
  * @destroy: free a link that is drained, or was never connected or accepted
  * @start: the terms are settled and the link is in use
@@ -38,6 +39,7 @@ struct rdg_link_ops {
 	void (*connect)(struct rdg_link *link, const struct rdg_hello *offer);
 	void (*accept)(struct rdg_link *link, const struct rdg_hello *terms);
 	void (*reject)(struct rdg_link *link, const struct rdg_hello *refusal);
+	void (*confirm)(struct rdg_link *link);
 	void (*drain)(struct rdg_link *link);
 	void (*destroy)(struct rdg_link *link);
 	void (*start)(struct rdg_link *link, const struct rdg_hello *terms);

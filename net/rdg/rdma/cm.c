@@ -236,11 +236,15 @@ static void rdg_cm_decline(struct rdg_link *link, const struct rdg_hello *refusa
 
 static void rdg_cm_start(struct rdg_link *link, const struct rdg_hello *terms)
 {
+	rdg_recv_set_depth(to_rc(link), terms->depth);
+}
+
+/* A frame may have come in place of the handshake's lost last message. */
+static void rdg_cm_confirm(struct rdg_link *link)
+{
 	struct rdg_rc *rc = to_rc(link);
 
-	rdg_recv_set_depth(rc, terms->depth);
-	/* A frame may have come in place of the handshake's lost last message. */
-	if (!link->dialled && rdma_cap_ib_cm(rc->id->device, rc->id->port_num))
+	if (rdma_cap_ib_cm(rc->id->device, rc->id->port_num))
 		rdma_notify(rc->id, IB_EVENT_COMM_EST);
 }
 
@@ -275,6 +279,7 @@ static const struct rdg_link_ops rdg_rc_ops = {
 	.connect = rdg_cm_connect,
 	.accept = rdg_cm_accept,
 	.reject = rdg_cm_decline,
+	.confirm = rdg_cm_confirm,
 	.start = rdg_cm_start,
 	.drain = rdg_cm_drain,
 	.destroy = rdg_cm_destroy,
