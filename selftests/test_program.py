@@ -132,6 +132,7 @@ def info(a: Guest, b: Guest) -> None:
     assert full["command"] == "rdg" and full["recv_bytes"] and full["waiters"]
     assert f"socket:[{full['inode']}]" in b.run(
         f"ls -l /proc/{full['pid']}/fd").stdout
+    assert "another user's" in b.run(f"{NOBODY} rdg info sockets").stdout
 
     listed = re.findall(r'^RDG_COUNTER\((\w+), "(.*)"\)',
                         (TOP / "net/rdg/counter_list.h").read_text(), re.M)

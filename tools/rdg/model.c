@@ -152,6 +152,9 @@ const char *connection_text(const struct rdg_info_connection *info)
 
 const char *process_text(const struct rdg_info_socket *socket)
 {
+	/* The module names a process only to its own user and to root. */
+	if (!socket->pid && !*socket->command)
+		return "another user's process";
 	if (!socket->pid)
 		return escaped(socket->command);
 	return text("%s (pid %u)", escaped(socket->command), socket->pid);
