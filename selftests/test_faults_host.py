@@ -52,7 +52,7 @@ def device_removal(a: Guest, b: Guest) -> None:
     traffic.advance()
     traffic.finish()
     for kind in "qp", "cq", "pd":
-        assert len(resources(a, kind)) <= len(resources(b, kind)), kind
+        wait_for(lambda: len(resources(a, kind)) == 1, f"only one {kind}")
 
 
 @test(cpus=2, nics=(1, 2))
