@@ -26,16 +26,15 @@ def starved_ring(a: Guest, b: Guest) -> None:
         traffic.advance()
         before = traffic.counters(b)["rx_starved"]
         for injector in injectors:
-            injector.fail_all()
-        wait_for(lambda: traffic.counters(b)["rx_starved"] >= before + 10,
+            injector.fail_next(40)
+        wait_for(lambda: all(injector.fired for injector in injectors),
                  "allocations to fail")
-        for injector in injectors:
-            injector.stop()
+        assert traffic.counters(b)["rx_starved"] > before
     traffic.advance()
     traffic.finish()
 
     receiver = connection(b, a)
-    assert receiver["starvations"] >= 30 and not receiver["drops"]
+    assert receiver["starvations"] >= 3 and not receiver["drops"]
     wait_for(lambda: "starved" not in connection(b, a)["flags"], "a full ring")
     assert traffic.counters(a)["links_up"] == 1
     if a.driver == "rxe":

@@ -49,11 +49,9 @@ class Injector:
         for name, value in settings.items():
             self._guest.set(f"{self._directory}/{name}", value)
 
-    def fail_all(self) -> None:
-        self._set(interval=1, times=-1)
-
-    def stop(self) -> None:
-        self._set(times=0)
+    def fail_next(self, times: int) -> None:
+        """Until they have fired, the info ioctl would be among them."""
+        self._set(interval=1, times=times)
 
     def fail_nth(self, n: int) -> None:
         """Fail one allocation, which must happen before the next call."""
