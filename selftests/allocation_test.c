@@ -138,7 +138,8 @@ TEST_F(failing, send_small)
 
 TEST_F(failing, send_large)
 {
-	send_through_faults(100 * KIB);
+	/* Large pages, which the kernel can do without, and several small. */
+	send_through_faults(92 * KIB);
 	EXPECT_GT(fault.no_memory, 1);
 }
 

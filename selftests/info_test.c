@@ -231,6 +231,19 @@ TEST(socket_record)
 	EXPECT_EQ(1, sock.failures);
 }
 
+TEST(owner_hidden_from_other_users)
+{
+	struct end near;
+
+	become(USER);
+	near = near_end();
+	become(OTHER_USER);
+	EXPECT_EQ(0, socket_of(near).pid);
+	EXPECT_EQ(0, socket_of(near).command[0]);
+	become(0);
+	EXPECT_EQ(getpid(), socket_of(near).pid);
+}
+
 TEST(connection_record)
 {
 	int lane = 8;

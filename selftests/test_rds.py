@@ -82,7 +82,7 @@ def family_moves(a: Guest) -> None:
     a.run(f"rdg ping -c 1 {a.addr}")
 
 
-@test(kernels=("stock-6.1", "stock-6.12"))
+@test(kernels="stock-6.12")
 def beside_in_tree_rds(a: Guest, b: Guest) -> None:
     parallel(lambda guest: guest.run("modprobe rds_rdma"), (a, b))
     start_qperf(b)

@@ -21,15 +21,18 @@ class Host:
         self._near = near
         self._far = far
         self._params = params
+        self._faulty: list[Guest] = []
 
     def answer(self, request: str) -> int:
         action, *arguments = request.split()
         return getattr(self, action)(*map(int, arguments)) or 0
 
     def mute_far(self) -> None:
+        self._faulty.append(self._near)
         drop(self._near)
 
     def block_class(self, traffic_class: int) -> None:
+        self._faulty.append(self._far)
         drop(self._far, match=f"ip dscp {traffic_class >> 2}")
 
     def count_blocked(self) -> int:
@@ -37,7 +40,8 @@ class Host:
         return sum(map(int, re.findall(r"packets (\d+)", rules)))
 
     def heal(self) -> None:
-        heal(self._near, self._far)
+        heal(*self._faulty)
+        self._faulty.clear()
 
     def load_near(self) -> None:
         self._near.load_rdg(**self._params)

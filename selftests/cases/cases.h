@@ -38,7 +38,7 @@
 
 #define SMALL_BUFFER	(16 * KIB)
 
-/* For cases that call set_setting(): it is undone however they end. */
+/* For cases that change settings or ask for faults, however they end. */
 FIXTURE(tuned) {};
 
 FIXTURE_SETUP(tuned)
@@ -48,6 +48,7 @@ FIXTURE_SETUP(tuned)
 FIXTURE_TEARDOWN_PARENT(tuned)
 {
 	restore_settings();
+	ask_host("heal");
 }
 
 static inline struct end small_near_end(void)

@@ -43,7 +43,7 @@ TEST(lanes_have_own_connections)
 	EXPECT_EQ(0, connection_of(native, far, 24).received_datagrams);
 }
 
-TEST(blocked_lane_delays_no_other)
+TEST_F(tuned, blocked_lane_delays_no_other)
 {
 	struct end bulk = end_in_lane(32), urgent = end_in_lane(64);
 	struct end far = far_end();

@@ -33,7 +33,7 @@ static void wait_down(struct end near, struct end far, int lane)
 	WAIT_UNTIL(connection_of(near, far, lane).state != RDG_STATE_UP);
 }
 
-TEST(deadline_may_have_arrived)
+TEST_F(tuned, deadline_may_have_arrived)
 {
 	struct end near = end_in_lane(1), far = far_end();
 
@@ -61,10 +61,11 @@ TEST_F(tuned, peer_restarted)
 	watcher = watcher_in_lane(2);
 	ASSERT_EQ(0, try_connect(near, far));
 	mute_after_one(near, far);
-	send_run(near, far, 1, 3, 100);
-	expect_run(far, near, 1, 3, 100);
+	/* Only one: further ones could wait for its completion. */
+	send_one(near, far, 1, 100);
+	expect_one(far, near, 1, 100);
 	wait_down(near, far, 2);
-	send_run(near, far, 4, 2, 100);
+	send_run(near, far, 2, 2, 100);
 
 	close_end(far);
 	ask_host("reload_far");
@@ -72,13 +73,13 @@ TEST_F(tuned, peer_restarted)
 	ask_host("heal");
 
 	/* What was transmitted is never replayed, and the rest goes on. */
-	expect_run(far, near, 4, 2, 100);
+	expect_run(far, near, 2, 2, 100);
 	wait_resolved(near);
 	EXPECT_EQ(ECONNRESET, get_option(near, SOL_SOCKET, SO_ERROR));
 	expect_report(near, far,
-		      failure(ECONNRESET, RDG_REPORT_MAY_HAVE_ARRIVED, 1, 3));
+		      failure(ECONNRESET, RDG_REPORT_MAY_HAVE_ARRIVED, 1, 1));
 	EXPECT_TRUE(no_report(near));
-	EXPECT_EQ(before + 3, counter("tx_failed_reset"));
+	EXPECT_EQ(before + 1, counter("tx_failed_reset"));
 	expect_event(watcher, RDG_REPORT_PEER_RESTARTED);
 	EXPECT_TRUE(no_report(watcher));
 }
@@ -123,6 +124,22 @@ TEST_F(tuned, never_reachable)
 		expect_report(watcher, with_port(silent, 0), event);
 		EXPECT_EQ(7, unresolved_bytes(watcher));
 	}
+}
+
+TEST_F(tuned, old_outage_is_no_event)
+{
+	struct end near = near_end(), silent = silent_host(5);
+
+	set_setting(SYSCTL("unreachable_ms"), 100);
+	send_one(near, silent, 0, 7);
+	WAIT_UNTIL(connection_of(near, silent, 0).flags & RDG_CONN_UNREACHABLE);
+	ASSERT_EQ(0, try_cancel(near, NULL));
+	WAIT_UNTIL(connection_of(near, silent, 0).state == RDG_STATE_IDLE);
+
+	set_setting(SYSCTL("unreachable_ms"), 10 * BACKSTOP * 1000);
+	set_option(near, SOL_RDG, RDG_PEER_EVENTS, 1);
+	send_one(near, silent, 1, 7);
+	EXPECT_TRUE(no_report(near));
 }
 
 /* Closing an idle link is no event, and a watched link is not idle. */

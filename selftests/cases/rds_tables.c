@@ -189,7 +189,6 @@ TEST_F(tuned, tables_of_messages)
 	expect_one(far, near, 0, 444);
 	EXPECT_EQ(1, count_messages(RDS_INFO_RETRANS_MESSAGES, near, far, 444));
 	EXPECT_EQ(0, count_messages(RDS_INFO_SEND_MESSAGES, near, far, 444));
-	ask_host("heal");
 }
 
 /* Whether a row of the table has these two addresses at @offset. */

@@ -192,6 +192,18 @@ TEST(pollout_for_any_refused_destination)
 	EXPECT_EQ(POLLOUT, result_of(poller));
 }
 
+TEST(room_from_another_destination)
+{
+	struct end near = small_near_end(), hog = silent_host(1);
+	struct end silent = silent_host(0);
+	struct blocked *sender;
+
+	send_one(near, hog, 0, 15000);
+	sender = block_in_send(near, silent, fill(near, silent, 3000), 3000);
+	ASSERT_EQ(0, try_cancel(near, &hog));
+	EXPECT_EQ(3000, result_of(sender));
+}
+
 TEST(dead_peers_leave_room)
 {
 	struct end near = small_near_end(), far = far_end();
