@@ -7,6 +7,9 @@
 #include "params.h"
 #include "rc.h"
 
+/* iw_cm allocates this many work items in advance, for each device. */
+#define RDG_BACKLOG 128
+
 static struct rdma_cm_id *rdg_listeners[2];
 static rdg_request_fn rdg_request;
 
@@ -97,7 +100,7 @@ static int rdg_listen_on(struct rdma_cm_id **listener, int family)
 	if (!err)
 		err = rdma_bind_addr(id, &name.sa);
 	if (!err)
-		err = rdma_listen(id, SOMAXCONN);
+		err = rdma_listen(id, RDG_BACKLOG);
 	return err;
 }
 
