@@ -6,7 +6,7 @@
 #include "encode.h"
 #include "perf.h"
 
-#define STEPS (1U << PERF_STEP_BITS)
+enum { STEPS = 1 << PERF_STEP_BITS };
 
 static const struct percentile {
 	const char *name;
