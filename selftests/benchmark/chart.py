@@ -27,7 +27,7 @@ def text(x: float, y: float, words: str, style: str = "") -> str:
 def panel(results: Results, row: Row) -> Iterator[str]:
     bars = {transport: values for transport in TRANSPORTS
             if (values := results.values(row.name, transport))}
-    scale = BAR_WIDTH / max(map(max, bars.values()))
+    scale = BAR_WIDTH / max(max(values) for values in bars.values())
     unit = "per second" if row.unit == "/s" else f"{row.unit}, less is better"
 
     yield text(0, 0, f"{row.title} ({unit})", ' font-weight="bold"')
