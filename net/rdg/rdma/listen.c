@@ -113,11 +113,11 @@ int rdg_rdma_listen(rdg_request_fn request)
 		err = rdg_listen_on(&rdg_listeners[0], AF_INET);
 	if (!err && ipv6_mod_enabled())
 		err = rdg_listen_on(&rdg_listeners[1], AF_INET6);
-	if (err) {
+	if (err == -EADDRINUSE || err == -EINVAL)
 		pr_err("cannot listen on RDMA port %u (%pe): free it, or give all hosts another with port=N\n",
 		       rdg_service_port, ERR_PTR(err));
+	if (err)
 		rdg_rdma_unlisten();
-	}
 	return err;
 }
 
