@@ -6,7 +6,7 @@ import itertools
 from lib import Guest, note, test, wait_for
 from lib.inject import KERNEL, Injector
 from lib.links import PATIENT, aliases, connection, tune
-from lib.traffic import Traffic
+from lib.traffic import Socket, Traffic
 
 KINDS = "failslab", "fail_page_alloc"
 # Reaches rdg's own allocations, and the first in the calls that it makes.
@@ -53,17 +53,23 @@ def each_allocation_in_turn(a: Guest, b: Guest) -> None:
     traffic = Traffic(a, b)
     to = traffic.bind(b)
 
+    def deliver(source: Socket, size: int) -> None:
+        stream = traffic.send(source, to, (size, size), count=1)
+        stream.short_of_memory = True
+        traffic.settle(stream)
+
     for kind in KINDS:
         injectors = [Injector(guest, kind, DEPTH) for guest in (a, b)]
         for n in itertools.count(1):
             source = traffic.bind(a, addresses.pop())
+            # Polling many sockets would allocate, with rdg among the callers.
+            source.pause()
             for injector in injectors:
                 injector.fail_nth(n)
-            traffic.settle(traffic.send(source, to, (6000, 6000), count=1))
+            deliver(source, 6000)
             beyond_the_last = not any(one.fired for one in injectors)
             while not all(injector.fired for injector in injectors):
-                traffic.settle(traffic.send(source, to, (20000, 20000),
-                                            count=2))
+                deliver(source, 20000)
             if beyond_the_last:
                 break
         note(f"{kind}: {n - 1} allocations")

@@ -243,6 +243,8 @@ static void step(void)
 		fds[i].fd = ports[i].fd;
 		fds[i].events = (ports[i].paused ? 0 : POLLIN) |
 				(blocked ? POLLOUT : 0);
+		if (!fds[i].events && !streams_await_reports(&ports[i]))
+			fds[i].fd = -1;
 	}
 	fds[i].fd = STDIN_FILENO;
 	fds[i].events = POLLIN;

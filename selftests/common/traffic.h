@@ -59,6 +59,7 @@ void stream_start(struct port *port, const union endpoint *to,
 		  const struct label *label, const struct pace *pace);
 void streams_stop(struct port *port);
 __u64 streams_send(struct port *port, __u64 now_us, bool *blocked);
+bool streams_await_reports(const struct port *port);
 void streams_unblock(struct port *port);
 void streams_read_reports(struct port *port);
 void streams_print(const struct port *port, bool *first);

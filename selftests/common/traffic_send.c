@@ -69,6 +69,16 @@ void streams_stop(struct port *port)
 		stream->pace.count = stream->label.index;
 }
 
+bool streams_await_reports(const struct port *port)
+{
+	const struct stream *stream;
+
+	for (stream = port->streams; stream; stream = stream->next)
+		if (stream->resolved < stream->label.index)
+			return true;
+	return false;
+}
+
 void streams_unblock(struct port *port)
 {
 	struct stream *stream;
@@ -209,22 +219,25 @@ static __u64 stream_report(const struct port *port, struct stream *stream,
 }
 
 static void port_report(struct port *port, const union endpoint *to,
-			const struct rdg_report *report)
+			struct rdg_report *report)
 {
+	bool overflow = report->kind == RDG_REPORT_OVERFLOW;
 	struct stream *stream;
 	__u64 covered = 0;
 
-	if (report->kind != (report->error ? RDG_REPORT_FAILED :
-					     RDG_REPORT_DELIVERED))
+	if (overflow)
+		report->error = EOVERFLOW;
+	else if (report->kind != (report->error ? RDG_REPORT_FAILED :
+						  RDG_REPORT_DELIVERED))
 		errx(1, "a report has kind %u and error %u", report->kind,
 		     report->error);
 	for (stream = port->streams; stream; stream = stream->next)
-		if (endpoint_equal(&stream->to, to))
+		if (overflow || endpoint_equal(&stream->to, to))
 			covered += stream_report(port, stream, report);
 	if (covered != report->count)
 		errx(1, "%s: a report counts %llu from %llu to %llu, not %llu",
-		     endpoint_text(to), report->count, report->first,
-		     report->last, covered);
+		     overflow ? "overflow" : endpoint_text(to), report->count,
+		     report->first, report->last, covered);
 }
 
 void streams_read_reports(struct port *port)

@@ -41,6 +41,7 @@ class Stream:
     restarts: list[Restart] = field(default_factory=list)
     unbound: bool = False
     abandoned: bool = False
+    short_of_memory: bool = False
 
     def __str__(self) -> str:
         return (f"stream {self.id} from {self.source} to {self.destination} "
@@ -110,7 +111,8 @@ def audit(stream: Stream, arrivals: list[Arrival]) -> collections.Counter[str]:
         indexes = range(first, end)
         outcome = errno.errorcode[error] if error else "delivered"
         outcomes[outcome] += len(indexes)
-        if not error:
+        # Without memory for a confirmation, rdg reports an overflow.
+        if not error or error == errno.EOVERFLOW and stream.short_of_memory:
             insist(arrived.issuperset(indexes),
                    f"{indexes} were confirmed, but not all arrived")
             continue
