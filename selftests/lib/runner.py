@@ -99,7 +99,8 @@ def select(patterns: list[str], kernel: str) -> list[Test]:
 def run(tests: list[Test], patterns: list[str]) -> None:
     groups: dict[tuple[Shape, ...], list[Test]] = {}
     with Workspace("test") as workspace:
-        for test in tests:
+        # Changing the driver costs a reset of the guests' network.
+        for test in sorted(tests, key=lambda test: test.driver):
             groups.setdefault(test.shapes, []).append(test)
             for shape in test.shapes:
                 kernel = get_kernel(shape.kernel)
