@@ -14,6 +14,7 @@ struct rdg_device {
 	struct list_head links;
 	struct ib_device *ib;
 	struct ib_pd *pd;
+	atomic_t bulk_links;	/* links with a long frame in flight */
 };
 
 /* A page is mapped, at its entry of @sges, exactly while it is in @pages. */
@@ -22,6 +23,12 @@ struct rdg_recv_slot {
 	struct ib_recv_wr wr;
 	struct ib_sge sges[RDG_FRAME_PAGES];
 	void *pages[RDG_FRAME_PAGES];
+};
+
+/* A page that datagrams have borrowed. The ring keeps it mapped and referenced. */
+struct rdg_loan {
+	void *page;
+	u64 dma;
 };
 
 /**
@@ -34,6 +41,10 @@ struct rdg_recv_slot {
  * @pending: a chain that is ready to be posted
  * @hungry: the one slot that may be short of pages; @refill owns it
  * @refill: finds them, in a context that can reclaim memory
+ * @loans: the pages lent most recently, to be used again once they are read
+ * @max_loans: its size, which may be 0
+ * @oldest_loan: the first entry in use
+ * @nr_loans: how many are in use
  */
 struct rdg_recv_ring {
 	struct rdg_recv_slot *slots;
@@ -44,6 +55,10 @@ struct rdg_recv_ring {
 	struct ib_recv_wr *pending;
 	struct rdg_recv_slot *hungry;
 	struct delayed_work refill;
+	struct rdg_loan *loans;
+	u32 max_loans;
+	u32 oldest_loan;
+	u32 nr_loans;
 };
 
 /* The first wr.num_sge pieces that have a page are mapped and referenced. */
@@ -63,6 +78,7 @@ struct rdg_send_slot {
  * @max_inline: the longest frame to send inline
  * @oldest: the first slot in use
  * @unsignalled: sends since one asked for a completion
+ * @bulk: long frames in flight
  * @chain: sends that are not yet posted
  * @chain_end: where to add to it
  */
@@ -73,6 +89,7 @@ struct rdg_send_ring {
 	u32 max_inline;
 	u32 oldest;
 	u32 unsignalled;
+	u32 bulk;
 	struct ib_send_wr *chain;
 	struct ib_send_wr **chain_end;
 };
