@@ -11,6 +11,18 @@
  */
 #define RDG_UNSIGNALLED_MAX 1024
 
+/*
+ * This many links can fill a device. When more have long frames to send, each
+ * keeps fewer in flight, down to one. More would only wait in queues, and where
+ * that wait counts towards the ack timeout, be sent twice or cost the link.
+ */
+#define RDG_FULL_LINKS 8
+
+static bool rdg_frame_is_long(const struct rdg_outframe *frame)
+{
+	return frame->len > RDG_UNSIGNALLED_MAX;
+}
+
 static struct rdg_send_slot *rdg_send_slot(struct rdg_send_ring *ring, u32 nth)
 {
 	u32 i = ring->oldest + nth;
@@ -36,6 +48,8 @@ static struct rdg_send_slot *rdg_send_release(struct rdg_rc *rc)
 	if (!(slot->wr.send_flags & IB_SEND_INLINE))
 		ib_dma_sync_single_for_cpu(ib, slot->dma, slot->frame.staged, DMA_TO_DEVICE);
 
+	if (rdg_frame_is_long(&slot->frame) && !--rc->send.bulk)
+		atomic_dec(&rc->device->bulk_links);
 	rc->link.plugs -= slot->frame.plug;
 	rc->link.in_flight--;
 	rc->send.oldest = rdg_send_slot(&rc->send, 1) - rc->send.slots;
@@ -75,9 +89,14 @@ static void rdg_send_done(struct ib_cq *cq, struct ib_wc *wc)
 
 struct rdg_outframe *rdg_send_get_frame(struct rdg_link *link)
 {
-	struct rdg_send_ring *ring = &to_rc(link)->send;
+	struct rdg_rc *rc = to_rc(link);
+	struct rdg_send_ring *ring = &rc->send;
 
 	if (link->in_flight == ring->depth)
+		return NULL;
+	/* A long frame's completion is sure to come, and asks again. */
+	if (ring->bulk &&
+	    ring->bulk * atomic_read(&rc->device->bulk_links) >= RDG_FULL_LINKS * ring->depth)
 		return NULL;
 	return &rdg_send_slot(ring, link->in_flight)->frame;
 }
@@ -119,6 +138,8 @@ void rdg_send_frame(struct rdg_link *link, struct rdg_outframe *frame)
 	link->in_flight++;
 	link->plugs += frame->plug;
 	link->largest_in_flight = max(link->largest_in_flight, frame->len);
+	if (rdg_frame_is_long(frame) && !ring->bulk++)
+		atomic_inc(&rc->device->bulk_links);
 
 	slot->wr.send_flags = 0;
 	if (frame->nr_pieces == 1 && frame->len <= ring->max_inline) {
@@ -133,7 +154,7 @@ void rdg_send_frame(struct rdg_link *link, struct rdg_outframe *frame)
 		return;
 	}
 
-	if (frame->plug || frame->len > RDG_UNSIGNALLED_MAX ||
+	if (frame->plug || rdg_frame_is_long(frame) ||
 	    ++ring->unsignalled >= ring->depth / 2) {
 		slot->wr.send_flags |= IB_SEND_SIGNALED;
 		ring->unsignalled = 0;
