@@ -7,7 +7,7 @@
 /* These apply to links made afterwards. */
 RDG_SYSCTL(frame_size, 32768, RDG_FRAME_MIN, RDG_FRAME_MAX)
 RDG_SYSCTL(ring_depth, 32, RDG_DEPTH_MIN, RDG_DEPTH_MAX)
-RDG_SYSCTL(send_depth, 8, 2, 64)
+RDG_SYSCTL(send_depth, 6, 2, 64)
 /* 4.096 us << ack_timeout. With 0 a queue pair would wait for ever. */
 RDG_SYSCTL(ack_timeout, 15, 8, 24)
 /* Some devices take 7 for infinity. */

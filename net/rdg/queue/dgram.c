@@ -5,6 +5,7 @@
  * twice their length.
  */
 #include <linux/bvec.h>
+#include <linux/sched.h>
 #include <linux/slab.h>
 
 #include "dgram.h"
@@ -129,6 +130,7 @@ bool rdg_dgram_copy_out(const struct rdg_dgram *dgram, struct iov_iter *to, u32 
 		n = min(len, vec->bv_len);
 		if (copy_to_iter(page_address(vec->bv_page) + vec->bv_offset, n, to) != n)
 			return false;
+		cond_resched();
 	}
 	return true;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Outgoing payloads: copied once from the user, and posted from there. */
+#include <linux/sched.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
@@ -47,6 +48,7 @@ static int rdg_msg_read_pages(struct rdg_net *rn, struct rdg_msg *msg, struct io
 		n = min_t(u32, left, page_size(page));
 		if (!copy_from_iter_full(page_address(page), n, from))
 			return -EFAULT;
+		cond_resched();
 	}
 	rdg_count_add(rn, allocations, i);
 	return 0;
