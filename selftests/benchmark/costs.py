@@ -33,7 +33,6 @@ def _total(pattern: str, text: str) -> int:
 def _read(guest: Guest, transport: str) -> Counts:
     counts = Counts(
         sends=guest.hw_counter("rdma_sends"),
-        receives=guest.hw_counter("rdma_recvs"),
         packets=guest.hw_counter("sent_pkts"),
         interrupts=_total(r":([ \d]+) .*virtio\d+-(?:in|out)put",
                           guest.read("/proc/interrupts")),
@@ -74,8 +73,6 @@ class Meter:
             names = ["interrupts"]
         else:
             names = ["sends", "packets", "interrupts"]
-        if self._rig.transport == "verbs":
-            datagrams = both["receives"]
         costs = {name: both[name] / datagrams for name in names}
         if "allocations" in costs:
             # A sender has allocated for more than has arrived.
