@@ -9,7 +9,7 @@ from lib import Guest, test
 BRIEFLY = "--warm-up 0 --time 0.2 --buffer 65536"
 
 
-@test(params={"rds_compat": 1})
+@test(kernels="stock-6.12", params={"rds_compat": 1})
 def measures(a: Guest, b: Guest) -> None:
     def perf(arguments: str) -> Any:
         return json.loads(a.run(f"rdg perf -j {BRIEFLY} {arguments}").stdout)

@@ -12,6 +12,9 @@ from lib.program import check_metrics, is_plain, rdg, snapshots
 TRACING = "/sys/kernel/tracing"
 NOBODY = "setpriv --reuid 65534 --regid 65534 --clear-groups"
 
+# What is under test here is the program, so the faster kernel will do.
+STOCK = "stock-6.12"
+
 
 def fails(guest: Guest, command: str, status: int, words: str) -> None:
     done = guest.run(command, check=False)
@@ -72,7 +75,7 @@ def send_recv_and_ping(a: Guest, b: Guest) -> None:
     assert "1 sent, 1 answered" in endless.wait().stdout
 
 
-@test()
+@test(kernels=STOCK)
 def example(a: Guest, b: Guest) -> None:
     client = f"rdg-example {a.addr} {b.addr} hello"
     fails(a, client, 1, "Connection refused")
@@ -82,7 +85,7 @@ def example(a: Guest, b: Guest) -> None:
     assert a.run(client).stdout == "hello\n"
 
 
-@test()
+@test(kernels=STOCK)
 def errors_give_the_remedy(a: Guest, b: Guest) -> None:
     fails(a, f"rdg send {b.addr}:4000", 1, "no socket is bound to that port")
     fails(a, f"rdg send {b.addr}", 2, "needs a port")
@@ -107,7 +110,7 @@ def errors_give_the_remedy(a: Guest, b: Guest) -> None:
     assert b.info()["module"]["family"] == 19
 
 
-@test()
+@test(kernels=STOCK)
 def info(a: Guest, b: Guest) -> None:
     tune(a, b, **PATIENT, rmem_default=4096)
     listen(b, f"{b.addr}:4001")
@@ -204,7 +207,7 @@ def tracepoints(a: Guest, b: Guest) -> None:
         assert not re.search(r"\{ *RDG_|rdg_\w+\(", form), form
 
 
-@test()
+@test(kernels=STOCK)
 def hostile_process_names(a: Guest, b: Guest) -> None:
     names = {4000: b'\x1b[2J"\\\n\t\x7f}', 4001: b"\xff\xc2\x9b\xe2\x80\xae",
              4002: "é😀%s%n".encode()}
@@ -232,7 +235,7 @@ def hostile_process_names(a: Guest, b: Guest) -> None:
     assert sum(name.startswith("rdg_socket_waiters") for name in samples) == 4
 
 
-@test()
+@test(kernels=STOCK)
 def snapshot_diff_and_metrics(a: Guest, b: Guest) -> None:
     tune(a, b, **PATIENT)
     ping = f"rdg ping -c 3 -i 0 -W 0 {b.addr}"

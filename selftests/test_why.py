@@ -12,6 +12,9 @@ from lib.program import snapshots, why
 
 DRIVERS = ("rxe", "siw")
 
+# What is under test here is the program, so the faster kernel will do.
+STOCK = "stock-6.12"
+
 
 def ping(guest: Guest, peer: Guest, options: str = "") -> None:
     guest.run(f"rdg ping -c 1 -W 0 {options} {peer.addr}")
@@ -35,7 +38,7 @@ def await_status_12(guest: Guest) -> None:
     wait_for(lambda: counter(guest, "retry_exceeded"), "status 12")
 
 
-@test()
+@test(kernels=STOCK)
 def healthy(a: Guest, b: Guest) -> None:
     tune(a, b, **PATIENT, idle_timeout_ms=300, rmem_default=4096)
     before = snapshots(a, b)
@@ -66,7 +69,7 @@ def healthy(a: Guest, b: Guest) -> None:
     assert "All is well" in b.run("rdg why").stdout
 
 
-@test()
+@test(kernels=STOCK)
 def lost_packets(a: Guest, b: Guest) -> None:
     tune(a, b, **PATIENT)
     tune(a, ack_timeout=16, connect_timeout_ms=1000, unreachable_ms=100)
@@ -118,7 +121,7 @@ def starved_ring(a: Guest, b: Guest) -> None:
         assert finding["title"].endswith(f"b ({b.addr})"), finding
 
 
-@test()
+@test(kernels=STOCK)
 def stalled_reader(a: Guest, b: Guest) -> None:
     tune(a, b, **PATIENT, rmem_default=4096)
     reader = b.spawn(f"rdg recv {b.addr}:4000")
@@ -141,7 +144,7 @@ def stalled_reader(a: Guest, b: Guest) -> None:
     why("", *after)
 
 
-@test()
+@test(kernels=STOCK)
 def unbound_port(a: Guest, b: Guest) -> None:
     tune(a, b, **PATIENT)
     assert a.run(f"rdg send {b.addr}:4000", check=False).status == 1
@@ -151,7 +154,7 @@ def unbound_port(a: Guest, b: Guest) -> None:
         assert f"{b.addr}:4000" in finding["title"]
 
 
-@test()
+@test(kernels=STOCK)
 def restarted_peer(a: Guest, b: Guest) -> None:
     """The cut hides the unloading, so a sees what a crash would show it."""
     tune(a, b, **PATIENT)
@@ -186,14 +189,14 @@ def peer_without_rdg(a: Guest, b: Guest) -> None:
     assert why("peer_without_rdg", files[0])["missing"] == [b.addr]
 
 
-@test()
+@test(kernels=STOCK)
 def version_mismatch(a: Guest, b: Guest) -> None:
     assert "rejected" in a.run(f"bad_peer version {a.addr} {b.addr}").stdout
     words = why("version_mismatch", *snapshots(b))["words"]
     assert "the peer speaks version" in words and "speaks version 1." in words
 
 
-@test()
+@test(kernels=STOCK)
 def mtu_black_hole(a: Guest, b: Guest) -> None:
     tune(a, b, **PATIENT)
     tune(a, ack_timeout=15)

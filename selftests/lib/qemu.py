@@ -55,7 +55,11 @@ class Machine:
         if has_kvm():
             return "-accel kvm -cpu host"
         # QEMU 7.2's cmpxchg16b can corrupt the flags.
-        return "-accel tcg -cpu max,-cx16"
+        cpu = "max,-cx16"
+        if self.kernel.debug:
+            # String instructions that work bytewise are slow to emulate.
+            cpu += ",-erms,-fsrm,-la57"
+        return f"-accel tcg -cpu {cpu}"
 
     def arguments(self) -> list[str]:
         """All that a snapshot depends on."""
