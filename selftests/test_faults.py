@@ -124,7 +124,7 @@ def unequal_mtus(a: Guest, b: Guest) -> None:
         far = connection(acceptor, dialler)
         assert "dialled" in near["flags"]
         assert near["mtu"] == far["mtu"] == 1024
-        assert near["last_error"] is None
+        assert near["last_error"] is None, near["last_error"]
         assert traffic.reset(a, b.addr) == 1
         await_state(a, b, "idle")
         await_state(b, a, "idle")

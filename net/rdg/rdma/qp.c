@@ -39,12 +39,14 @@ bool rdg_qp_completed(struct rdg_rc *rc, const struct ib_wc *wc, bool send)
 
 	trace_rdg_completion(link->place.qp_num, send, wc->status, wc->vendor_err);
 	if (unlikely(wc->status == IB_WC_WR_FLUSH_ERR)) {
-		rdg_link_fail_locked(link, RDG_CAUSE_DISCONNECTED, 0, 0);
+		/* rdma_cm stops a rejected queue pair first, and says why afterwards. */
+		if (link->established)
+			rdg_link_fail_locked(link, RDG_CAUSE_DISCONNECTED, 0, 0);
 		link->flushes++;
 	} else if (unlikely(wc->status != IB_WC_SUCCESS)) {
 		rdg_link_fail_locked(link, RDG_CAUSE_COMPLETION, wc->status, wc->vendor_err);
 	}
-	return !rdg_link_has_failed(link);
+	return wc->status == IB_WC_SUCCESS && !rdg_link_has_failed(link);
 }
 
 void rdg_qp_post_failed(struct rdg_rc *rc, int err)
