@@ -6,7 +6,7 @@
 O ?= build ## where everything is built
 KDIR ?= /lib/modules/$(shell uname -r)/build ## the kernel that "make" builds for
 KERNEL ?= debug-6.12 ## the guests' kernel: debug-6.1, -6.12, -7.3, stock-6.1 or -6.12
-TEST ?= * ## names or globs of tests, each with an optional :CASE
+TEST ?= ## names or globs of tests, each with an optional :CASE
 LINT ?= ## some of checkpatch, kerneldoc, module, shell and python
 
 override O := $(abspath $(O))
@@ -14,7 +14,7 @@ export O
 export PYTHONPYCACHEPREFIX := $(O)/pycache
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all module tools selftests demo test list-tests shell lint clean help
+.PHONY: all module tools selftests demo test test-all list-tests shell lint clean help
 
 all: module tools ## build the module and the tools
 
@@ -32,13 +32,16 @@ demo: ## stream a file between two guests, cut the cable, and lose nothing
 	@$(MAKE) -s tools
 	@selftests/demo
 
-test: ## run KUnit and the selftests in guests
+test: ## run KUnit and the selftests in guests, but for the long ones
 	@scripts/deps.sh tools guests test
 	@$(MAKE) -s selftests
 	@set -f; selftests/run --kernel $(KERNEL) $(TEST)
 
+test-all: ## run the long tests too
+	@$(MAKE) test TEST='*'
+
 list-tests: ## name the tests
-	@set -f; selftests/run --list $(TEST)
+	@set -f; selftests/run --list $(or $(strip $(TEST)),*)
 
 shell: ## open shells in two guests that have rdg loaded
 	@scripts/deps.sh tools guests test

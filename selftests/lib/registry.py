@@ -2,6 +2,7 @@
 """Declaring tests, and finding them."""
 
 import fnmatch
+import functools
 import importlib
 import inspect
 from dataclasses import dataclass, replace
@@ -80,6 +81,7 @@ def _failing(error: Exception) -> Callable[[], None]:
     return fail
 
 
+@functools.cache
 def discover() -> list[Test]:
     """All tests. A file that does not load becomes one that fails."""
     for path in sorted(TOP.glob("selftests/test_*.py")):

@@ -78,6 +78,15 @@ def run_group(workspace: Workspace, shapes: tuple[Shape, ...],
                     cluster.check_leaks)
 
 
+def usual_tests() -> list[str]:
+    """The names of all tests that config/long-tests does not list."""
+    lines = (TOP / "selftests/config/long-tests").read_text().splitlines()
+    long = [line for line in lines if line and not line.startswith("#")]
+    left = {test.name for test in select(long, DEFAULT_KERNEL)}
+    note(f"{len(left)} long tests are left to make test-all")
+    return [test.name for test in discover() if test.name not in left]
+
+
 def select(patterns: list[str], kernel: str) -> list[Test]:
     tests = [test.on(kernel) for test in discover()]
     names = [pattern.partition(":")[0] for pattern in patterns]
@@ -115,18 +124,19 @@ def run(tests: list[Test], patterns: list[str]) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("patterns", nargs="*", default=["*"],
-                        metavar="TEST[:CASE]", help="a name or a glob")
+    parser.add_argument("patterns", nargs="*", metavar="TEST[:CASE]",
+                        help="a name or a glob; by default, all but the long")
     parser.add_argument("--kernel", default=DEFAULT_KERNEL, type=kernel_name)
     parser.add_argument("--list", action="store_true", help="only name them")
     args = parser.parse_args()
 
-    tests = select(args.patterns, args.kernel)
+    patterns = args.patterns or usual_tests()
+    tests = select(patterns, args.kernel)
     if args.list:
         print("\n".join(test.name for test in tests))
         return 0
     try:
-        run(tests, args.patterns)
+        run(tests, patterns)
     except subprocess.CalledProcessError as error:
         print(f"Bail out! {error.cmd[0]} failed")
         return 1
