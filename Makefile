@@ -32,12 +32,12 @@ demo: ## stream a file between two guests, cut the cable, and lose nothing
 	@$(MAKE) -s tools
 	@selftests/demo
 
-test: ## run KUnit and the selftests in guests, but for the long ones
+test: ## run KUnit and the selftests in guests
 	@scripts/deps.sh tools guests test
 	@$(MAKE) -s selftests
 	@set -f; selftests/run --kernel $(KERNEL) $(TEST)
 
-test-all: ## run the long tests too
+test-all: ## the same, with the long tests on the debug kernel too
 	@$(MAKE) test TEST='*'
 
 list-tests: ## name the tests

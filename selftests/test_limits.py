@@ -14,11 +14,6 @@ def caps(a: Guest, b: Guest) -> None:
     run_cases("limit_test", a, b)
 
 
-@test(kernels="stock-6.12")
-def caps_on_stock(a: Guest, b: Guest) -> None:
-    caps(a, b)
-
-
 @test(kernels=inject.KERNEL, debug=True)
 def failed_allocations(a: Guest, b: Guest) -> None:
     for kind in "failslab", "fail_page_alloc", "fail_usercopy":

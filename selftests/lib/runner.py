@@ -16,6 +16,8 @@ from .report import note, report
 from .watch import Failure
 from .workspace import TOP, Workspace
 
+FAST_KERNEL = "stock-6.12"
+
 
 def explain(error: Exception) -> None:
     """Print a failure, with the test's own frames if the harness raised it."""
@@ -78,13 +80,20 @@ def run_group(workspace: Workspace, shapes: tuple[Shape, ...],
                     cluster.check_leaks)
 
 
-def usual_tests() -> list[str]:
-    """The names of all tests that config/long-tests does not list."""
+def shortened(kernel: str) -> list[Test]:
+    """All tests, with the long ones on the stock kernel or else left out."""
     lines = (TOP / "selftests/config/long-tests").read_text().splitlines()
-    long = [line for line in lines if line and not line.startswith("#")]
-    left = {test.name for test in select(long, DEFAULT_KERNEL)}
-    note(f"{len(left)} long tests are left to make test-all")
-    return [test.name for test in discover() if test.name not in left]
+    long = {test.name for test in select(
+        [line for line in lines if line and not line.startswith("#")],
+        DEFAULT_KERNEL)}
+    usual = [test for test in select(["*"], kernel) if test.name not in long]
+    moved = [test.on(FAST_KERNEL) for test in discover()
+             if test.name in long and not test.debug]
+    moved = [test for test in moved
+             if all(shape.kernel == FAST_KERNEL for shape in test.shapes)]
+    note(f"Of {len(long)} long tests, {len(moved)} run on {FAST_KERNEL}; "
+         "make test-all runs them all on the debug kernel")
+    return usual + moved
 
 
 def select(patterns: list[str], kernel: str) -> list[Test]:
@@ -125,13 +134,14 @@ def run(tests: list[Test], patterns: list[str]) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="*", metavar="TEST[:CASE]",
-                        help="a name or a glob; by default, all but the long")
+                        help="a name or a glob; by default, the short run")
     parser.add_argument("--kernel", default=DEFAULT_KERNEL, type=kernel_name)
     parser.add_argument("--list", action="store_true", help="only name them")
     args = parser.parse_args()
 
-    patterns = args.patterns or usual_tests()
-    tests = select(patterns, args.kernel)
+    patterns = args.patterns or ["*"]
+    tests = (select(patterns, args.kernel) if args.patterns
+             else shortened(args.kernel))
     if args.list:
         print("\n".join(test.name for test in tests))
         return 0
