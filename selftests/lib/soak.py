@@ -118,8 +118,14 @@ class Soak:
     def device_removal(self, guest: Guest, _: Guest) -> bool:
         shows(lambda: self._traffic.links_up(guest))
         before = self._traffic.counters(guest)["links_dropped"]
+        # A connection manager packet that arrives while ib_core closes QP1
+        # makes it post to the destroyed queue pair, and rxe warns of that.
+        peers = self._peers(guest)
+        for peer in peers:
+            self._cables.drop(guest, peer)
         guest.delete_device()
         noticed = self._traffic.counters(guest)["links_dropped"] > before
+        self._cables.heal(guest, *peers)
         guest.add_device()
         return noticed
 
