@@ -192,6 +192,20 @@ TEST(pollout_for_any_refused_destination)
 	EXPECT_EQ(POLLOUT, result_of(poller));
 }
 
+TEST(pollout_survives_a_later_refusal)
+{
+	struct end near = small_near_end(), relieved = silent_host(1);
+
+	fill(near, silent_host(0), 3000);
+	fill(near, relieved, 3000);
+	ASSERT_EQ(0, try_cancel(near, &relieved));
+	EXPECT_EQ(0, fill(near, silent_host(0), 3000));
+	EXPECT_EQ(POLLOUT, poll_now(near, POLLOUT));
+	/* Once the room has been seen, a refusal counts again. */
+	EXPECT_EQ(0, fill(near, silent_host(0), 3000));
+	EXPECT_EQ(0, poll_now(near, POLLOUT));
+}
+
 TEST(room_from_another_destination)
 {
 	struct end near = small_near_end(), hog = silent_host(1);

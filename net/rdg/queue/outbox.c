@@ -30,6 +30,7 @@ struct rdg_outbox *rdg_outbox_create(struct sock *sk, struct rdg_user *user)
 	box->sk = sk;
 	box->rn = rdg_net(sock_net(sk));
 	rdg_account_open(&box->account, user, NULL);
+	INIT_LIST_HEAD(&box->refused);
 	INIT_LIST_HEAD(&box->notices);
 	INIT_LIST_HEAD(&box->overflow.node);
 	INIT_LIST_HEAD(&box->watches);
@@ -74,6 +75,7 @@ void rdg_dest_tidy(struct rdg_dest *dest)
 	lockdep_assert_held(&dest->box->lock);
 	if (dest->used || dest->notice || dest == dest->box->recent)
 		return;
+	list_del(&dest->refused);
 	rb_erase(&dest->node, &dest->box->dests);
 	rdg_account_uncharge(&dest->box->account, RDG_DEST_CHARGE);
 	kfree(dest);
@@ -146,7 +148,7 @@ static bool rdg_dest_is_full(const struct rdg_dest *dest)
 static bool rdg_outbox_has_room(struct rdg_outbox *box, struct rdg_dest *dest)
 {
 	if (dest && rdg_dest_is_full(dest)) {
-		dest->refused = true;
+		list_move(&dest->refused, &box->refused);
 		box->least_refused = min_not_zero(box->least_refused, dest->used);
 	} else if (rdg_outbox_is_crowded(box)) {
 		box->crowded = true;
@@ -166,6 +168,8 @@ bool rdg_outbox_is_writable(struct rdg_outbox *box)
 	writable = rdg_outbox_has_room(box, box->connected ?
 					    rdg_dest_find(box, &box->peer) : NULL) &&
 		   box->refused_at != READ_ONCE(box->sk->sk_sndbuf);
+	if (writable)
+		box->news = RDG_NEWS_NONE;
 	spin_unlock_bh(&box->lock);
 	return writable;
 }
@@ -219,7 +223,6 @@ struct rdg_msg *rdg_outbox_first_msg(struct rdg_outbox *box, const struct rdg_en
 static void rdg_outbox_announce_room(struct rdg_outbox *box)
 {
 	box->refused_at = 0;
-	box->least_refused = 0;
 	box->sk->sk_write_space(box->sk);
 }
 
@@ -230,8 +233,11 @@ static struct rdg_dest *rdg_outbox_try_reserve(struct rdg_outbox *box,
 {
 	struct rdg_dest *dest = rdg_dest_find(box, to);
 
+	if (box->news == RDG_NEWS_OF_ONE && !rdg_endpoint_cmp(to, &box->news_of))
+		box->news = RDG_NEWS_NONE;
 	if (!rdg_outbox_has_room(box, dest)) {
-		box->refused_at = READ_ONCE(box->sk->sk_sndbuf);
+		if (!box->news)
+			box->refused_at = READ_ONCE(box->sk->sk_sndbuf);
 		return ERR_PTR(-EAGAIN);
 	}
 	if (!dest && !*fresh)
@@ -244,6 +250,7 @@ static struct rdg_dest *rdg_outbox_try_reserve(struct rdg_outbox *box,
 		dest->box = box;
 		dest->to = *to;
 		INIT_LIST_HEAD(&dest->msgs);
+		INIT_LIST_HEAD(&dest->refused);
 		rb_add(&dest->node, &box->dests, rdg_dest_less);
 	}
 	dest->used += rdg_cost(len);
@@ -274,17 +281,37 @@ struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_end
 	return dest;
 }
 
-static void rdg_outbox_wake(struct rdg_outbox *box, struct rdg_dest *dest)
+/* Returns whether any refused destination has room now. */
+static bool rdg_outbox_review(struct rdg_outbox *box)
 {
-	/* What one destination gives back can make room for another. */
-	bool room = box->least_refused && box->least_refused < rdg_outbox_free_space(box);
+	struct rdg_dest *dest, *next;
+	bool room = false;
 
-	if (dest->refused && !rdg_dest_is_full(dest)) {
-		dest->refused = false;
+	box->least_refused = 0;
+	list_for_each_entry_safe(dest, next, &box->refused, refused) {
+		if (rdg_dest_is_full(dest)) {
+			box->least_refused = min_not_zero(box->least_refused, dest->used);
+			continue;
+		}
+		list_del_init(&dest->refused);
+		box->news = box->news ? RDG_NEWS_OF_MANY : RDG_NEWS_OF_ONE;
+		box->news_of = dest->to;
 		room = true;
 	}
+	return room;
+}
+
+/* What one destination gives back can make room for another. */
+static void rdg_outbox_wake(struct rdg_outbox *box, struct rdg_dest *dest)
+{
+	bool room = false;
+
+	if ((box->least_refused && box->least_refused < rdg_outbox_free_space(box)) ||
+	    (!list_empty(&dest->refused) && !rdg_dest_is_full(dest)))
+		room = rdg_outbox_review(box);
 	if (box->crowded && !rdg_outbox_is_crowded(box)) {
 		box->crowded = false;
+		box->news = RDG_NEWS_OF_MANY;
 		room = true;
 	}
 	if (room || (box->lingering && !box->count))

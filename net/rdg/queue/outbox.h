@@ -32,7 +32,7 @@ struct rdg_notice {
  * @used: the cost of its unresolved datagrams, and of sends under way
  * @unurged: the cost sent since a datagram last asked for a prompt ack
  * @next_index: for its next datagram
- * @refused: somebody is waiting for it to have room
+ * @refused: in &rdg_outbox.refused while somebody waits for it to have room
  *
  * It lives while it has @used or @notice, or is the buffer's most recent.
  */
@@ -45,7 +45,17 @@ struct rdg_dest {
 	u64 used;
 	u32 unurged;
 	u32 next_index;
-	bool refused;
+	struct list_head refused;
+};
+
+/*
+ * Room for refused destinations that no poll has seen and no send has tried.
+ * While there is any, refusing some other destination must not clear POLLOUT.
+ */
+enum rdg_news {
+	RDG_NEWS_NONE,
+	RDG_NEWS_OF_ONE,
+	RDG_NEWS_OF_MANY,
 };
 
 /**
@@ -56,7 +66,8 @@ struct rdg_dest {
  * @rn: where to count
  * @account: pays for datagrams, destinations and notices
  * @used: the sum of the destinations' @used
- * @least_refused: the smallest @used that was refused since the last wake-up, or 0
+ * @refused: the destinations that somebody is waiting for
+ * @least_refused: the smallest @used that any of them had, or 0
  * @dests: by address and port
  * @recent: the destination of the latest send
  * @count: unresolved datagrams
@@ -69,6 +80,8 @@ struct rdg_dest {
  * @watches: the peers that it wants events about
  * @peer: the default destination, if @connected
  * @refused_at: sk_sndbuf when a send was refused, while that keeps POLLOUT clear
+ * @news: an &enum rdg_news
+ * @news_of: the destination, for %RDG_NEWS_OF_ONE
  * @deadline_ms: %RDG_DEADLINE
  * @connected: @peer is set
  * @crowded: somebody is waiting for the total to fall
@@ -84,6 +97,7 @@ struct rdg_outbox {
 	struct rdg_net *rn;
 	struct rdg_account account;
 	u64 used;
+	struct list_head refused;
 	u64 least_refused;
 	struct rb_root dests;
 	struct rdg_dest *recent;
@@ -97,6 +111,8 @@ struct rdg_outbox {
 	struct list_head watches;
 	struct rdg_endpoint peer;
 	u32 refused_at;
+	u8 news;
+	struct rdg_endpoint news_of;
 	u32 deadline_ms;
 	bool connected;
 	bool crowded;

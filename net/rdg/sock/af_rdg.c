@@ -90,7 +90,10 @@ static __poll_t rdg_poll(struct file *file, struct socket *sock, poll_table *wai
 		mask |= EPOLLIN | EPOLLRDNORM | EPOLLRDHUP;
 	if (shutdown == SHUTDOWN_MASK)
 		mask |= EPOLLHUP;
-	if (shutdown & SEND_SHUTDOWN || rdg_outbox_is_writable(rs->outbox))
+	/* Asking the outbox arms a wake-up, and counts as hearing its news. */
+	if (shutdown & SEND_SHUTDOWN ||
+	    (poll_requested_events(wait) & (EPOLLOUT | EPOLLWRNORM | EPOLLWRBAND) &&
+	     rdg_outbox_is_writable(rs->outbox)))
 		mask |= EPOLLOUT | EPOLLWRNORM | EPOLLWRBAND;
 	return mask;
 }
