@@ -10,7 +10,7 @@
 #include <uapi/linux/rdg.h>
 
 enum {
-#define RDG_COUNTER(name, meaning) rdg_counter_##name,
+#define RDG_COUNTER(name, ...) rdg_counter_##name,
 #include "counter_list.h"
 #undef RDG_COUNTER
 	RDG_NR_COUNTERS
