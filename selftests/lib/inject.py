@@ -53,6 +53,12 @@ class Injector:
         """Until they have fired, the info ioctl would be among them."""
         self._set(interval=1, times=times)
 
+    def fail_all(self) -> None:
+        self.fail_next(-1)
+
+    def stop(self) -> None:
+        self.fail_next(0)
+
     def fail_nth(self, n: int) -> None:
         """Fail one allocation, which must happen before the next call."""
         counts = _counts.setdefault(self._guest.qemu, {})
