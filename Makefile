@@ -7,7 +7,7 @@ O ?= build ## where everything is built
 KDIR ?= /lib/modules/$(shell uname -r)/build ## the kernel that "make" builds for
 KERNEL ?= debug-6.12 ## the guests' kernel: debug-6.1, -6.12, -7.3, stock-6.1 or -6.12
 TEST ?= ## names or globs of tests, each with an optional :CASE
-LINT ?= ## some of checkpatch, kerneldoc, module, shell and python
+CHECKS ?= ## some of checkpatch, kerneldoc, module, shell and python
 
 override O := $(abspath $(O))
 export O
@@ -49,7 +49,7 @@ shell: ## open shells in two guests that have rdg loaded
 	@selftests/shell --kernel $(KERNEL)
 
 lint: ## run checkpatch, sparse, kernel-doc, W=1, shellcheck, flake8 and mypy
-	@scripts/lint.sh $(LINT)
+	@scripts/lint.sh $(CHECKS)
 
 clean: ## remove what was built, but not the cache of kernels
 	rm -rf $(O)
