@@ -117,6 +117,11 @@ debug_options() {
 	grep -hE '^(# )?CONFIG_' "$top"/selftests/config/debug{,"-$version"}.config
 }
 
+debug_digest() {
+	{ debug_options | sort; grep -v '^#' "$top/selftests/config/debug.mk"; } |
+		sha256sum | cut -c1-12
+}
+
 # Kconfig silently drops an option that is unknown or lacks a dependency.
 check_options() {
 	local line lost=
@@ -144,7 +149,8 @@ make_debug() {
 	local source kbuild
 
 	source=$("$0" "source-$version")
-	kbuild=(make -C "$source" O="$dir/build" -j"$(nproc)")
+	kbuild=(env MAKEFILES="$top/selftests/config/debug.mk"
+		make -C "$source" O="$dir/build" -j"$(nproc)")
 	say "building, which takes about 35 CPU-minutes; the log is $dir/build.log"
 	"${kbuild[@]}" tinyconfig &>"$dir/build.log" || die "tinyconfig failed"
 	debug_options >"$dir/options"
@@ -165,7 +171,7 @@ main() {
 	stock-6.1 | stock-6.12 | source-6.1 | source-6.12 | source-7.3)
 		dir=$cache/$name ;;
 	debug-6.1 | debug-6.12 | debug-7.3)
-		dir=$cache/$name-$(debug_options | sort | sha256sum | cut -c1-12) ;;
+		dir=$cache/$name-$(debug_digest) ;;
 	*)
 		die "choose from stock-6.1, stock-6.12, and debug- or source- 6.1, 6.12 or 7.3" ;;
 	esac
