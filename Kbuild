@@ -6,7 +6,8 @@ rdg-y := $(addprefix net/rdg/, main.o addr.o netns.o quota.o sysctl.o trace.o)
 rdg-y += $(addprefix net/rdg/proto/, codec.o engine.o flow.o gate.o handshake.o \
 	   inlet.o pack.o rx.o state.o tx.o)
 rdg-y += $(addprefix net/rdg/link/, link.o loop.o)
-rdg-y += $(addprefix net/rdg/rdma/, cm.o device.o listen.o qp.o recv.o send.o)
+rdg-y += $(addprefix net/rdg/rdma/, cm.o device.o listen.o loans.o qp.o recv.o \
+	   send.o)
 rdg-y += $(addprefix net/rdg/queue/, dgram.o msg.o outbox.o port.o report.o)
 rdg-y += $(addprefix net/rdg/conn/, deliver.o expiry.o greet.o history.o info.o \
 	   io.o machine.o ping.o submit.o table.o timer.o watch.o)

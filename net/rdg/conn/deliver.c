@@ -39,11 +39,12 @@ static void rdg_host_resolve(struct rdg_host *host, struct rdg_out *out,
 	}
 
 	rdg_conn_clear_expiry(conn, msg);
-	if (msg->dest)
+	if (msg->dest) {
 		rdg_dest_resolve(msg, verdict);
-	else
+	} else {
 		conn->pongs--;
-	rdg_msg_free(msg);
+		rdg_msg_free(msg);
+	}
 }
 
 static void rdg_host_leave(struct rdg_host *host, struct rdg_inlet *inlet)

@@ -19,12 +19,14 @@
  * @len: its length
  * @lent: a bit for each page that a datagram now refers to. The link must not
  *	receive into those again.
+ * @longest_borrower: the length of the longest of those datagrams
  * @may_lend: whether the link can replace pages
  */
 struct rdg_inframe {
 	void *const *pages;
 	u32 len;
 	unsigned long lent;
+	u32 longest_borrower;
 	bool may_lend;
 };
 

@@ -71,6 +71,7 @@ static bool rdg_dgram_borrow(struct rdg_dgram *dgram, struct rdg_inframe *frame,
 		rdg_dgram_add(dgram, page, offset_in_page(offset), n);
 		frame->lent |= BIT(i);
 	}
+	frame->longest_borrower = max(frame->longest_borrower, dgram->len);
 	dgram->own_tail = false;
 	return true;
 }

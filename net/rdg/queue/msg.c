@@ -6,7 +6,6 @@
 
 #include "msg.h"
 
-#define RDG_MSG_SHORT	(PAGE_SIZE / 2)
 #define RDG_LARGE_ORDER	get_order(SZ_32K)
 #define RDG_LARGE_SIZE	(PAGE_SIZE << RDG_LARGE_ORDER)
 
@@ -35,45 +34,60 @@ static struct page *rdg_msg_alloc_page(struct rdg_msg *msg, u32 index, u32 left)
 	return alloc_page(GFP_KERNEL_ACCOUNT);
 }
 
+/* How many pages of the smallest size hold a payload. */
+static u32 rdg_msg_span(u32 len)
+{
+	return len > RDG_MSG_SHORT ? DIV_ROUND_UP(len, PAGE_SIZE) : 0;
+}
+
 static int rdg_msg_read_pages(struct rdg_net *rn, struct rdg_msg *msg, struct iov_iter *from)
 {
+	struct page **pages = rdg_msg_pages(msg);
 	u32 i, n, left;
 
 	for (i = 0, left = msg->out.len; left; i++, left -= n) {
-		struct page *page = rdg_msg_alloc_page(msg, i, left);
-
-		if (!page)
-			return -ENOMEM;
-		rdg_msg_pages(msg)[i] = page;
-		n = min_t(u32, left, page_size(page));
-		if (!copy_from_iter_full(page_address(page), n, from))
+		if (!pages[i]) {
+			pages[i] = rdg_msg_alloc_page(msg, i, left);
+			if (!pages[i])
+				return -ENOMEM;
+			rdg_count(rn, allocations);
+		}
+		n = min_t(u32, left, page_size(pages[i]));
+		if (!copy_from_iter_full(page_address(pages[i]), n, from))
 			return -EFAULT;
 		cond_resched();
 	}
-	rdg_count_add(rn, allocations, i);
 	return 0;
 }
 
-struct rdg_msg *rdg_msg_create(struct rdg_net *rn, struct iov_iter *from, u32 len)
+static struct rdg_msg *rdg_msg_alloc(struct rdg_net *rn, u32 len)
 {
-	bool paged = len > RDG_MSG_SHORT;
-	size_t size = paged ? DIV_ROUND_UP(len, PAGE_SIZE) * sizeof(struct page *) : len;
+	size_t pointers = rdg_msg_span(len) * sizeof(struct page *);
 	struct rdg_msg *msg;
+
+	msg = kmalloc(struct_size(msg, data, pointers ?: len), GFP_KERNEL_ACCOUNT);
+	if (!msg)
+		return NULL;
+	memset(msg, 0, struct_size(msg, data, pointers));
+	rdg_count(rn, allocations);
+	return msg;
+}
+
+/* Takes over @spare, which is NULL or what rdg_spares_take() gave for @len. */
+struct rdg_msg *rdg_msg_create(struct rdg_net *rn, struct iov_iter *from, u32 len,
+			       struct rdg_msg *spare)
+{
+	struct rdg_msg *msg = spare ?: rdg_msg_alloc(rn, len);
 	int err;
 
-	msg = kmalloc(struct_size(msg, data, size), GFP_KERNEL_ACCOUNT);
 	if (!msg)
 		return ERR_PTR(-ENOMEM);
-	memset(msg, 0, sizeof(*msg));
 	msg->out.len = len;
-	rdg_count(rn, allocations);
 
-	if (paged) {
-		memset(msg->data, 0, size);
+	if (len > RDG_MSG_SHORT)
 		err = rdg_msg_read_pages(rn, msg, from);
-	} else {
+	else
 		err = copy_from_iter_full(msg->data, len, from) ? 0 : -EFAULT;
-	}
 	if (err) {
 		rdg_msg_free(msg);
 		return ERR_PTR(err);
@@ -86,10 +100,60 @@ void rdg_msg_free(struct rdg_msg *msg)
 	struct page **pages = rdg_msg_pages(msg);
 	u32 i;
 
-	if (msg->out.len > RDG_MSG_SHORT)
-		for (i = 0; i < DIV_ROUND_UP(msg->out.len, PAGE_SIZE) && pages[i]; i++)
-			put_page(pages[i]);
+	for (i = 0; i < rdg_msg_span(msg->out.len) && pages[i]; i++)
+		put_page(pages[i]);
 	kfree(msg);
+}
+
+/* Whether it has pages, and no frame or driver still refers to any of them. */
+static bool rdg_msg_is_reusable(const struct rdg_msg *msg)
+{
+	struct page **pages = rdg_msg_pages(msg);
+	u32 i;
+
+	for (i = 0; i < rdg_msg_span(msg->out.len) && pages[i]; i++)
+		if (page_ref_count(pages[i]) != 1)
+			return false;
+	return i;
+}
+
+/* Keeps or frees a resolved datagram. */
+void rdg_spares_add(struct rdg_spares *spares, struct rdg_msg *msg)
+{
+	if (!rdg_msg_is_reusable(msg)) {
+		rdg_msg_free(msg);
+		return;
+	}
+	list_add(&msg->in_dest, &spares->msgs);
+	WRITE_ONCE(spares->bytes, spares->bytes + msg->out.len);
+}
+
+static void rdg_spares_remove(struct rdg_spares *spares, struct rdg_msg *msg)
+{
+	list_del(&msg->in_dest);
+	WRITE_ONCE(spares->bytes, spares->bytes - msg->out.len);
+}
+
+/* Returns the latest, with nothing but its pages left, if they suit @len. */
+struct rdg_msg *rdg_spares_take(struct rdg_spares *spares, u32 len)
+{
+	struct rdg_msg *msg = list_first_entry_or_null(&spares->msgs, struct rdg_msg, in_dest);
+
+	if (!msg || rdg_msg_span(msg->out.len) != rdg_msg_span(len))
+		return NULL;
+	rdg_spares_remove(spares, msg);
+	*msg = (struct rdg_msg){ .nr_large = msg->nr_large };
+	return msg;
+}
+
+void rdg_spares_trim(struct rdg_spares *spares, u64 bytes)
+{
+	while (spares->bytes > bytes) {
+		struct rdg_msg *msg = list_last_entry(&spares->msgs, struct rdg_msg, in_dest);
+
+		rdg_spares_remove(spares, msg);
+		rdg_msg_free(msg);
+	}
 }
 
 /* Appends part of the payload to a frame. Returns how much it had to copy. */

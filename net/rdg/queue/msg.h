@@ -7,11 +7,14 @@
 #include "netns.h"
 #include "proto/tx.h"
 
+/* A longer payload has pages of its own. */
+#define RDG_MSG_SHORT (PAGE_SIZE / 2)
+
 /**
  * struct rdg_msg - a datagram on its way out
  * @out: the protocol's part
  * @dest: where its sender accounts for it; NULL for the answer to a ping
- * @in_dest: in &rdg_dest.msgs
+ * @in_dest: in &rdg_dest.msgs, and afterwards perhaps in &rdg_spares.msgs
  * @by_expiry: in its connection's tree of deadlines, if it is @mortal
  * @number: its number on its socket
  * @index: its number among those for @dest
@@ -20,7 +23,8 @@
  * @nr_large: how many of its pages, the first ones, are large
  * @mortal: it has a deadline
  * @confirm: its delivery is to be reported
- * @data: a short payload, or else pointers to its pages. It never changes.
+ * @data: a short payload, or else pointers to its pages. It does not change
+ *	until the datagram is resolved.
  */
 struct rdg_msg {
 	struct rdg_out out;
@@ -37,6 +41,16 @@ struct rdg_msg {
 	u8 data[] __aligned(sizeof(void *));
 };
 
+/**
+ * struct rdg_spares - resolved datagrams, whose pages can carry new ones
+ * @msgs: latest first
+ * @bytes: the sum of their lengths; may be read without the owner's lock
+ */
+struct rdg_spares {
+	struct list_head msgs;
+	u64 bytes;
+};
+
 static inline struct rdg_msg *to_msg(const struct rdg_out *out)
 {
 	return container_of(out, struct rdg_msg, out);
@@ -47,8 +61,13 @@ static inline u64 rdg_msg_age_ms(const struct rdg_msg *msg)
 	return jiffies64_to_msecs((u32)jiffies - msg->queued);
 }
 
-struct rdg_msg *rdg_msg_create(struct rdg_net *rn, struct iov_iter *from, u32 len);
+struct rdg_msg *rdg_msg_create(struct rdg_net *rn, struct iov_iter *from, u32 len,
+			       struct rdg_msg *spare);
 void rdg_msg_free(struct rdg_msg *msg);
 u32 rdg_msg_fill(const struct rdg_msg *msg, struct rdg_outframe *frame, u32 offset, u32 len);
+
+void rdg_spares_add(struct rdg_spares *spares, struct rdg_msg *msg);
+struct rdg_msg *rdg_spares_take(struct rdg_spares *spares, u32 len);
+void rdg_spares_trim(struct rdg_spares *spares, u64 bytes);
 
 #endif /* _RDG_MSG_H */

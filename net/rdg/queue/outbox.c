@@ -30,6 +30,7 @@ struct rdg_outbox *rdg_outbox_create(struct sock *sk, struct rdg_user *user)
 	box->sk = sk;
 	box->rn = rdg_net(sock_net(sk));
 	rdg_account_open(&box->account, user, NULL);
+	INIT_LIST_HEAD(&box->spares.msgs);
 	INIT_LIST_HEAD(&box->refused);
 	INIT_LIST_HEAD(&box->notices);
 	INIT_LIST_HEAD(&box->overflow.node);
@@ -102,6 +103,7 @@ void rdg_outbox_close(struct rdg_outbox *box)
 
 	spin_lock_bh(&box->lock);
 	rdg_outbox_set_recent(box, NULL);
+	rdg_spares_trim(&box->spares, 0);
 	box->sk = NULL;
 	rdg_outbox_unlock(box);
 }
@@ -281,6 +283,24 @@ struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_end
 	return dest;
 }
 
+struct rdg_msg *rdg_outbox_take_spare(struct rdg_outbox *box, u32 len)
+{
+	struct rdg_msg *msg;
+
+	if (len <= RDG_MSG_SHORT || !READ_ONCE(box->spares.bytes))
+		return NULL;
+	spin_lock_bh(&box->lock);
+	msg = rdg_spares_take(&box->spares, len);
+	spin_unlock_bh(&box->lock);
+	return msg;
+}
+
+/* Spares fit in the buffer and never exceed what is in use, so an idle one has none. */
+static u64 rdg_outbox_spare_room(const struct rdg_outbox *box)
+{
+	return box->sk ? min_t(u64, box->used, rdg_outbox_free_space(box)) : 0;
+}
+
 /* Returns whether any refused destination has room now. */
 static bool rdg_outbox_review(struct rdg_outbox *box)
 {
@@ -324,6 +344,7 @@ static void rdg_dest_release(struct rdg_dest *dest, u32 len)
 
 	dest->used -= rdg_cost(len);
 	box->used -= rdg_cost(len);
+	rdg_spares_trim(&box->spares, rdg_outbox_spare_room(box));
 	if (box->sk)
 		rdg_outbox_wake(box, dest);
 	rdg_dest_tidy(dest);
@@ -361,17 +382,21 @@ void rdg_dest_accept(struct rdg_dest *dest, struct rdg_msg *msg)
 	spin_unlock(&box->lock);
 }
 
+/* Takes @msg back from its connection. */
 void rdg_dest_resolve(struct rdg_msg *msg, enum rdg_verdict verdict)
 {
-	struct rdg_outbox *box = msg->dest->box;
+	struct rdg_dest *dest = msg->dest;
+	struct rdg_outbox *box = dest->box;
+	u32 len = msg->out.len;
 
 	spin_lock_bh(&box->lock);
 	list_del(&msg->in_dest);
 	box->count--;
-	box->bytes -= msg->out.len;
+	box->bytes -= len;
 	/* First, so that a full quota has room for the report. */
-	rdg_account_uncharge(&box->account, rdg_msg_charge(msg->out.len));
+	rdg_account_uncharge(&box->account, rdg_msg_charge(len));
 	rdg_report_outcome(msg, verdict);
-	rdg_dest_release(msg->dest, msg->out.len);
+	rdg_spares_add(&box->spares, msg);
+	rdg_dest_release(dest, len);
 	rdg_outbox_unlock(box);
 }

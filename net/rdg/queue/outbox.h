@@ -66,6 +66,7 @@ enum rdg_news {
  * @rn: where to count
  * @account: pays for datagrams, destinations and notices
  * @used: the sum of the destinations' @used
+ * @spares: for a busy socket, which then allocates and clears no pages
  * @refused: the destinations that somebody is waiting for
  * @least_refused: the smallest @used that any of them had, or 0
  * @dests: by address and port
@@ -97,6 +98,7 @@ struct rdg_outbox {
 	struct rdg_net *rn;
 	struct rdg_account account;
 	u64 used;
+	struct rdg_spares spares;
 	struct list_head refused;
 	u64 least_refused;
 	struct rb_root dests;
@@ -134,6 +136,7 @@ bool rdg_outbox_next_dest(struct rdg_outbox *box, struct rdg_endpoint *cursor);
 struct rdg_msg *rdg_outbox_first_msg(struct rdg_outbox *box, const struct rdg_endpoint *to);
 struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_endpoint *to,
 				    u32 len);
+struct rdg_msg *rdg_outbox_take_spare(struct rdg_outbox *box, u32 len);
 void rdg_dest_unreserve(struct rdg_dest *dest, u32 len);
 void rdg_dest_accept(struct rdg_dest *dest, struct rdg_msg *msg);
 void rdg_dest_resolve(struct rdg_msg *msg, enum rdg_verdict verdict);

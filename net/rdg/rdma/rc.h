@@ -15,6 +15,7 @@ struct rdg_device {
 	struct ib_device *ib;
 	struct ib_pd *pd;
 	atomic_t bulk_links;	/* links with a long frame in flight */
+	atomic_t extra_loans;	/* of all its links */
 };
 
 /* A page is mapped, at its entry of @sges, exactly while it is in @pages. */
@@ -25,10 +26,28 @@ struct rdg_recv_slot {
 	void *pages[RDG_FRAME_PAGES];
 };
 
-/* A page that datagrams have borrowed. The ring keeps it mapped and referenced. */
-struct rdg_loan {
-	void *page;
+/* A receive page, with a reference and a mapping. */
+struct rdg_recv_page {
+	void *address;
 	u64 dma;
+};
+
+/**
+ * struct rdg_loans - the pages that a link lent last
+ * @pages: a ring of them
+ * @oldest: its first entry in use
+ * @count: how many are in use
+ * @base: how many may always be; at least 1
+ * @extra: how many more may be, as part of &rdg_device.extra_loans
+ * @hold_until: @extra does not shrink before this time, in jiffies
+ */
+struct rdg_loans {
+	struct rdg_recv_page *pages;
+	u32 oldest;
+	u32 count;
+	u32 base;
+	u32 extra;
+	unsigned long hold_until;
 };
 
 /**
@@ -41,10 +60,6 @@ struct rdg_loan {
  * @pending: a chain that is ready to be posted
  * @hungry: the one slot that may be short of pages; @refill owns it
  * @refill: finds them, in a context that can reclaim memory
- * @loans: the pages lent most recently, to be used again once they are read
- * @max_loans: its size, which may be 0
- * @oldest_loan: the first entry in use
- * @nr_loans: how many are in use
  */
 struct rdg_recv_ring {
 	struct rdg_recv_slot *slots;
@@ -55,10 +70,6 @@ struct rdg_recv_ring {
 	struct ib_recv_wr *pending;
 	struct rdg_recv_slot *hungry;
 	struct delayed_work refill;
-	struct rdg_loan *loans;
-	u32 max_loans;
-	u32 oldest_loan;
-	u32 nr_loans;
 };
 
 /* The first wr.num_sge pieces that have a page are mapped and referenced. */
@@ -103,6 +114,7 @@ struct rdg_send_ring {
  * @cq: for sends and receives, so that its handlers never run side by side
  * @qp: its queue pair
  * @recv: its receives
+ * @loans: the pages that datagrams have borrowed from those
  * @send: its sends
  * @qp_event: the first fatal event of the queue pair, plus 1
  * @qp_event_work: reports that; the event can come in a hard interrupt
@@ -119,6 +131,7 @@ struct rdg_rc {
 	struct ib_cq *cq;
 	struct ib_qp *qp;
 	struct rdg_recv_ring recv;
+	struct rdg_loans loans;
 	struct rdg_send_ring send;
 	atomic_t qp_event;
 	struct work_struct qp_event_work;
@@ -156,6 +169,13 @@ int rdg_recv_open(struct rdg_rc *rc);
 void rdg_recv_set_depth(struct rdg_rc *rc, u32 depth);
 void rdg_recv_refill(struct work_struct *work);
 void rdg_recv_close(struct rdg_rc *rc);
+
+/* loans.c */
+int rdg_loans_open(struct rdg_rc *rc);
+void rdg_loans_adapt(struct rdg_rc *rc, u32 longest);
+struct rdg_recv_page rdg_loans_exchange(struct rdg_rc *rc, struct rdg_recv_page lent);
+void rdg_loans_close(struct rdg_rc *rc);
+void rdg_recv_page_drop(struct rdg_rc *rc, struct rdg_recv_page page);
 
 /* send.c */
 int rdg_send_open(struct rdg_rc *rc, u32 max_sges);

@@ -3,69 +3,28 @@
  * Keeping receives posted.
  *
  * Datagrams borrow the pages of a frame, and the slot gets others: pages lent
- * earlier that have been read since, which need no allocating, clearing or
- * mapping, or else fresh ones. If that fails, the slot waits for a worker and
- * nothing more is lent, so the ring is never short of more than one slot for
- * want of memory.
+ * earlier that have been read since, or else fresh ones. If that fails, the slot
+ * waits for a worker and nothing more is lent, so the ring is never short of
+ * more than one slot for want of memory.
  */
 #include "rc.h"
 
 #define RDG_RECV_BATCH_MAX	8
 #define RDG_REFILL_DELAY_MS	20
-/* One loan is remembered for this many of the ring's pages. */
-#define RDG_PAGES_PER_LOAN	5
 
-static void rdg_recv_drop_page(struct rdg_rc *rc, void *page, u64 dma)
+static struct rdg_recv_page rdg_slot_page(const struct rdg_recv_slot *slot, u32 i)
 {
-	ib_dma_unmap_page(rc->device->ib, dma, PAGE_SIZE, DMA_FROM_DEVICE);
-	put_page(virt_to_page(page));
-}
-
-static struct rdg_loan *rdg_recv_loan(struct rdg_recv_ring *ring, u32 nth)
-{
-	u32 i = ring->oldest_loan + nth;
-
-	return &ring->loans[i < ring->max_loans ? i : i - ring->max_loans];
-}
-
-static struct rdg_loan rdg_recv_take_loan(struct rdg_recv_ring *ring)
-{
-	struct rdg_loan loan = *rdg_recv_loan(ring, 0);
-
-	ring->oldest_loan = rdg_recv_loan(ring, 1) - ring->loans;
-	ring->nr_loans--;
-	return loan;
-}
-
-static void rdg_recv_write_off(struct rdg_rc *rc)
-{
-	struct rdg_loan loan = rdg_recv_take_loan(&rc->recv);
-
-	rdg_recv_drop_page(rc, loan.page, loan.dma);
+	return (struct rdg_recv_page){ slot->pages[i], slot->sges[i].addr };
 }
 
 /* Takes a borrowed page out of its slot. Returns whether it had one to put in. */
 static bool rdg_recv_lend(struct rdg_rc *rc, struct rdg_recv_slot *slot, u32 i)
 {
-	struct rdg_loan lent = { slot->pages[i], slot->sges[i].addr }, back = {};
-	struct rdg_recv_ring *ring = &rc->recv;
+	struct rdg_recv_page back = rdg_loans_exchange(rc, rdg_slot_page(slot, i));
 
-	/* Borrowers only read, and are done with that when they let go. */
-	if (ring->nr_loans && page_ref_count(virt_to_page(rdg_recv_loan(ring, 0)->page)) == 1) {
-		back = rdg_recv_take_loan(ring);
-		ib_dma_sync_single_for_device(rc->device->ib, back.dma, PAGE_SIZE,
-					      DMA_FROM_DEVICE);
-	} else if (ring->nr_loans && ring->nr_loans == ring->max_loans) {
-		rdg_recv_write_off(rc);
-	}
-
-	if (ring->max_loans)
-		*rdg_recv_loan(ring, ring->nr_loans++) = lent;
-	else
-		rdg_recv_drop_page(rc, lent.page, lent.dma);
-	slot->pages[i] = back.page;
+	slot->pages[i] = back.address;
 	slot->sges[i].addr = back.dma;
-	return back.page;
+	return back.address;
 }
 
 /* Gives a slot the pages that it lacks. */
@@ -169,6 +128,7 @@ static void rdg_recv_frame(struct rdg_rc *rc, struct rdg_recv_slot *slot, u32 le
 		ib_dma_sync_single_for_cpu(ib, slot->sges[i].addr, PAGE_SIZE,
 					   DMA_FROM_DEVICE);
 	link->events->receive(link, &frame);
+	rdg_loans_adapt(rc, frame.longest_borrower);
 	for (i = 0; i < used; i++) {
 		if (!(frame.lent & BIT(i)))
 			ib_dma_sync_single_for_device(ib, slot->sges[i].addr, PAGE_SIZE,
@@ -221,11 +181,6 @@ int rdg_recv_open(struct rdg_rc *rc)
 				    GFP_KERNEL, ibdev_to_node(rc->device->ib));
 	if (!ring->slots)
 		return -ENOMEM;
-	ring->max_loans = ring->depth * ring->nr_pages / RDG_PAGES_PER_LOAN;
-	ring->loans = kvzalloc_node(array_size(ring->max_loans, sizeof(*ring->loans)),
-				    GFP_KERNEL, ibdev_to_node(rc->device->ib));
-	if (!ring->loans)
-		return -ENOMEM;
 
 	for (i = 0; i < ring->depth; i++) {
 		struct rdg_recv_slot *slot = &ring->slots[i];
@@ -257,10 +212,6 @@ void rdg_recv_close(struct rdg_rc *rc)
 	for (i = 0; i < ring->depth; i++)
 		for (j = 0; j < ring->nr_pages; j++)
 			if (ring->slots[i].pages[j])
-				rdg_recv_drop_page(rc, ring->slots[i].pages[j],
-						   ring->slots[i].sges[j].addr);
-	while (ring->nr_loans)
-		rdg_recv_write_off(rc);
-	kvfree(ring->loans);
+				rdg_recv_page_drop(rc, rdg_slot_page(&ring->slots[i], j));
 	kvfree(ring->slots);
 }

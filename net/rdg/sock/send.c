@@ -90,10 +90,12 @@ static void rdg_send_fix_lane(struct rdg_sock *rs)
 static int rdg_send_datagram(struct rdg_sock *rs, struct rdg_dest *dest,
 			     struct iov_iter *from, u32 len)
 {
-	struct rdg_msg *msg = rdg_msg_create(rs->outbox->rn, from, len);
+	struct rdg_outbox *box = rs->outbox;
+	struct rdg_msg *msg;
 	struct rdg_key key;
 	int err;
 
+	msg = rdg_msg_create(box->rn, from, len, rdg_outbox_take_spare(box, len));
 	if (IS_ERR(msg))
 		return PTR_ERR(msg);
 	msg->dest = dest;
