@@ -1,14 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What a socket that never reads costs. KASAN would inflate the figures."""
+"""What sockets cost in memory."""
 
 from lib import Guest, note, test, wait_for
-from lib.links import PATIENT, connection, tune
+from lib.links import PATIENT, aliases, connection, tune
 from lib.memory import KIB, MIB, available
 from lib.traffic import Traffic
 
 
 @test(kernels=("stock-6.1", "stock-6.12"))
 def unread_socket(a: Guest, b: Guest) -> None:
+    """On stock kernels, because KASAN would inflate the figures."""
     tune(a, b, **PATIENT)
     traffic = Traffic(a, b)
     source = traffic.bind(a)
@@ -39,3 +40,31 @@ def unread_socket(a: Guest, b: Guest) -> None:
                              burst=(1, 8))
     traffic.finish()
     assert traffic.counters(a)["links_up"] == 1
+
+
+@test()
+def pages_are_reused(a: Guest, b: Guest) -> None:
+    def allocations() -> list[int]:
+        return [traffic.counters(guest)["allocations"] for guest in (a, b)]
+
+    def deliver() -> None:
+        traffic.settle(traffic.send(source, to, (size, size), count=1))
+        wait_for(lambda: not any(entry["recv_datagrams"]
+                                 for entry in b.info()["sockets"]), "a read")
+
+    tune(a, b, **PATIENT, keepalive_ms=0)
+    traffic = Traffic(a, b)
+    source, to = traffic.bind(a), traffic.bind(b)
+    size, rounds = 300 * KIB, 4
+    # A socket keeps spares only while it has other datagrams on their way.
+    silent, = aliases(1, 1)
+    traffic.send(source, (silent, 4000), (MIB, MIB), count=1).abandoned = True
+
+    start = allocations()
+    deliver()
+    first = allocations()
+    for _ in range(rounds):
+        deliver()
+    for before, once, end in zip(start, first, allocations()):
+        assert end - once < rounds * (once - before) / 2, (before, once, end)
+    traffic.finish()

@@ -238,6 +238,25 @@ def removed_device(a: Guest, b: Guest) -> None:
         assert b.addr in finding["title"], finding
 
 
+@test(kernels=STOCK)
+def stopped_queue_pair(a: Guest, b: Guest) -> None:
+    """When a packet cannot be sent, this rxe only flushes."""
+    tune(a, b, **PATIENT)
+    reader = listen(b)
+    ping(a, b)
+    a.run("nft -f -", stdin="""table inet refuse { chain output {
+        type filter hook output priority 0; meta length > 1500 drop; }; }\n""")
+    sender = a.spawn(f"head -c 4000 /dev/zero | rdg send {b.addr}:4000")
+    wait_for(lambda: a.hw_counter("send_err"), "a refused packet")
+    a.run("nft delete table inet refuse")
+    sender.wait()
+    reader.wait()
+
+    assert connection(a, b)["last_cause"]["cause"] == "qp_stopped"
+    assert "stopped the queue pair" in why(
+        "link_error", *snapshots(a, b))["words"]
+
+
 @test(drivers=DRIVERS)
 def operator_reset(a: Guest, b: Guest) -> None:
     tune(a, b, **PATIENT)

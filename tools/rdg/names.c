@@ -42,6 +42,7 @@ const struct names cause_names = NAMES({
 	[RDG_CAUSE_REJECTED_HERE]	= "rejected_here",
 	[RDG_CAUSE_CM_EVENT]		= "cm_event",
 	[RDG_CAUSE_LOCAL_ERROR]		= "local_error",
+	[RDG_CAUSE_QP_STOPPED]		= "qp_stopped",
 });
 
 const struct names stall_names = NAMES({
@@ -114,6 +115,7 @@ static const struct names cause_words = NAMES({
 	[RDG_CAUSE_NO_ROUTE]		= "no route or neighbour for the peer",
 	[RDG_CAUSE_CONNECT_TIMEOUT]	= "the handshake timed out",
 	[RDG_CAUSE_NO_LISTENER]		= "the peer does not run rdg",
+	[RDG_CAUSE_QP_STOPPED]		= "its device stopped the queue pair, and gave no reason",
 });
 
 static const char *lookup(const struct names *names, __u64 value)

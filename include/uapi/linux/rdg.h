@@ -180,6 +180,7 @@ enum rdg_cause {
 	RDG_CAUSE_REJECTED_HERE		= 17,	/* rdg_reject, peer's versions */
 	RDG_CAUSE_CM_EVENT		= 18,	/* rdma_cm_event_type, status */
 	RDG_CAUSE_LOCAL_ERROR		= 19,	/* errno */
+	RDG_CAUSE_QP_STOPPED		= 20,	/* here, with no reason given */
 };
 
 /* With these, extra is the peer's lowest version << 8 | its highest. */

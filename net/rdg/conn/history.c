@@ -19,6 +19,7 @@ static const char *const rdg_cause_words[] = {
 	[RDG_CAUSE_DEVICE_REMOVED] = "the RDMA device was removed",
 	[RDG_CAUSE_ADDRESS_MOVED] = "the address moved",
 	[RDG_CAUSE_LOCAL_ERROR] = "this host could not post to it",
+	[RDG_CAUSE_QP_STOPPED] = "this host's device stopped the queue pair, and gave no reason",
 };
 
 static const char *rdg_fault_words(const struct rdg_fault *fault)

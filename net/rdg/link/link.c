@@ -2,13 +2,10 @@
 /* What all kinds of link share. */
 #include "link.h"
 
-/*
- * A flush says only that the queue pair has stopped, and is recorded as a
- * disconnection. It can be polled before the error that caused it.
- */
+/* A flush or a disconnection can be seen before the error that caused it. */
 static bool rdg_cause_explains(enum rdg_cause cause, enum rdg_cause earlier)
 {
-	if (earlier != RDG_CAUSE_DISCONNECTED)
+	if (earlier != RDG_CAUSE_DISCONNECTED && earlier != RDG_CAUSE_QP_STOPPED)
 		return false;
 	return cause == RDG_CAUSE_COMPLETION || cause == RDG_CAUSE_QP_EVENT ||
 	       cause == RDG_CAUSE_DEVICE_REMOVED || cause == RDG_CAUSE_CM_EVENT;

@@ -156,7 +156,7 @@ static int rdg_cm_dial(struct rdg_rc *rc)
 {
 	struct task_struct *thread;
 
-	if (!rdma_protocol_iwarp(rc->id->device, rc->id->port_num))
+	if (!rc->iwarp)
 		return rdma_connect(rc->id, &rc->param);
 
 	thread = kthread_create(rdg_cm_dial_thread, rc, "rdg_dial");

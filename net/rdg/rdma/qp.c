@@ -32,6 +32,12 @@ void rdg_qp_limit(struct rdg_link *link, struct rdg_hello *hello)
 	hello->mtu = clamp_t(int, mtu, 0, hello->mtu);
 }
 
+/* Only on iWARP does a peer that disconnects stop our queue pair. */
+static enum rdg_cause rdg_qp_flush_cause(const struct rdg_rc *rc)
+{
+	return rc->iwarp ? RDG_CAUSE_DISCONNECTED : RDG_CAUSE_QP_STOPPED;
+}
+
 /* Returns whether the completion is a success on a working link. */
 bool rdg_qp_completed(struct rdg_rc *rc, const struct ib_wc *wc, bool send)
 {
@@ -41,7 +47,7 @@ bool rdg_qp_completed(struct rdg_rc *rc, const struct ib_wc *wc, bool send)
 	if (unlikely(wc->status == IB_WC_WR_FLUSH_ERR)) {
 		/* rdma_cm stops a rejected queue pair first, and says why afterwards. */
 		if (link->established)
-			rdg_link_fail_locked(link, RDG_CAUSE_DISCONNECTED, 0, 0);
+			rdg_link_fail_locked(link, rdg_qp_flush_cause(rc), 0, 0);
 		link->flushes++;
 	} else if (unlikely(wc->status != IB_WC_SUCCESS)) {
 		rdg_link_fail_locked(link, RDG_CAUSE_COMPLETION, wc->status, wc->vendor_err);
@@ -145,6 +151,7 @@ int rdg_qp_open(struct rdg_rc *rc, const struct rdg_hello *terms)
 
 	INIT_WORK(&rc->qp_event_work, rdg_qp_event_work);
 	INIT_DELAYED_WORK(&rc->recv.refill, rdg_recv_refill);
+	rc->iwarp = rdma_protocol_iwarp(ib, rc->id->port_num);
 	rc->recv.depth = terms->depth;
 	rc->recv.nr_pages = DIV_ROUND_UP(terms->frame_size, PAGE_SIZE);
 	rc->send.depth = rdg_qp_send_depth(&ib->attrs);

@@ -121,6 +121,7 @@ struct rdg_send_ring {
  * @timeout_ms: for resolving
  * @hello: our half of the handshake
  * @param: what goes with it
+ * @iwarp: the queue pair runs over TCP
  * @dialler: on iWARP, the thread that connects; a reference
  */
 struct rdg_rc {
@@ -138,6 +139,7 @@ struct rdg_rc {
 	unsigned int timeout_ms;
 	struct rdg_wire_hello hello;
 	struct rdma_conn_param param;
+	bool iwarp;
 	struct task_struct *dialler;
 };
 

@@ -134,6 +134,7 @@ static struct verdict judge(const struct rdg_fault *fault)
 	case RDG_CAUSE_QP_EVENT:
 	case RDG_CAUSE_CM_EVENT:
 	case RDG_CAUSE_LOCAL_ERROR:
+	case RDG_CAUSE_QP_STOPPED:
 		return (struct verdict){ 4, CAUSE_LINK_ERROR, false };
 	case RDG_CAUSE_IDLE:
 	case RDG_CAUSE_SHUTDOWN:
