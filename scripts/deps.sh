@@ -10,6 +10,7 @@ declare -A needs=(
 	[source]="xz-utils"
 	[stock]="gcc make kmod xz-utils zstd pahole libelf1 rsync"
 	[debug]="gcc make libc6-dev kmod bc bison flex libelf-dev libssl-dev perl rsync"
+	[arm64]="make clang lld llvm bc bison flex libssl-dev rsync"
 	[guests]="gcc libc6-dev python3 qemu-system-x86 busybox-static kmod iproute2 nftables"
 	[test]="gcc-multilib ibverbs-providers libibverbs-dev librdmacm-dev rdmacm-utils
 		qperf procps"
@@ -17,6 +18,7 @@ declare -A needs=(
 	[fuzz]="make clang libclang-rt-14-dev llvm"
 	[lint]="git perl sparse shellcheck flake8 mypy"
 	[deb]="build-essential debhelper dh-dkms"
+	[installation]="git lintian lsb-release"
 )
 
 missing() {

@@ -7,7 +7,7 @@ DOCDIR ?= $(strip $(PREFIX))/share/doc/rdg
 installer = DESTDIR='$(strip $(DESTDIR))' PREFIX='$(strip $(PREFIX))' \
 	DOCDIR='$(DOCDIR)' KDIR='$(abspath $(KDIR))' scripts/install.sh
 
-.PHONY: install install-tools uninstall deb
+.PHONY: install install-tools uninstall deb test-install
 
 install: module tools ## install the module for KDIR, the program, header and manual
 	@$(installer) install module tools
@@ -21,3 +21,7 @@ uninstall: ## remove what "make install" installed
 deb: ## build the packages rdg-dkms and rdg-tools in build/deb
 	@scripts/deps.sh tools deb
 	@scripts/deb.sh $(O)/deb
+
+test-install: ## install, use and remove rdg in guests, both ways
+	@scripts/deps.sh tools deb guests installation
+	@selftests/installation

@@ -6,6 +6,7 @@
 #   stock-VERSION    Debian's kernel, unpacked
 #   debug-VERSION    Debian's source, built with selftests/config/debug*.config
 #   source-VERSION   that source
+#   arm64-6.12       just enough to compile for arm64, with 64 KiB pages
 #
 # A stock or debug directory holds vmlinux (to boot), build (the KDIR for
 # modules) and lib/modules. Nothing is installed on the host.
@@ -164,16 +165,28 @@ make_debug() {
 	ln -s build/vmlinux "$dir/vmlinux"
 }
 
+make_arm64() {
+	local source kbuild
+
+	source=$("$0" "source-$version")
+	kbuild=(make -s -C "$source" O="$dir/build" -j"$(nproc)" ARCH=arm64 LLVM=1)
+	say "configuring"
+	"${kbuild[@]}" defconfig >&2
+	"$source/scripts/config" --file "$dir/build/.config" -m INFINIBAND \
+		-e ARM64_64K_PAGES -d ARM64_4K_PAGES
+	"${kbuild[@]}" olddefconfig modules_prepare >&2
+}
+
 main() {
 	name=${1:-kernel.sh}
 	version=${name#*-}
 	case $name in
-	stock-6.1 | stock-6.12 | source-6.1 | source-6.12 | source-7.3)
+	stock-6.1 | stock-6.12 | source-6.1 | source-6.12 | source-7.3 | arm64-6.12)
 		dir=$cache/$name ;;
 	debug-6.1 | debug-6.12 | debug-7.3)
 		dir=$cache/$name-$(debug_digest) ;;
 	*)
-		die "choose from stock-6.1, stock-6.12, and debug- or source- 6.1, 6.12 or 7.3" ;;
+		die "choose from stock-6.1, stock-6.12, arm64-6.12, and debug- or source- 6.1, 6.12 or 7.3" ;;
 	esac
 
 	if [ ! -e "$dir/.done" ]; then

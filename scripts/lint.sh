@@ -3,7 +3,8 @@
 #
 # usage: lint.sh [CHECK...]
 #
-# Run the named checks, or all. Any warning is a failure.
+# Run the named checks, or all but newest and arm64, which prepare more kernels.
+# Any warning is a failure.
 set -uo pipefail
 
 cd "$(dirname "$0")/.." || exit
@@ -31,18 +32,30 @@ check_kerneldoc() {
 	files 'net/*.[ch]' 'include/*.h' | xargs "$linux/scripts/kernel-doc" -none -Werror
 }
 
-# Sparse has no exit status for warnings, so any output counts.
-check_module() {
-	local kernel output status=0
+# usage: build KERNEL KBUILD-ARGUMENT...
+# Sparse has no exit status for warnings, so the output counts too.
+build() {
+	local output status=0
 
-	for kernel in stock-6.1 stock-6.12; do
-		scripts/kernel.sh $kernel >/dev/null || return
-		output=$(scripts/module.sh $kernel "$out/lint-$kernel" -- \
-			W=1 C=2 KCFLAGS=-Werror 2>&1) || status=1
-		echo "$output"
-		! grep -qE '(warning|error):' <<<"$output" || status=1
-	done
+	scripts/kernel.sh "$1" >/dev/null || return
+	output=$(scripts/module.sh "$1" "$out/lint-$1" -- W=1 KCFLAGS=-Werror "${@:2}" 2>&1) ||
+		status=1
+	echo "$output"
+	! grep -qE '(warning|error):' <<<"$output" || status=1
 	return $status
+}
+
+check_module() {
+	build stock-6.1 C=2 && build stock-6.12 C=2
+}
+
+check_newest() {
+	build debug-7.3
+}
+
+# That kernel is not built, so there are no symbols to link against.
+check_arm64() {
+	build arm64-6.12 ARCH=arm64 LLVM=1 KBUILD_MODPOST_WARN=1
 }
 
 check_shell() {

@@ -8,19 +8,11 @@ set -euo pipefail
 dir=$(realpath -m "${RDG_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/rdg}")/promtool
 
 fetch() {
-	# Package lists of our own: the host's may be stale.
-	local apt=(apt-get -qq -o APT::Sandbox::User="$(id -un)"
-		   -o Dir::State::Lists="$dir/apt/lists" -o Dir::Cache="$dir/apt")
-
-	echo "promtool: downloading Debian's prometheus"
-	rm -rf "$dir/apt"
-	mkdir -p "$dir/apt/lists/partial"
-	cd "$dir/apt"
-	"${apt[@]}" update
-	"${apt[@]}" download prometheus
-	dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x ./usr/bin/promtool
-	mv usr/bin/promtool "$dir"
-	rm -r "$dir/apt"
+	"$(dirname "$0")/download.sh" prometheus "$dir"
+	cd "$dir"
+	dpkg-deb --fsys-tarfile prometheus.deb | tar -x ./usr/bin/promtool
+	mv usr/bin/promtool .
+	rm -r prometheus.deb usr
 }
 
 ! command -v promtool || exit 0

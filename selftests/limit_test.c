@@ -26,6 +26,14 @@ static void others_carry_on(int lane)
 	become(user);
 }
 
+/* Lowers a cap so that it is quick to reach, unless DEFAULT_CAPS is set. */
+static int use_cap(const char *path, int lowered)
+{
+	if (!getenv("DEFAULT_CAPS"))
+		set_setting(path, lowered);
+	return read_number(path);
+}
+
 static int connections(void)
 {
 	struct snapshot snapshot = take_snapshot(RDG_INFO_CONNECTIONS);
@@ -72,11 +80,12 @@ TEST_F(tuned, cap_host_connections)
 TEST_F(tuned, cap_user_sockets)
 {
 	long hits = counter("limit_hits");
-	int fd;
+	int cap = use_cap(SYSCTL("max_user_sockets"), 100);
+	int fd = -1;
 
-	set_setting(SYSCTL("max_user_sockets"), 100);
+	allow_files(2 * cap + 100);
 	become(2001);
-	for (int i = 0; i < 100; i++)
+	for (int i = 0; i < cap; i++)
 		fd = new_socket(family());
 	EXPECT_EQ(-EDQUOT, outcome(socket(family(), SOCK_SEQPACKET, 0)));
 	others_carry_on(1);
@@ -85,26 +94,26 @@ TEST_F(tuned, cap_user_sockets)
 
 	become(0);
 	EXPECT_GT(counter("limit_hits"), hits);
-	for (int i = 0; i < 101; i++)
+	for (int i = 0; i <= cap; i++)
 		new_socket(family());
 }
 
 TEST_F(tuned, cap_user_connections)
 {
+	int cap = use_cap(SYSCTL("max_user_connections"), 16);
 	int before = connections();
 	struct end near;
 
-	set_setting(SYSCTL("max_user_connections"), 16);
 	become(2002);
 	near = near_end();
 	for (int host = 0; host < 65000; host++) {
 		struct end to = silent_host(100 + host);
 
-		ASSERT_EQ(host < 16 ? 1 : -EDQUOT,
+		ASSERT_EQ(host < cap ? 1 : -EDQUOT,
 			  outcome(sendto(near.fd, "x", 1, 0, &to.addr.any,
 					 length_of(to))));
 	}
-	EXPECT_LE(connections(), before + 16);
+	EXPECT_LE(connections(), before + cap);
 	EXPECT_EQ(-EDQUOT, try_send(near_end(), silent_host(99), 0, 1, 0));
 	EXPECT_EQ(1, try_send(near, silent_host(100), 0, 1, 0));
 	others_carry_on(2);
@@ -115,22 +124,23 @@ TEST_F(tuned, cap_user_connections)
 
 TEST_F(tuned, cap_user_orphans)
 {
-	struct end far = small_far_end(4 * KIB), sender[32];
+	int cap = use_cap(SYSCTL("max_user_kbytes"), MIB / KIB) / (CHUNK / KIB);
+	struct end far = small_far_end(4 * KIB), sender[2 * cap];
 	int count = 0;
 	long sent;
 
-	set_setting(SYSCTL("max_user_kbytes"), MIB / KIB);
+	set_setting(SYSCTL("orphan_timeout_ms"), 3600000);
 	become(2003);
 	do {
 		sender[count] = near_end();
 		set_linger(sender[count], false, 0);
 		sent = try_send(sender[count], far, count, CHUNK, 0);
 		close_end(sender[count]);
-	} while (sent == CHUNK && ++count < ARRAY_SIZE(sender));
+	} while (sent == CHUNK && ++count < 2 * cap);
 	ASSERT_EQ(-EDQUOT, sent);
 	/* The far end has taken one. */
-	EXPECT_LE(count, MIB / CHUNK + 1);
-	EXPECT_GE(count, MIB / CHUNK / 2);
+	EXPECT_LE(count, cap + 1);
+	EXPECT_GE(count, cap / 2);
 	others_carry_on(0);
 
 	for (int i = 0; i < count; i++)

@@ -152,8 +152,8 @@ def lost_wakeup(a: Guest, b: Guest) -> None:
     writers = [a.spawn(f"wakeup {mode} {a.addr} {b.addr} {port}")
                for port, mode in modes.items()]
     pids = parallel(pid, writers)
-    stall(500)
-    assert traffic.counters(a)["tx_buffer_full"] >= 1000
+    stall(1000)
+    assert traffic.counters(a)["tx_buffer_full"] >= 2000
 
     # The readers drain during a cut, so their grants are lost with the link.
     cables.cut(a, b)

@@ -14,6 +14,12 @@ def caps(a: Guest, b: Guest) -> None:
     run_cases("limit_test", a, b)
 
 
+@test(kernels="stock-6.12")
+def default_caps(a: Guest, b: Guest) -> None:
+    run_cases("DEFAULT_CAPS=1 limit_test -t cap_user_sockets "
+              "-t cap_user_connections -t cap_user_orphans", a, b)
+
+
 @test(kernels=inject.KERNEL, debug=True)
 def failed_allocations(a: Guest, b: Guest) -> None:
     for kind in "failslab", "fail_page_alloc", "fail_usercopy":
