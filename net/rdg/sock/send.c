@@ -75,11 +75,16 @@ static struct rdg_dest *rdg_send_wait(struct rdg_sock *rs, const struct rdg_endp
 	return dest;
 }
 
+static bool rdg_sock_has_started(const struct rdg_sock *rs)
+{
+	/* Pairs with rdg_send_fix_lane(). */
+	return smp_load_acquire(&rs->started);
+}
+
 /* One lane for all of a socket's datagrams keeps them in order. */
 static void rdg_send_fix_lane(struct rdg_sock *rs)
 {
-	/* Pairs with the release below. */
-	if (likely(smp_load_acquire(&rs->started)))
+	if (likely(rdg_sock_has_started(rs)))
 		return;
 	lock_sock(&rs->sk);
 	/* Orders the lane's last change before any use of it. */
@@ -171,7 +176,8 @@ static void rdg_sock_walk_dests(struct rdg_sock *rs, rdg_dest_fn fn)
 /* A NULL @peer cancels everything. */
 void rdg_sock_cancel(struct rdg_sock *rs, const struct rdg_endpoint *peer)
 {
-	if (!rdg_sock_is_bound(rs))
+	/* Before that nothing is queued, and the lane may change under us. */
+	if (!rdg_sock_has_started(rs))
 		return;
 	if (peer)
 		rdg_sock_for_dest(rs, peer, rdg_conn_cancel);
