@@ -218,6 +218,25 @@ TEST(room_from_another_destination)
 	EXPECT_EQ(3000, result_of(sender));
 }
 
+/* Neither the refused destination's progress nor the other's is enough alone. */
+TEST(room_in_two_steps)
+{
+	struct end near = small_near_end(), far = small_far_end(4 * KIB);
+	struct end hog = silent_host(0);
+
+	send_one(near, hog, 0, 4000);
+	send_run(near, far, 0, 5, 3000);
+	WAIT_UNTIL(unresolved_bytes(near) == 16000);
+	send_one(near, far, 5, 10000);
+	EXPECT_EQ(0, fill(near, far, 3000));
+
+	expect_run(far, near, 0, 2, 3000);
+	WAIT_UNTIL(unresolved_bytes(near) == 20000);
+	EXPECT_EQ(0, poll_now(near, POLLOUT));
+	ASSERT_EQ(0, try_cancel(near, &hog));
+	EXPECT_EQ(POLLOUT, poll_now(near, POLLOUT));
+}
+
 TEST(dead_peers_leave_room)
 {
 	struct end near = small_near_end(), far = far_end();

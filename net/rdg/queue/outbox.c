@@ -324,10 +324,13 @@ static bool rdg_outbox_review(struct rdg_outbox *box)
 /* What one destination gives back can make room for another. */
 static void rdg_outbox_wake(struct rdg_outbox *box, struct rdg_dest *dest)
 {
+	bool refused = !list_empty(&dest->refused);
 	bool room = false;
 
+	if (refused)
+		box->least_refused = min_not_zero(box->least_refused, dest->used);
 	if ((box->least_refused && box->least_refused < rdg_outbox_free_space(box)) ||
-	    (!list_empty(&dest->refused) && !rdg_dest_is_full(dest)))
+	    (refused && !dest->used))
 		room = rdg_outbox_review(box);
 	if (box->crowded && !rdg_outbox_is_crowded(box)) {
 		box->crowded = false;
