@@ -120,6 +120,7 @@ def idle_links(a: Guest, b: Guest) -> None:
         idle = await_state(guest, peer, "idle")
         assert not resources(guest, "qp")
         assert (idle["drops"], idle["peer_restarts"]) == (0, 0), idle
+        assert len(idle["history"]) == 1, idle
         assert "link down" not in guest.log()
 
 

@@ -105,6 +105,17 @@ bool rdg_history_is_black_hole(const struct rdg_conn *conn)
 	       !(conn->link && conn->link->largest_completed > RDG_SMALL_FRAME);
 }
 
+/* Idle closes in a row share one entry, so that they do not push out a fault. */
+static void rdg_history_file(struct rdg_history *history)
+{
+	const struct rdg_drop *latest = &history->drops[(history->nr_drops - 1) % RDG_HISTORY];
+
+	if (latest->info.cause.cause != RDG_CAUSE_IDLE ||
+	    history->dropping.info.cause.cause != RDG_CAUSE_IDLE)
+		history->nr_drops++;
+	history->drops[(history->nr_drops - 1) % RDG_HISTORY] = history->dropping;
+}
+
 /* The link has drained, so its cause and its flushes are final. */
 void rdg_history_link_down(struct rdg_conn *conn, const struct rdg_link *link)
 {
@@ -116,7 +127,7 @@ void rdg_history_link_down(struct rdg_conn *conn, const struct rdg_link *link)
 
 	drop->cause = *fault;
 	drop->flushes = link->flushes;
-	history->drops[history->nr_drops++ % RDG_HISTORY] = history->dropping;
+	rdg_history_file(history);
 	history->flushes += link->flushes;
 	rdg_count_add(conn->rn, flushes, link->flushes);
 	rdg_history_look_for_black_hole(history, drop);
