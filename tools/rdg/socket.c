@@ -175,7 +175,7 @@ static const char *failure_text(int error)
 	case ECONNREFUSED:
 		return "no socket is bound to that port";
 	case ECONNRESET:
-		return "the peer restarted";
+		return "the peer restarted, or forgot the connection";
 	case ETIMEDOUT:
 		return "the deadline passed";
 	default:

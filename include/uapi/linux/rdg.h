@@ -118,8 +118,8 @@ enum rdg_info_type {
 
 /*
  * Starts each record. @length includes it and is a multiple of 8. Skip unknown
- * types and the unknown tail of a long record; take what a short one lacks as
- * zero. In records, addresses are IPv6 or IPv4-mapped, numbers are in host
+ * types and the unknown tail of a long record; what a short one lacks is not
+ * known. In records, addresses are IPv6 or IPv4-mapped, numbers are in host
  * order, text ends in NUL, and times are ages in milliseconds.
  */
 struct rdg_info_header {
@@ -219,7 +219,7 @@ struct rdg_fault {
 #define RDG_CONN_BLACK_HOLE	0x8	/* handshakes pass, large packets do not */
 #define RDG_CONN_STARVED	0x10	/* short of memory for receives now */
 
-/* Device, queue pair and terms are those of the latest link. */
+/* Device and queue pair are the latest link's; id and terms may be an attempt's. */
 struct rdg_info_connection {
 	struct rdg_info_header header;
 	__u8 local[16];

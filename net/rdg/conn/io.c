@@ -33,11 +33,6 @@ static unsigned int rdg_conn_send_frames(struct rdg_conn *conn, struct rdg_link 
 	return count;
 }
 
-static void rdg_conn_delay_ack(struct rdg_conn *conn)
-{
-	mod_timer(&conn->ack_timer, jiffies + rdg_sysctl_jiffies(ack_delay_ms));
-}
-
 /* Sends whatever is due. Everything that can make a frame due calls this. */
 void rdg_conn_pump(struct rdg_conn *conn)
 {
@@ -57,7 +52,7 @@ void rdg_conn_pump(struct rdg_conn *conn)
 	}
 
 	if (rdg_rx_owes_ack(&engine->rx) && !timer_pending(&conn->ack_timer))
-		rdg_conn_delay_ack(conn);
+		mod_timer(&conn->ack_timer, jiffies + rdg_sysctl_jiffies(ack_delay_ms));
 	if (unlikely(rdg_tx_needs_retry(&engine->tx)) && !conn->retrying) {
 		conn->retrying = true;
 		conn->retry_at = jiffies + msecs_to_jiffies(RDG_RETRY_MS);
@@ -113,10 +108,6 @@ static void rdg_link_receive(struct rdg_link *link, struct rdg_inframe *frame)
 	rdg_count(conn->rn, rx_frames);
 	conn->heard = jiffies;
 	conn->history.heard_at = get_jiffies_64();
-
-	/* Long frames come in runs, whose acks can ride on the returning credits. */
-	if (frame->len > engine->frame_size / 2 && !link->local)
-		rdg_conn_delay_ack(conn);
 
 	if (unlikely(violation)) {
 		rdg_count(conn->rn, protocol_errors);
