@@ -152,7 +152,7 @@ make_debug() {
 	source=$("$0" "source-$version")
 	kbuild=(env MAKEFILES="$top/selftests/config/debug.mk"
 		make -C "$source" O="$dir/build" -j"$(nproc)")
-	say "building, which takes about 35 CPU-minutes; the log is $dir/build.log"
+	say "building, which takes about 25 CPU-minutes; the log is $dir/build.log"
 	"${kbuild[@]}" tinyconfig &>"$dir/build.log" || die "tinyconfig failed"
 	debug_options >"$dir/options"
 	(cd "$dir/build" && "$source/scripts/kconfig/merge_config.sh" -m .config ../options) \
