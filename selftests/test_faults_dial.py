@@ -72,7 +72,7 @@ def unanswered(a: Guest, b: Guest) -> None:
     traffic.finish()
 
 
-@test()
+@test(reboots=True)
 def dialler_dies_in_handshake(a: Guest, b: Guest) -> None:
     # b would wait a minute for the rest of the old handshake.
     tune(a, b, **PATIENT)

@@ -72,7 +72,7 @@ def address_move(a: Guest, b: Guest) -> None:
     traffic.finish()
 
 
-@test(drivers=DRIVERS)
+@test(drivers=DRIVERS, reboots=True)
 def restart(a: Guest, b: Guest) -> None:
     """b dies while it receives and sends, and then a does."""
     sizes = LABEL, 20000

@@ -51,7 +51,7 @@ def cut_and_heal(a: Guest, b: Guest) -> None:
     wait_for(lambda: len(client.raw_stdout) > stalled_at, "more round trips")
 
 
-@test(load=False)
+@test(load=False, reboots=True)
 def reboot(a: Guest, b: Guest) -> None:
     b.write("/run/before", "")
     b.reboot()
@@ -59,7 +59,7 @@ def reboot(a: Guest, b: Guest) -> None:
     rping(a, b).wait()
 
 
-@test(load=False)
+@test(load=False, reboots=True)
 def warning_fails_a_test(a: Guest) -> None:
     try:
         a.run("echo '<4>WARNING: on purpose' >/dev/kmsg")

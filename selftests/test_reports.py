@@ -5,7 +5,7 @@ from cases import run_cases, without_keepalives
 from lib import Guest, test
 
 
-@test()
+@test(drivers=("rxe", "siw"))
 def told(a: Guest, b: Guest) -> None:
     without_keepalives(a, b)
     run_cases("report_test", a, b)

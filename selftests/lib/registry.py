@@ -27,6 +27,7 @@ class Test:
     driver: str = "rxe"
     params: Params | None = None
     debug: bool = False
+    reboots: bool = False
 
     def matches(self, pattern: str) -> bool:
         """Whether a glob fits FILE.FUNCTION@DRIVER, or a part of it."""
@@ -57,7 +58,7 @@ def test(*, guests: int | None = None,
          memory: int | tuple[int, ...] = Shape.memory,
          nics: int | tuple[int, ...] = Shape.nics,
          drivers: Sequence[str] = ("rxe",), params: Params = {},
-         load: bool = True, debug: bool = False,
+         load: bool = True, debug: bool = False, reboots: bool = False,
          ) -> Callable[[Function], Function]:
     """Declare a test, which gets its guests as arguments."""
     def declare(function: Function) -> Function:
@@ -70,7 +71,7 @@ def test(*, guests: int | None = None,
             # Debian's kernels have no siw.
             _tests.append(Test(f"{file}.{function.__name__}{suffix}", function,
                                shapes, driver, params if load else None,
-                               debug or driver == "siw"))
+                               debug or driver == "siw", reboots))
         return function
     return declare
 

@@ -117,8 +117,9 @@ def select(patterns: list[str], kernel: str) -> list[Test]:
 def run(tests: list[Test], patterns: list[str]) -> None:
     groups: dict[tuple[Shape, ...], list[Test]] = {}
     with Workspace("test") as workspace:
+        # A reboot would lose the leaks and coverage of the tests before it.
         # Changing the driver costs a reset of the guests' network.
-        for test in sorted(tests, key=lambda test: test.driver):
+        for test in sorted(tests, key=lambda t: (not t.reboots, t.driver)):
             groups.setdefault(test.shapes, []).append(test)
             for shape in test.shapes:
                 kernel = get_kernel(shape.kernel)
