@@ -9,7 +9,7 @@
 
 static u32 rdg_qp_send_depth(const struct ib_device_attr *attr)
 {
-	return min(rdg_sysctl(send_depth), attr->max_qp_wr - RDG_DRAIN_SLOTS);
+	return min_t(int, rdg_sysctl(send_depth), attr->max_qp_wr - RDG_DRAIN_SLOTS);
 }
 
 /* Receives are made of single pages, so that refilling needs no larger ones. */
@@ -145,7 +145,7 @@ static void rdg_qp_describe(struct rdg_rc *rc, u32 send_sges)
 int rdg_qp_open(struct rdg_rc *rc, const struct rdg_hello *terms)
 {
 	struct ib_device *ib = rc->id->device;
-	u32 send_sges = min(ib->attrs.max_send_sge, RDG_FRAME_PIECES);
+	u32 send_sges = min_t(u32, ib->attrs.max_send_sge, RDG_FRAME_PIECES);
 	struct ib_cq *cq;
 	int err;
 
