@@ -105,22 +105,22 @@ void rdg_msg_free(struct rdg_msg *msg)
 	kfree(msg);
 }
 
-/* Whether it has pages, and no frame or driver still refers to any of them. */
-static bool rdg_msg_is_reusable(const struct rdg_msg *msg)
+/* A peer's ack can come before the completions of the frames that it covers. */
+static bool rdg_msg_is_in_flight(const struct rdg_msg *msg)
 {
 	struct page **pages = rdg_msg_pages(msg);
 	u32 i;
 
 	for (i = 0; i < rdg_msg_span(msg->out.len) && pages[i]; i++)
 		if (page_ref_count(pages[i]) != 1)
-			return false;
-	return i;
+			return true;
+	return false;
 }
 
 /* Keeps or frees a resolved datagram. */
 void rdg_spares_add(struct rdg_spares *spares, struct rdg_msg *msg)
 {
-	if (!rdg_msg_is_reusable(msg)) {
+	if (!rdg_msg_span(msg->out.len)) {
 		rdg_msg_free(msg);
 		return;
 	}
@@ -134,12 +134,13 @@ static void rdg_spares_remove(struct rdg_spares *spares, struct rdg_msg *msg)
 	WRITE_ONCE(spares->bytes, spares->bytes - msg->out.len);
 }
 
-/* Returns the latest, with nothing but its pages left, if they suit @len. */
+/* Returns the latest, with nothing but its pages left, if they are free and suit @len. */
 struct rdg_msg *rdg_spares_take(struct rdg_spares *spares, u32 len)
 {
 	struct rdg_msg *msg = list_first_entry_or_null(&spares->msgs, struct rdg_msg, in_dest);
 
-	if (!msg || rdg_msg_span(msg->out.len) != rdg_msg_span(len))
+	if (!msg || rdg_msg_span(msg->out.len) != rdg_msg_span(len) ||
+	    rdg_msg_is_in_flight(msg))
 		return NULL;
 	rdg_spares_remove(spares, msg);
 	*msg = (struct rdg_msg){ .nr_large = msg->nr_large };
