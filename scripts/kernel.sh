@@ -8,7 +8,7 @@
 #   source-VERSION   that source
 #   arm64-6.12       just enough to compile for arm64, with 64 KiB pages
 #
-# A stock or debug directory holds vmlinux (to boot), build (the KDIR for
+# A stock or debug directory holds image (to boot), build (the KDIR for
 # modules) and lib/modules. Nothing is installed on the host.
 set -euo pipefail
 shopt -s inherit_errexit
@@ -91,7 +91,7 @@ extract_vmlinux() {
 	" 28 b5") tool=zstd ;;
 	*) die "$1 is compressed in an unknown way" ;;
 	esac
-	$tool -dc <"$dir/payload" >"$dir/vmlinux"
+	$tool -dc <"$dir/payload" >"$dir/image"
 	rm "$dir/payload"
 }
 
@@ -162,7 +162,13 @@ make_debug() {
 	"${kbuild[@]}" vmlinux modules | tee -a "$dir/build.log" | progress
 	PATH=$PATH:/usr/sbin:/sbin "${kbuild[@]}" INSTALL_MOD_PATH="$dir" modules_install \
 		>>"$dir/build.log"
-	ln -s build/vmlinux "$dir/vmlinux"
+	if [ "$version" = 6.1 ]; then
+		# Its ELF entry calls memcmp() before KASAN is set up.
+		"${kbuild[@]}" bzImage >>"$dir/build.log"
+		ln -s build/arch/x86/boot/bzImage "$dir/image"
+	else
+		ln -s build/vmlinux "$dir/image"
+	fi
 }
 
 make_arm64() {

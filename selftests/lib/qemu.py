@@ -75,7 +75,7 @@ class Machine:
             -fsdev local,id=host,path=/,{export}
             -device virtio-9p-pci,fsdev=host,mount_tag=host {nics}
             """.split() + [
-            "-kernel", str(self.kernel.directory / "vmlinux"),
+            "-kernel", str(self.kernel.directory / "image"),
             "-initrd", str(self.kernel.initramfs()),
             "-append", " ".join(COMMAND_LINE)]
 
