@@ -14,11 +14,10 @@ from typing import Any, Iterable, Mapping
 from . import watch
 from .agent import Message, Process
 from .network import Sink
-from .qemu import Machine, Qemu
+from .qemu import MTU, Machine, Qemu
 from .watch import TIMEOUT, Failure
 from .workspace import TOP, Workspace
 
-MTU = 9000
 NEEDS_SHELL = re.compile(
     r"[^\w ./:=,@%+-]|^ *(\w+=|(cd|command|exec|exit|type|ulimit|umask)\b)")
 NETWORK_TOOL = re.compile(r"\b(ip|nft|rdma|tc) ")

@@ -26,6 +26,7 @@ from .kernel import Kernel, digest, make_once
 from .watch import Failure
 
 QEMU = "qemu-system-x86_64"
+MTU = 9000
 # With norandmaps QEMU reuses its translations, and programs start much faster.
 COMMAND_LINE = """console=ttyS0 loglevel=7 printk.devkmsg=on oops=panic
     panic=-1 nokaslr norandmaps no_timer_check tsc=reliable cryptomgr.notests
@@ -61,9 +62,17 @@ class Machine:
             cpu += ",-erms,-fsrm,-la57"
         return f"-accel tcg -cpu {cpu}"
 
+    def _nic(self) -> str:
+        nic = "virtio-net-pci,romfile="
+        if self.kernel.name.endswith("7.3"):
+            # Its rxe frees a stopped queue pair's packets with interrupts off,
+            # and a page pool warns of that. This mode of virtio has no pool.
+            nic += f",mrg_rxbuf=off,host_mtu={MTU}"
+        return nic
+
     def arguments(self) -> list[str]:
         """All that a snapshot depends on."""
-        nics = "".join(f" -device virtio-net-pci,netdev=net{n},romfile="
+        nics = "".join(f" -device {self._nic()},netdev=net{n}"
                        for n in range(self.nics))
         export = "readonly=on,security_model=none,multidevs=remap"
         return f"""{QEMU} -M q35,sata=off,smbus=off {self._processor()}
