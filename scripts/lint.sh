@@ -56,7 +56,7 @@ check_newest() {
 # That kernel is not built, so there are no symbols to link against.
 check_arm64() {
 	build arm64-6.12 ARCH=arm64 LLVM=1 KBUILD_MODPOST_WARN=1 |
-		sed -E '/^WARNING.*(undefined!|unresolved symbol|symvers)/d'
+		sed -E '/^WARNING.*(undefined!|unresolved symbol)/d'
 }
 
 check_shell() {

@@ -8,6 +8,7 @@ from lib.guest import Params
 
 AF_RDG = 18
 AF_RDS = 21
+PUPPET_PORT = 7000
 
 # The far ends' addresses when one guest holds both ends.
 ALIAS = "198.18.1.1"
@@ -29,7 +30,13 @@ class Host:
 
     def mute_far(self) -> None:
         self._faulty.append(self._near)
-        drop(self._near)
+        drop(self._near, match=f"tcp sport != {PUPPET_PORT}"
+             if self._near.driver == "siw" else "")
+
+    def end_muted_link(self) -> None:
+        """RoCE gives up by itself, but TCP would resend for many minutes."""
+        if self._near.driver == "siw":
+            self._near.run(f"rdg reset {self._far.addr}")
 
     def block_class(self, traffic_class: int) -> None:
         self._faulty.append(self._far)

@@ -30,6 +30,7 @@ static void mute_after_one(struct end near, struct end far)
 
 static void wait_down(struct end near, struct end far, int lane)
 {
+	ask_host("end_muted_link");
 	WAIT_UNTIL(connection_of(near, far, lane).state != RDG_STATE_UP);
 }
 
