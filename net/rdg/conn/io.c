@@ -106,6 +106,7 @@ static void rdg_link_receive(struct rdg_link *link, struct rdg_inframe *frame)
 	violation = rdg_engine_input(engine, frame);
 	trace_rdg_frame(conn->name, false, frame->len, engine);
 	rdg_count(conn->rn, rx_frames);
+	link->needs_nudge = false;
 	conn->heard = jiffies;
 	conn->history.heard_at = get_jiffies_64();
 

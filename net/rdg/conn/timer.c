@@ -4,6 +4,8 @@
 
 /* How soon a link that is up notices new settings, or that its address has left. */
 #define RDG_POLL_MS 1000
+/* How long a new link waits for a first frame before it sends another. */
+#define RDG_NUDGE_MS 250
 
 void rdg_conn_tick_by(struct rdg_conn *conn, unsigned long when)
 {
@@ -56,6 +58,16 @@ static void rdg_conn_check_peer(struct rdg_conn *conn)
 		rdg_conn_drop(conn, RDG_CAUSE_KEEPALIVE, 0);
 }
 
+static void rdg_conn_check_nudge(struct rdg_conn *conn)
+{
+	if (!conn->link->needs_nudge ||
+	    !rdg_conn_due(conn, conn->heard + msecs_to_jiffies(RDG_NUDGE_MS)))
+		return;
+	conn->link->needs_nudge = false;
+	conn->engine.probe = true;
+	rdg_conn_pump(conn);
+}
+
 /* The peer does the closing, so that it knows why the link went. */
 static void rdg_conn_check_idle(struct rdg_conn *conn)
 {
@@ -78,6 +90,7 @@ static void rdg_conn_check_link(struct rdg_conn *conn)
 {
 	const struct rdg_key *key = &conn->key;
 
+	rdg_conn_check_nudge(conn);
 	if (!conn->link->local)
 		rdg_conn_check_peer(conn);
 	else if (net_eq(key->net, &init_net) &&

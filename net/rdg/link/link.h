@@ -98,6 +98,7 @@ struct rdg_link_place {
  * @local: it returns its frames to its owner
  * @dialled: it began here, not as a request
  * @patient: its dial can no longer be cancelled, and has a timeout of its own
+ * @needs_nudge: the peer may overlook our first frames until another comes
  * @routed: it can connect
  * @established: the handshake is over
  * @starved: a receive is waiting for memory
@@ -123,6 +124,7 @@ struct rdg_link {
 	bool local;
 	bool dialled;
 	bool patient;
+	bool needs_nudge;
 	bool routed;
 	bool established;
 	bool starved;

@@ -159,6 +159,8 @@ static int rdg_cm_dial(struct rdg_rc *rc)
 	if (!rc->iwarp)
 		return rdma_connect(rc->id, &rc->param);
 
+	/* siw accepts before it watches its socket, and misses what comes between. */
+	rc->link.needs_nudge = true;
 	thread = kthread_create(rdg_cm_dial_thread, rc, "rdg_dial");
 	if (IS_ERR(thread))
 		return PTR_ERR(thread);
