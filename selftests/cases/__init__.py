@@ -67,10 +67,11 @@ def without_keepalives(*guests: Guest) -> None:
 
 
 def run_cases(program: str, near: Guest, far: Guest, family: int = AF_RDG,
-              params: Params = {}) -> None:
+              params: Params = {}, directory: str = "") -> None:
     """Run a program in near. If far is the same guest, delivery is local.
 
-    params are for loading the module again.
+    params are for loading the module again. The program and its puppet come
+    from directory, or else from the PATH.
     """
     settings = {"FAMILY": family, "NEAR": near.addr, "NEAR6": near.addr6,
                 "FAR": far.addr, "FAR6": far.addr6, "DEVICE": near.device,
@@ -79,11 +80,12 @@ def run_cases(program: str, near: Guest, far: Guest, family: int = AF_RDG,
         near.add_addresses([ALIAS, ALIAS6])
         settings |= {"FAR": ALIAS, "FAR6": ALIAS6, "DEVICE": ""}
     environment = " ".join(f"{name}={settings[name]}" for name in settings)
+    prefix = f"{environment} {directory}/" if directory else f"{environment} "
 
-    puppet = far.spawn(f"{environment} puppet")
+    puppet = far.spawn(f"{prefix}puppet")
     puppet.expect("listening")
     try:
-        kselftest(near, f"{environment} {program}",
+        kselftest(near, f"{prefix}{program}",
                   answer=Host(near, far, params).answer)
     finally:
         if puppet.stderr:

@@ -34,7 +34,8 @@ class Guest:
         self.macs = [f"52:54:00:00:{index + 1:02x}:{nic:02x}"
                      for nic in range(machine.nics)]
         self.machine = machine
-        self.modules = f"/run/rdg/{machine.kernel.name}"
+        # Which build load_rdg() loads. A test's choice lasts until its end.
+        self.module = workspace.module
         self.driver = "rxe"
         self.running = False
         self.qemu: Qemu
@@ -51,6 +52,16 @@ class Guest:
     def device(self) -> str:
         """The RDMA device on eth0."""
         return f"{self.driver}0"
+
+    @property
+    def modules(self) -> str:
+        """The directory with rdg.ko."""
+        return f"/run/rdg/{self.module}-{self.machine.kernel.name}"
+
+    @property
+    def release_programs(self) -> str:
+        """The directory with the last release's rdg and socket tests."""
+        return self._workspace.release_programs()
 
     def spawn(self, command: str) -> Process:
         """Start a shell command."""
@@ -111,7 +122,7 @@ class Guest:
         return start
 
     def load_rdg(self, **params: object) -> None:
-        self._workspace.build_module(self.machine.kernel)
+        self._workspace.build_module(self.machine.kernel, self.module)
         self.run(" ".join([f"insmod {self.modules}/rdg.ko", *(
             shlex.quote(f"{key}={value}") for key, value in params.items())]))
 
@@ -191,6 +202,7 @@ class Guest:
                  or driver != self.driver or driver == "rxe"
                  and self.hw_counter("retry_exceeded_err"))
         self.driver = driver
+        self.module = self._workspace.module
         self._params = params
         if not self.running:
             self.boot()

@@ -15,8 +15,8 @@ from .workspace import TOP
 PROGRAM = Path(os.environ.get("O") or TOP / "build").resolve() / "rdg"
 
 
-def rdg(command: str, *snapshots: Any,
-        status: int | None = 0) -> subprocess.CompletedProcess[str]:
+def rdg(command: str, *snapshots: Any, status: int | None = 0,
+        program: Path = PROGRAM) -> subprocess.CompletedProcess[str]:
     """Run a command on snapshots, parsed or as bytes, saved as N.json."""
     names = [f"{n + 1}.json" for n in range(len(snapshots))]
     with tempfile.TemporaryDirectory() as directory:
@@ -24,7 +24,7 @@ def rdg(command: str, *snapshots: Any,
             Path(directory, name).write_bytes(
                 snapshot if isinstance(snapshot, bytes)
                 else json.dumps(snapshot, indent=2).encode())
-        done = subprocess.run([PROGRAM, *command.split(), *names],
+        done = subprocess.run([program, *command.split(), *names],
                               cwd=directory, stdin=subprocess.DEVNULL,
                               capture_output=True, text=True, timeout=TIMEOUT)
     if status is not None and done.returncode != status:
@@ -38,13 +38,15 @@ def snapshots(*guests: Guest) -> list[Any]:
                     guests)
 
 
-def why(expected: str, *files: Any, options: str = "") -> Any:
+def why(expected: str, *files: Any, options: str = "",
+        program: Path = PROGRAM) -> Any:
     """The diagnosis, which must have exactly the expected ids of findings."""
     command = f"why {options}"
-    diagnosis = json.loads(
-        rdg(f"{command} --json", *files, status=None).stdout or "{}")
+    diagnosis = json.loads(rdg(f"{command} --json", *files, status=None,
+                               program=program).stdout or "{}")
     found = [finding["id"] for finding in diagnosis.get("findings", ())]
-    diagnosis["text"] = rdg(command, *files, status=int(bool(found))).stdout
+    diagnosis["text"] = rdg(command, *files, status=int(bool(found)),
+                            program=program).stdout
     if found != expected.split():
         raise Failure(f"expected [{expected}], but:\n{diagnosis['text']}")
     # Without the line breaks, for searching.

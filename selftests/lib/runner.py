@@ -14,7 +14,7 @@ from .kernel import DEFAULT_KERNEL, get_kernel, kernel_name
 from .registry import Test, discover
 from .report import note, report
 from .watch import Failure
-from .workspace import TOP, Workspace
+from .workspace import RELEASE, TOP, Workspace
 
 FAST_KERNEL = "stock-6.12"
 
@@ -127,6 +127,8 @@ def run(tests: list[Test], patterns: list[str]) -> None:
                     workspace.build_module(kernel)
         print("TAP version 13")
         note(f"console logs are in {workspace.directory}")
+        if workspace.module == RELEASE:
+            note("guests load the last release's module, not the tree's")
         for shapes in sorted(groups, key=lambda key: (len(key), key)):
             run_group(workspace, shapes, groups[shapes], patterns)
         report.finish()
@@ -150,5 +152,8 @@ def main() -> int:
         run(tests, patterns)
     except subprocess.CalledProcessError as error:
         print(f"Bail out! {error.cmd[0]} failed")
+        return 1
+    except Failure as error:
+        print(f"Bail out! {error}")
         return 1
     return 0 if report.passed and not report.failed else 1

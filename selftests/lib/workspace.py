@@ -13,13 +13,31 @@ import time
 from pathlib import Path
 
 from .kernel import BOOT, TOP, Kernel
+from .watch import Failure
 
-__all__ = ["TOP", "Workspace"]
+__all__ = ["RELEASE", "TOP", "TREE", "Workspace", "release"]
+
+# The builds of the module that a guest can load.
+TREE = "tree"
+RELEASE = "release"
+
+
+def release(*part: str) -> Path:
+    """A part of the last release, from the cache; see scripts/release.sh."""
+    done = subprocess.run([TOP / "scripts/release.sh", *part],
+                          capture_output=True, text=True)
+    if done.returncode:
+        raise Failure(done.stderr.rstrip())
+    return Path(done.stdout.rstrip("\n"))
 
 
 class Workspace:
     def __init__(self, purpose: str) -> None:
         self.build = Path(os.environ.get("O") or TOP / "build").resolve()
+        self.module = os.environ.get("RDG_MODULE") or TREE
+        if self.module not in (TREE, RELEASE):
+            raise SystemExit(f"MODULE is {TREE} or {RELEASE}, "
+                             f"not {self.module}")
         runs = self.build / "runs"
         runs.mkdir(parents=True, exist_ok=True)
         self.directory = Path(tempfile.mkdtemp(
@@ -36,13 +54,26 @@ class Workspace:
         for path in self.files, programs, *programs.iterdir():
             path.chmod(0o755)
 
-    def build_module(self, kernel: Kernel) -> None:
-        """Provide /run/rdg/KERNEL/*.ko."""
-        modules = self.files / kernel.name
+    def build_module(self, kernel: Kernel, module: str = "") -> None:
+        """Provide /run/rdg/MODULE-KERNEL/*.ko, by default of the run's."""
+        module = module or self.module
+        modules = self.files / f"{module}-{kernel.name}"
         with self._building:
-            if not modules.exists():
+            if modules.exists():
+                return
+            if module == RELEASE:
+                shutil.copytree(release("module", kernel.name), modules)
+            else:
                 subprocess.run([TOP / "scripts/module.sh", kernel.name,
                                 self.build / kernel.name, modules], check=True)
+
+    def release_programs(self) -> str:
+        """Provide the release's programs, and say where guests find them."""
+        programs = self.files / "release-bin"
+        with self._building:
+            if not programs.exists():
+                shutil.copytree(release("programs"), programs)
+        return f"/run/rdg/{programs.name}"
 
     def __enter__(self) -> "Workspace":
         return self
