@@ -2,13 +2,18 @@
 """Snapshots as files: saved long ago, mailed, pasted and damaged."""
 
 import copy
+import functools
 import itertools
 import json
+import os
 import re
+import subprocess
+from pathlib import Path
 from typing import Any, Iterator
 
-from lib import TOP, test
-from lib.program import check_metrics, is_plain, rdg, why
+from lib import TOP, Guest, test, wait_for
+from lib.links import PATIENT, connection, tune
+from lib.program import PROGRAM, check_metrics, is_plain, rdg, why
 
 # A real cut, saved by release 0.1.0. Never regenerate these: they show that
 # old snapshots still open.
@@ -100,6 +105,181 @@ def from_a_later_release() -> None:
     drop, = snapshot["connections"][0]["history"]
     drop["cause"]["cause"] = drop["peer_cause"]["cause"] = "novel"
     assert "does not know" in why("unexplained_drop", snapshot)["words"]
+
+
+@functools.cache
+def later_program() -> Path:
+    """Build rdg as a later release would, with more members in each record."""
+    top = PROGRAM.parent / "later"
+    members = "__aligned_u64 later_total, later_level, later_ms;\n"
+    fields = """FIELD(later_total, TOTAL, .metric = "A total"),
+                FIELD(later_level, NUMBER, .metric = "A level"),
+                FIELD(later_ms, AGE, .metric = "An age"),\n"""
+    records = "module|connection|drop|stall|socket|host|port"
+    structure = rf"(?ms)^struct (?:rdg_info_)?(?:{records}) {{.*?^(?=}};)"
+    edits = {
+        "include/uapi/linux/rdg.h": (structure, members, 5),
+        "tools/rdg/snapshot.h": (structure.replace("connection|", ""),
+                                 members, 2),
+        "tools/rdg/fields.c": (
+            rf"(?ms)^const struct field (?:{records})_fields.*?^(?=\t{{}})",
+            fields, 7)}
+
+    for path in (*TOP.glob("tools/**/*.[ch]"), *TOP.glob("net/rdg/*.h"),
+                 *TOP.glob("include/**/*.h"), TOP / "tools/Makefile"):
+        name, text = str(path.relative_to(TOP)), path.read_text()
+        if name in edits:
+            pattern, addition, expected = edits[name]
+            text, count = re.subn(pattern, rf"\g<0>{addition}", text)
+            assert count == expected, name
+        (top / name).parent.mkdir(parents=True, exist_ok=True)
+        (top / name).write_text(text)
+    subprocess.run(["make", "-s", f"-j{os.cpu_count()}", "-C", top / "tools",
+                    f"O={top}", "CFLAGS=-O0", top / "rdg"], check=True,
+                   env={**os.environ, "MAKEFLAGS": ""})
+    return top / "rdg"
+
+
+def later_rdg(command: str, *snapshots: Any) -> str:
+    return rdg(command, *snapshots, program=later_program()).stdout
+
+
+def with_every_record() -> Any:
+    snapshot = saved("a-after")
+    snapshot["connections"][0]["stalls"].append(
+        {"port": 1, "reason": "full", "queued_bytes": 1, "oldest_ms": 1})
+    snapshot["sockets"][0]["flags"] = ["bound"]
+    return snapshot
+
+
+def records(snapshot: Any) -> list[Any]:
+    """One record of each kind. The first five are the module's."""
+    entry = snapshot["connections"][0]
+    return [snapshot["module"], entry, entry["history"][0], entry["stalls"][0],
+            snapshot["sockets"][0], snapshot["host"], snapshot["ports"][0]]
+
+
+@test()
+def added_members_are_optional() -> None:
+    added = {"later_total": 7, "later_level": 0, "later_ms": 2000}
+    metrics = {"later_total": ("later_total_total", 7),
+               "later_level": ("later_level", 0),
+               "later_ms": ("later_seconds", 2)}
+
+    def having(*names: str) -> Any:
+        snapshot = with_every_record()
+        for record in records(snapshot):
+            record.update({name: added[name] for name in names})
+        return snapshot
+
+    for count in range(len(added) + 1):
+        for names in itertools.combinations(added, count):
+            snapshot = having(*names)
+            again = json.loads(later_rdg("info --json --file", snapshot))
+            assert again == {key: snapshot[key] for key in again}, names
+            samples = check_metrics(later_rdg("metrics", snapshot))
+            assert {(series.partition("{")[0], value)
+                    for series, value in samples.items()
+                    if "later" in series} == {
+                (f"rdg_{kind}_{metrics[name][0]}", metrics[name][1])
+                for name in names for kind in ("connection", "socket")}
+            assert "later" not in later_rdg("diff", snapshot, snapshot)
+
+    def changes(before: Any, after: Any) -> list[str]:
+        return re.findall(r"later_\w+ +(.*)", later_rdg("diff", before, after))
+
+    # Once each for the connection, the socket and the RDMA port.
+    old, new = having(), having(*added)
+    assert changes(old, new) == ["not known -> 7", "not known -> 0"] * 3
+    assert changes(new, old) == ["7 -> not known", "0 -> not known"] * 3
+    added["later_total"] = 9
+    assert changes(new, having(*added)) == ["7 -> 9 (+2)"] * 3
+    why("lost_packets", old, saved("b-after"), program=later_program())
+
+    new["connections"][0]["later_total"] = None
+    assert "later_total should be a whole number" in rdg(
+        "metrics", new, status=2, program=later_program()).stderr
+
+
+@test()
+def first_members_are_required() -> None:
+    snapshot = with_every_record()
+    fault = snapshot["connections"][0]["last_cause"]
+    del fault["text"]
+    for record in *records(snapshot), fault:
+        for name in list(record):
+            value = record.pop(name)
+            done = rdg("metrics", snapshot, status=2)
+            assert done.stderr.endswith(f".{name} is missing\n"), done
+            record[name] = value
+
+
+@test(kernels="stock-6.12")
+def from_an_older_module(a: Guest, b: Guest) -> None:
+    """To the later program, each of this module's records is short."""
+    a.write("/tmp/later", later_program().read_bytes())
+    tune(a, b, **PATIENT, rmem_default=4096)
+    a.run(f"chmod +x /tmp/later && rdg ping -c 1 -W 0 {b.addr} && "
+          f"rdg reset {b.addr}")
+    # Nothing drains the pipe, so this reader soon stops reading.
+    b.spawn(f"rdg recv {b.addr}:4000 | sleep infinity").expect("listening")
+    a.spawn(f"rdg send {b.addr}:4000 </dev/zero")
+
+    def with_a_stall() -> Any:
+        snapshot = json.loads(a.run("/tmp/later snapshot").stdout)
+        return snapshot if snapshot["connections"][0]["stalls"] else None
+
+    snapshot = wait_for(with_a_stall, "a stall")
+    for record, first in zip(records(snapshot)[:5],
+                             records(with_every_record())):
+        assert set(first) <= set(record), record
+        assert not any(name.startswith("later") for name in record), record
+    assert (snapshot["connections"][0]["peer_instance"]
+            == connection(a, b)["peer_instance"]
+            == b.info()["module"]["instance"])
+    samples = check_metrics(a.run("/tmp/later metrics").stdout)
+    assert any(series.startswith("rdg_socket_") for series in samples)
+    assert not any("later_" in series for series in samples), samples
+
+
+@test()
+def counters_and_settings_come_and_go() -> None:
+    before, after = saved("a-before"), saved("a-after")
+    del before["counters"]["tx_datagrams"], after["counters"]["rx_datagrams"]
+    del before["settings"]["ring_depth"], after["settings"]["frame_size"]
+    del before["ports"][0]["counters"]["retry_exceeded_err"]
+    after["counters"]["novel"] = 0
+
+    def unknown() -> set[str]:
+        return {" ".join(line.split())
+                for line in rdg("diff", before, after).stdout.splitlines()
+                if "not known" in line}
+
+    sent, received = (after["counters"]["tx_datagrams"],
+                      before["counters"]["rx_datagrams"])
+    settings = {"ring_depth not known -> 32", "frame_size 32768 -> not known"}
+    port = {"retry_exceeded_err not known -> 1"}
+    assert unknown() == settings | port | {
+        f"tx_datagrams not known -> {sent}", "novel not known -> 0",
+        f"rx_datagrams {received} -> not known"}
+
+    samples = check_metrics(rdg("metrics", after).stdout)
+    assert samples["rdg_novel_total"] == 0
+    assert "rdg_rx_datagrams_total" not in samples
+
+    # A rise can be told only if the earlier snapshot has the counter.
+    rise = "retry_exceeded_err 1 (+1)"
+    assert rise in why("lost_packets", saved("a-before"), after)["words"]
+    words = why("lost_packets", before, after)["words"]
+    assert "retry_exceeded_err 1" in words and rise not in words
+
+    # After an upgrade, even a new counter is known to have started at zero.
+    after["module"]["instance"] = "1"
+    assert unknown() == settings | port
+    assert re.search(rf"tx_datagrams +0 -> {sent} ",
+                     rdg("diff", before, after).stdout)
+    before["settings"] = {}
+    assert unknown() == port
 
 
 @test()

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * From JSON to a snapshot. Unknown members are ignored, but a missing or
- * misshapen one is an error: taken as zero, it would become false evidence.
+ * From JSON to a snapshot. Unknown members are ignored. Taken as zero, a missing
+ * or misshapen one would become false evidence, so it is an error, except that
+ * a missing optional one is marked as not known.
  */
 #include <ctype.h>
 #include <stdio.h>
@@ -63,6 +64,12 @@ static struct node member(const struct node *object, const char *key)
 	if (!json_object_object_get_ex(object->json, key, &node.json))
 		reject(&node, "is missing");
 	return node;
+}
+
+static bool has_member(const struct node *object, const char *key)
+{
+	expect(object, json_type_object);
+	return json_object_object_get_ex(object->json, key, NULL);
 }
 
 static const char *string_of(const struct node *node)
@@ -152,9 +159,14 @@ static void decode_record(const struct node *object, const struct field *fields,
 			  void *record)
 {
 	for (const struct field *field = fields; field->name; field++) {
-		struct node node = member(object, field->name);
 		void *at = (char *)record + field->offset;
+		struct node node;
 
+		if (field_optional(field) && !has_member(object, field->name)) {
+			field_forget(fields, field, record);
+			continue;
+		}
+		node = member(object, field->name);
 		if (field->kind == FIELD_TEXT)
 			snprintf(at, field->size, "%s", string_of(&node));
 		else if (field->kind == FIELD_ADDRESS)

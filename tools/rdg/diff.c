@@ -7,6 +7,8 @@
 #include "fields.h"
 #include "snapshot.h"
 
+#define NOT_KNOWN "not known"
+
 /* A heading that is printed only once something comes under it. */
 static const char *pending_heading;
 static bool changed;
@@ -36,24 +38,29 @@ static void diff_total(const char *name, __u64 old, __u64 new)
 		       text("+%llu", new - old) : "started again");
 }
 
-static void diff_counters(const struct values *before, const struct values *after)
+static void diff_level(const char *name, __u64 old, __u64 new)
 {
-	for_each(new, after) {
-		const struct value *old = values_find(before, new->name);
-
-		diff_total(escaped(new->name), old ? old->value : 0, new->value);
-	}
+	if (old != new)
+		change("%-24s %llu -> %llu", name, old, new);
 }
 
-static void diff_settings(const struct values *before, const struct values *after)
+/* @compare gets those that both have. The rest have no difference to show. */
+static void diff_values(const struct values *before, const struct values *after,
+			void (*compare)(const char *name, __u64 old, __u64 new))
 {
 	for_each(new, after) {
 		const struct value *old = values_find(before, new->name);
 
-		if (old && old->value != new->value)
-			change("%-24s %llu -> %llu", escaped(new->name),
-			       old->value, new->value);
+		if (old)
+			compare(escaped(new->name), old->value, new->value);
+		else
+			change("%-24s %s -> %llu", escaped(new->name), NOT_KNOWN,
+			       new->value);
 	}
+	for_each(old, before)
+		if (!values_find(after, old->name))
+			change("%-24s %llu -> %s", escaped(old->name), old->value,
+			       NOT_KNOWN);
 }
 
 /* Ages are left out: they always change. */
@@ -61,22 +68,28 @@ static void diff_record(const struct field *fields, const void *old,
 			const void *new)
 {
 	for (const struct field *field = fields; field->name; field++) {
-		if (field->kind == FIELD_AGE ||
+		bool had = field_known(fields, field, old);
+		bool has = field_known(fields, field, new);
+
+		if (field->kind == FIELD_AGE)
+			continue;
+		if (had == has &&
 		    !memcmp(field_at(field, old), field_at(field, new), field->size))
 			continue;
-		if (field->kind == FIELD_TOTAL)
+		if (had && has && field->kind == FIELD_TOTAL)
 			diff_total(field->name, field_get(field, old),
 				   field_get(field, new));
 		else
 			change("%-24s %s -> %s", field->name,
-			       field_text(field, old), field_text(field, new));
+			       had ? field_text(field, old) : NOT_KNOWN,
+			       has ? field_text(field, new) : NOT_KNOWN);
 	}
 }
 
 static void show_new_totals(const struct field *fields, const void *new)
 {
 	for (const struct field *field = fields; field->name; field++)
-		if (field->kind == FIELD_TOTAL)
+		if (field->kind == FIELD_TOTAL && field_known(fields, field, new))
 			diff_total(field->name, 0, field_get(field, new));
 }
 
@@ -195,7 +208,7 @@ static void diff_ports(const struct snapshot *before, const struct snapshot *aft
 			continue;
 		}
 		diff_record(port_fields, old, new);
-		diff_counters(&old->counters, &new->counters);
+		diff_values(&old->counters, &new->counters, diff_total);
 	}
 }
 
@@ -214,19 +227,34 @@ static void diff_module(const struct snapshot *before, const struct snapshot *af
 		       escaped(after->host.kernel));
 }
 
+static void diff_settings(const struct snapshot *before, const struct snapshot *after)
+{
+	heading("Settings");
+	/* There are none without the module, or in another network namespace. */
+	if (before->settings.count && after->settings.count)
+		diff_values(&before->settings, &after->settings, diff_level);
+}
+
+static void diff_counters(const struct snapshot *before, const struct snapshot *after)
+{
+	heading("Counters");
+	if (same_instance(before, after)) {
+		diff_values(&before->counters, &after->counters, diff_total);
+		return;
+	}
+	/* Every counter was zero when the module was loaded. */
+	for_each(new, &after->counters)
+		diff_total(escaped(new->name), 0, new->value);
+}
+
 static void diff(struct snapshot *before, struct snapshot *after)
 {
-	static const struct values zeros;
-
 	printf("%s, from %s to %s (%s)\n", escaped(after->host.name),
 	       escaped(before->host.time), escaped(after->host.time),
 	       duration_text(llabs(elapsed_ms(before, after))));
 	diff_module(before, after);
-	heading("Settings");
-	diff_settings(&before->settings, &after->settings);
-	heading("Counters");
-	diff_counters(same_instance(before, after) ? &before->counters : &zeros,
-		      &after->counters);
+	diff_settings(before, after);
+	diff_counters(before, after);
 	diff_connections(before, after);
 	diff_sockets(before, after);
 	diff_ports(before, after);

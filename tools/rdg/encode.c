@@ -90,8 +90,10 @@ static json_object *encode_record(const struct field *fields,
 {
 	json_object *object = new_object();
 
+	/* Null already means "never" or "none", so what is not known is left out. */
 	for (const struct field *field = fields; field->name; field++)
-		put(object, field->name, encode_field(field, record));
+		if (field_known(fields, field, record))
+			put(object, field->name, encode_field(field, record));
 	return object;
 }
 

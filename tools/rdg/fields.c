@@ -1,5 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The members of each record. Their names are part of the snapshot format. */
+/*
+ * The members of each record. Their names are part of the snapshot format.
+ *
+ * LAST_REQUIRED ends version 1's first set, and never changes. Structures grow
+ * only at their ends, so a new member is optional without saying so.
+ */
+#include <string.h>
+
 #include "fields.h"
 #include "snapshot.h"
 
@@ -10,10 +17,12 @@
 	.offset = offsetof(struct RECORD, member),		\
 	.size = sizeof_field(member),				\
 	.kind = FIELD_##type,					\
+	.last_required = offsetof(struct RECORD, LAST_REQUIRED), \
 	__VA_ARGS__						\
 }
 
 #define RECORD rdg_info_module
+#define LAST_REQUIRED version
 const struct field module_fields[] = {
 	FIELD(instance, INSTANCE),
 	FIELD(uptime_ms, AGE),
@@ -26,7 +35,9 @@ const struct field module_fields[] = {
 };
 
 #undef RECORD
+#undef LAST_REQUIRED
 #define RECORD rdg_info_connection
+#define LAST_REQUIRED last_error_ms
 const struct field connection_fields[] = {
 	FIELD(local, ADDRESS),
 	FIELD(peer, ADDRESS),
@@ -83,7 +94,9 @@ const struct field connection_fields[] = {
 };
 
 #undef RECORD
+#undef LAST_REQUIRED
 #define RECORD rdg_info_drop
+#define LAST_REQUIRED unacked_bytes
 const struct field drop_fields[] = {
 	FIELD(age_ms, AGE),
 	FIELD(lifetime_ms, AGE),
@@ -108,7 +121,9 @@ const struct field drop_fields[] = {
 };
 
 #undef RECORD
+#undef LAST_REQUIRED
 #define RECORD rdg_info_stall
+#define LAST_REQUIRED oldest_ms
 const struct field stall_fields[] = {
 	FIELD(port, NUMBER),
 	FIELD(reason, ENUM, .names = &stall_names),
@@ -118,7 +133,9 @@ const struct field stall_fields[] = {
 };
 
 #undef RECORD
+#undef LAST_REQUIRED
 #define RECORD rdg_info_socket
+#define LAST_REQUIRED failures
 const struct field socket_fields[] = {
 	FIELD(local, ADDRESS),
 	FIELD(port, NUMBER),
@@ -145,7 +162,9 @@ const struct field socket_fields[] = {
 };
 
 #undef RECORD
+#undef LAST_REQUIRED
 #define RECORD rdg_fault
+#define LAST_REQUIRED reserved	/* it is inside others, so it cannot grow */
 const struct field fault_fields[] = {
 	FIELD(cause, ENUM, .names = &cause_names),
 	FIELD(detail, NUMBER),
@@ -154,7 +173,9 @@ const struct field fault_fields[] = {
 };
 
 #undef RECORD
+#undef LAST_REQUIRED
 #define RECORD host
+#define LAST_REQUIRED time
 const struct field host_fields[] = {
 	FIELD(name, TEXT),
 	FIELD(kernel, TEXT),
@@ -163,7 +184,9 @@ const struct field host_fields[] = {
 };
 
 #undef RECORD
+#undef LAST_REQUIRED
 #define RECORD port
+#define LAST_REQUIRED mtu
 const struct field port_fields[] = {
 	FIELD(device, TEXT),
 	FIELD(port, NUMBER),
@@ -174,6 +197,45 @@ const struct field port_fields[] = {
 	FIELD(mtu, NUMBER),
 	{}
 };
+
+bool field_optional(const struct field *field)
+{
+	return field->offset > field->last_required;
+}
+
+static __u64 lacking_bit(const struct field *fields, const struct field *field)
+{
+	__u64 bit = 1;
+
+	for (; fields < field; fields++)
+		bit <<= field_optional(fields);
+	if (!bit)
+		die("%s is beyond the 64 optional members of a record", field->name);
+	return bit;
+}
+
+static __u64 lacking_bits(const void *record)
+{
+	__u64 bits;
+
+	memcpy(&bits, record, sizeof(bits));
+	return bits;
+}
+
+bool field_known(const struct field *fields, const struct field *field,
+		 const void *record)
+{
+	return !field_optional(field) ||
+	       !(lacking_bits(record) & lacking_bit(fields, field));
+}
+
+void field_forget(const struct field *fields, const struct field *field,
+		  void *record)
+{
+	__u64 bits = lacking_bits(record) | lacking_bit(fields, field);
+
+	memcpy(record, &bits, sizeof(bits));
+}
 
 const void *field_at(const struct field *field, const void *record)
 {

@@ -22,6 +22,7 @@ struct field {
 	size_t offset;
 	size_t size;
 	enum field_kind kind;
+	size_t last_required;		/* the offset of the first set's last member */
 	const struct names *names;	/* of an enumeration or of flags */
 	const char *metric;		/* its help text, if it is one */
 };
@@ -30,6 +31,23 @@ struct field {
 extern const struct field module_fields[], connection_fields[], drop_fields[];
 extern const struct field stall_fields[], socket_fields[], fault_fields[];
 extern const struct field host_fields[], port_fields[];
+
+/* Whether it was added after version 1's first set. */
+bool field_optional(const struct field *field);
+
+/*
+ * A record from an older module or an older file lacks some optional members.
+ * They read as zero, which is not their value, so ask before using one. @fields
+ * is the table that holds @field.
+ *
+ * The first 8 bytes of the program's copy of a record, where the module's has
+ * its header, hold a bit for each member that it lacks. So a zeroed record lacks
+ * nothing.
+ */
+bool field_known(const struct field *fields, const struct field *field,
+		 const void *record);
+void field_forget(const struct field *fields, const struct field *field,
+		  void *record);
 
 const void *field_at(const struct field *field, const void *record);
 /* These two suit all kinds but text, addresses and faults. */

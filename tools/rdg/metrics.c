@@ -53,8 +53,8 @@ static void declare(const char *name, bool counter, const char *help)
 	       counter ? "counter" : "gauge");
 }
 
-static void print_field(const char *prefix, const struct field *field,
-			const struct series_list *list)
+static void print_field(const char *prefix, const struct field *fields,
+			const struct field *field, const struct series_list *list)
 {
 	const char *name = text("%s%s", prefix, field->name);
 
@@ -68,6 +68,8 @@ static void print_field(const char *prefix, const struct field *field,
 	for_each(series, list) {
 		__u64 value = field_get(field, series->record);
 
+		if (!field_known(fields, field, series->record))
+			continue;
 		if (field->kind != FIELD_AGE)
 			printf("%s{%s} %llu\n", name, series->labels, value);
 		else if (value != RDG_NEVER)
@@ -80,7 +82,7 @@ static void print_fields(const char *prefix, const struct field *fields,
 {
 	for (const struct field *field = fields; field->name; field++)
 		if (field->metric && list->count)
-			print_field(prefix, field, list);
+			print_field(prefix, fields, field, list);
 }
 
 static bool is_up(const struct connection *connection)

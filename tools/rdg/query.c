@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/param.h>
 
+#include "fields.h"
 #include "snapshot.h"
 
 static char *fetch(int fd, unsigned int what, size_t *length)
@@ -33,43 +33,60 @@ static char *fetch(int fd, unsigned int what, size_t *length)
 	}
 }
 
-/* The module may be older or newer than this program. */
-static void copy_record(void *to, size_t size,
+/*
+ * Fill the zeroed structure at @to. A newer module's record has a tail that is
+ * ignored, and an older one's lacks optional members.
+ */
+static void copy_record(void *to, const struct field *fields,
 			const struct rdg_info_header *record)
 {
-	memcpy(to, record, MIN(size, record->length));
+	for (const struct field *field = fields; field->name; field++) {
+		if (field->offset + field->size <= record->length)
+			memcpy((char *)to + field->offset, field_at(field, record),
+			       field->size);
+		else if (field_optional(field))
+			field_forget(fields, field, to);
+		else
+			die("the module returned a record without %s", field->name);
+	}
+}
+
+static void add_counter(struct values *counters,
+			const struct rdg_info_header *record)
+{
+	const struct rdg_info_counter *counter = (const void *)record;
+
+	if (record->length < offsetof(struct rdg_info_counter, meaning) +
+			     sizeof(counter->meaning))
+		die("the module returned an incomplete counter");
+	values_add(counters, counter->name, counter->meaning, counter->value);
 }
 
 static void add_to_connection(struct connection *connection,
 			      const struct rdg_info_header *record)
 {
 	if (record->type == RDG_INFO_TYPE_DROP)
-		copy_record(append(&connection->history),
-			    sizeof(struct rdg_info_drop), record);
+		copy_record(append(&connection->history), drop_fields, record);
 	else
-		copy_record(append(&connection->stalls),
-			    sizeof(struct rdg_info_stall), record);
+		copy_record(append(&connection->stalls), stall_fields, record);
 }
 
 static void add_record(struct snapshot *snapshot,
 		       const struct rdg_info_header *record)
 {
 	size_t connections = snapshot->connections.count;
-	struct rdg_info_counter counter = {};
 
 	switch (record->type) {
 	case RDG_INFO_TYPE_MODULE:
-		copy_record(&snapshot->module, sizeof(snapshot->module), record);
+		copy_record(&snapshot->module, module_fields, record);
 		snapshot->loaded = true;
 		break;
 	case RDG_INFO_TYPE_COUNTER:
-		copy_record(&counter, sizeof(counter), record);
-		values_add(&snapshot->counters, counter.name, counter.meaning,
-			   counter.value);
+		add_counter(&snapshot->counters, record);
 		break;
 	case RDG_INFO_TYPE_CONNECTION:
 		copy_record(&append(&snapshot->connections)->info,
-			    sizeof(struct rdg_info_connection), record);
+			    connection_fields, record);
 		break;
 	case RDG_INFO_TYPE_DROP:
 	case RDG_INFO_TYPE_STALL:
@@ -79,8 +96,7 @@ static void add_record(struct snapshot *snapshot,
 				  record);
 		break;
 	case RDG_INFO_TYPE_SOCKET:
-		copy_record(append(&snapshot->sockets),
-			    sizeof(struct rdg_info_socket), record);
+		copy_record(append(&snapshot->sockets), socket_fields, record);
 		break;
 	}
 }

@@ -29,6 +29,7 @@ struct connection {
 };
 
 struct host {
+	__u64 lacking;		/* see field_known() */
 	char name[72];
 	char kernel[72];
 	char time[32];
@@ -40,6 +41,7 @@ struct host_address {
 
 /* A port of an RDMA device. */
 struct port {
+	__u64 lacking;		/* see field_known() */
 	char device[64];
 	__u32 port;
 	char state[16];
