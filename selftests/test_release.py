@@ -101,6 +101,9 @@ def interoperate(dialler: Guest, acceptor: Guest) -> None:
     assert [stream.delivered_to for stream in held] == [100, 100]
     outcomes = traffic.finish()
     assert set(outcomes) == {"delivered"}, outcomes
+    # A replay can hide a record that one end does not understand.
+    for guest in dialler, acceptor:
+        assert not traffic.counters(guest)["protocol_errors"], guest.log()
     note(f"{outcomes['delivered']} datagrams")
 
 
