@@ -3,12 +3,14 @@
 obj-m += rdg.o
 
 rdg-y := $(addprefix net/rdg/, main.o addr.o netns.o quota.o sysctl.o trace.o)
+rdg-$(CONFIG_MEMCG) += net/rdg/cgroup.o
 rdg-y += $(addprefix net/rdg/proto/, codec.o engine.o flow.o gate.o handshake.o \
-	   inlet.o pack.o rx.o state.o tx.o)
+	   inlet.o pack.o rx.o state.o sweep.o tx.o)
 rdg-y += $(addprefix net/rdg/link/, link.o loop.o)
 rdg-y += $(addprefix net/rdg/rdma/, cm.o device.o listen.o loans.o qp.o recv.o \
 	   send.o)
-rdg-y += $(addprefix net/rdg/queue/, dgram.o msg.o outbox.o port.o report.o)
+rdg-y += $(addprefix net/rdg/queue/, dest.o dgram.o msg.o outbox.o port.o \
+	   report.o share.o)
 rdg-y += $(addprefix net/rdg/conn/, deliver.o expiry.o greet.o history.o info.o \
 	   io.o machine.o ping.o submit.o table.o timer.o watch.o)
 rdg-y += $(addprefix net/rdg/sock/, address.o af_rdg.o info.o rds.o rds_info.o \

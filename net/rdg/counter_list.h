@@ -51,3 +51,4 @@ RDG_COUNTER(protocol_errors, "Links dropped because the peer broke the protocol"
 RDG_COUNTER(peer_restarts, "Handshakes that found the peer restarted")
 RDG_COUNTER(reports_lost, "Outcomes and events that did not fit in an error queue")
 RDG_COUNTER(limit_hits, "Calls and requests refused at a limit of a user or the host")
+RDG_COUNTER(tx_orphans_shed, "Those of tx_failed_orphaned that were given up at max_orphan_kbytes")

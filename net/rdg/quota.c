@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/cred.h>
 #include <linux/hashtable.h>
-#include <net/sock.h>
+#include <linux/percpu_counter.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
 
 #include "quota.h"
 #include "sysctl.h"
+
+/* What a CPU may charge before it touches memory that others use. */
+#define RDG_QUOTA_BATCH SZ_128K
 
 /* Lives while it has references: one for each socket, connection and account. */
 struct rdg_user {
@@ -13,14 +18,35 @@ struct rdg_user {
 	unsigned int references;
 	unsigned int sockets;
 	unsigned int connections;
-	/* Apart, or a full send quota would stop the deliveries that empty it. */
-	atomic64_t send_bytes;
-	atomic64_t recv_bytes;
+	struct percpu_counter bytes[RDG_NR_DIRECTIONS];
 };
 
 static DEFINE_HASHTABLE(rdg_users, 6);
 /* Guards rdg_users and all of a user but its bytes. Nests inside everything. */
 static DEFINE_SPINLOCK(rdg_users_lock);
+
+static atomic64_t rdg_orphan_bytes;
+
+static void rdg_user_free(struct rdg_user *user)
+{
+	if (!user)
+		return;
+	percpu_counter_destroy(&user->bytes[RDG_SENDING]);
+	percpu_counter_destroy(&user->bytes[RDG_RECEIVING]);
+	kfree(user);
+}
+
+static struct rdg_user *rdg_user_alloc(void)
+{
+	struct rdg_user *user = kzalloc(sizeof(*user), GFP_KERNEL);
+
+	if (user && (percpu_counter_init(&user->bytes[RDG_SENDING], 0, GFP_KERNEL) ||
+		     percpu_counter_init(&user->bytes[RDG_RECEIVING], 0, GFP_KERNEL))) {
+		rdg_user_free(user);
+		return NULL;
+	}
+	return user;
+}
 
 static void rdg_user_put(struct rdg_user *user)
 {
@@ -28,7 +54,7 @@ static void rdg_user_put(struct rdg_user *user)
 	if (--user->references)
 		return;
 	hash_del(&user->node);
-	kfree(user);
+	rdg_user_free(user);
 }
 
 /* Takes one more of what @count counts, with a reference, if that is allowed. */
@@ -59,7 +85,7 @@ struct rdg_user *rdg_user_add_socket(void)
 
 	if (ns_capable_noaudit(&init_user_ns, CAP_NET_ADMIN))
 		return NULL;
-	fresh = kzalloc(sizeof(*fresh), GFP_KERNEL);
+	fresh = rdg_user_alloc();
 	if (!fresh)
 		return ERR_PTR(-ENOMEM);
 
@@ -77,7 +103,7 @@ struct rdg_user *rdg_user_add_socket(void)
 	rdg_user_put(user);
 	spin_unlock_bh(&rdg_users_lock);
 
-	kfree(fresh);
+	rdg_user_free(fresh);
 	return allowed ? user : ERR_PTR(-EDQUOT);
 }
 
@@ -93,7 +119,8 @@ bool rdg_user_may_connect(struct rdg_user *user)
 	return !user || READ_ONCE(user->connections) < rdg_sysctl(max_user_connections);
 }
 
-bool rdg_user_add_connection(struct rdg_user *user)
+/* With @force, the connection exists anyway, and counts even beyond the limit. */
+bool rdg_user_add_connection(struct rdg_user *user, bool force)
 {
 	bool allowed;
 
@@ -101,7 +128,7 @@ bool rdg_user_add_connection(struct rdg_user *user)
 		return true;
 	spin_lock_bh(&rdg_users_lock);
 	allowed = rdg_user_take(user, &user->connections,
-				rdg_sysctl(max_user_connections));
+				force ? INT_MAX : rdg_sysctl(max_user_connections));
 	spin_unlock_bh(&rdg_users_lock);
 	return allowed;
 }
@@ -112,100 +139,82 @@ void rdg_user_remove_connection(struct rdg_user *user)
 		rdg_user_give(user, &user->connections);
 }
 
-void rdg_account_open(struct rdg_account *account, struct rdg_user *user, struct sock *sk)
+void rdg_account_open(struct rdg_account *account, struct rdg_user *user,
+		      enum rdg_direction direction)
 {
-	*account = (struct rdg_account){ .user = user, .sk = sk, .slack = RDG_ACCOUNT_STEP };
+	*account = (struct rdg_account){ .user = user, .direction = direction };
 	if (!user)
 		return;
-	account->total = sk ? &user->recv_bytes : &user->send_bytes;
 	spin_lock_bh(&rdg_users_lock);
 	user->references++;
 	spin_unlock_bh(&rdg_users_lock);
 }
 
-/* The charge is kept out of sk_forward_alloc, where others could reclaim it. */
-static bool rdg_cgroup_charge(struct sock *sk, int amount)
+static void rdg_account_add(struct rdg_account *account, s64 bytes)
 {
-	if (!__sk_mem_schedule(sk, amount, SK_MEM_RECV))
-		return false;
-	sk_mem_charge(sk, amount);
-	return true;
+	account->used += bytes;
+	if (account->user)
+		percpu_counter_add_batch(&account->user->bytes[account->direction], bytes,
+					 RDG_QUOTA_BATCH);
+	if (unlikely(account->orphaned))
+		atomic64_add(bytes, &rdg_orphan_bytes);
 }
 
-static void rdg_cgroup_uncharge(struct sock *sk, int amount)
+/**
+ * rdg_account_close_socket() - let a queue outlive its socket
+ * @account: the queue's account
+ * @remains: the size of the queue itself, which the cap on sockets no longer bounds
+ */
+void rdg_account_close_socket(struct rdg_account *account, u32 remains)
 {
-	sk_mem_charge(sk, -amount);
-	__sk_mem_reclaim(sk, amount);
-}
-
-/* The socket is going away; the user pays only for what is still arriving. */
-void rdg_account_orphan(struct rdg_account *account)
-{
-	account->slack = 0;
-	rdg_account_uncharge(account, 0);
-	if (account->charged)
-		rdg_cgroup_uncharge(account->sk, account->charged);
-	account->sk = NULL;
+	rdg_account_add(account, remains);
+	rdg_cgroup_account_close(&account->cgroup);
+	account->orphaned = account->direction == RDG_SENDING;
+	if (account->orphaned)
+		atomic64_add(account->used, &rdg_orphan_bytes);
 }
 
 void rdg_account_close(struct rdg_account *account)
 {
+	rdg_account_add(account, -account->used);
 	if (!account->user)
 		return;
-	atomic64_sub(account->charged, account->total);
 	spin_lock_bh(&rdg_users_lock);
 	rdg_user_put(account->user);
 	spin_unlock_bh(&rdg_users_lock);
 }
 
-static int rdg_account_raise(struct rdg_account *account, u32 amount)
+static bool rdg_account_exceeds_quota(struct rdg_account *account)
 {
 	s64 limit = (s64)rdg_sysctl(max_user_kbytes) << 10;
+
+	return account->user &&
+	       __percpu_counter_compare(&account->user->bytes[account->direction], limit,
+					RDG_QUOTA_BATCH) > 0;
+}
+
+int rdg_account_charge(struct rdg_account *account, u32 bytes)
+{
+	u64 before = account->used;
 	int err = 0;
 
-	if (account->total && atomic64_add_return(amount, account->total) > limit)
+	rdg_account_add(account, bytes);
+	if (rdg_account_exceeds_quota(account))
 		err = -EDQUOT;
-	else if (account->sk && !rdg_cgroup_charge(account->sk, amount))
+	else if (!rdg_cgroup_account_raise(&account->cgroup, before, account->used))
 		err = -ENOMEM;
-
-	if (!err)
-		account->charged += amount;
-	else if (account->total)
-		atomic64_sub(amount, account->total);
+	if (err)
+		rdg_account_add(account, -(s64)bytes);
 	return err;
 }
 
-static u64 rdg_account_round(u64 bytes)
+void rdg_account_uncharge(struct rdg_account *account, u32 bytes)
 {
-	return round_up(bytes, max_t(u64, RDG_ACCOUNT_STEP, PAGE_SIZE));
+	rdg_account_add(account, -(s64)bytes);
+	rdg_cgroup_account_lower(&account->cgroup, account->used);
 }
 
-int rdg_account_charge(struct rdg_account *account, u32 cost)
+bool rdg_orphans_exceed_limit(void)
 {
-	u64 used = account->used + cost;
-	int err;
-
-	if (used > account->charged) {
-		err = rdg_account_raise(account, rdg_account_round(used) - account->charged);
-		if (err)
-			return err;
-	}
-	account->used = used;
-	return 0;
-}
-
-void rdg_account_uncharge(struct rdg_account *account, u32 cost)
-{
-	u64 keep;
-
-	account->used -= cost;
-	keep = rdg_account_round(account->used + account->slack);
-	if (account->charged <= keep)
-		return;
-
-	if (account->total)
-		atomic64_sub(account->charged - keep, account->total);
-	if (account->sk)
-		rdg_cgroup_uncharge(account->sk, account->charged - keep);
-	account->charged = keep;
+	return atomic64_read(&rdg_orphan_bytes) > (s64)rdg_sysctl(max_orphan_kbytes) << 10;
 }

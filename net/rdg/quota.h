@@ -1,46 +1,49 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Limits for each user. A NULL user is privileged and has none. */
+/* Limits for each user, of which a NULL one is spared, and the host's on orphans. */
 #ifndef _RDG_QUOTA_H
 #define _RDG_QUOTA_H
 
-#include <linux/atomic.h>
-#include <linux/sizes.h>
 #include <linux/types.h>
 
-struct rdg_user;
-struct sock;
+#include "cgroup.h"
 
-/* Accounts charge in steps, so that most datagrams touch nothing shared. */
-#define RDG_ACCOUNT_STEP SZ_16K
+struct rdg_user;
+
+/* Apart, or a full send quota would stop the deliveries that empty it. */
+enum rdg_direction {
+	RDG_SENDING,
+	RDG_RECEIVING,
+	RDG_NR_DIRECTIONS
+};
 
 /**
  * struct rdg_account - the memory of one queue; guarded by that queue's lock
  * @user: whose quota it counts against; a reference
- * @total: that user's bytes in this direction
- * @sk: for a receive queue, the socket whose cgroup pays
- * @used: the cost of what the queue holds
- * @charged: what has been charged for it
- * @slack: how much more than @used may stay charged
+ * @cgroup: for a receive queue, whose memory is allocated in no task's name
+ * @used: the bytes that the queue holds
+ * @direction: an &enum rdg_direction
+ * @orphaned: it sends, and its socket has closed
  */
 struct rdg_account {
 	struct rdg_user *user;
-	atomic64_t *total;
-	struct sock *sk;
+	struct rdg_cgroup_account cgroup;
 	u64 used;
-	u64 charged;
-	u32 slack;
+	u8 direction;
+	bool orphaned;
 };
 
 struct rdg_user *rdg_user_add_socket(void);
 void rdg_user_remove_socket(struct rdg_user *user);
 bool rdg_user_may_connect(struct rdg_user *user);
-bool rdg_user_add_connection(struct rdg_user *user);
+bool rdg_user_add_connection(struct rdg_user *user, bool force);
 void rdg_user_remove_connection(struct rdg_user *user);
 
-void rdg_account_open(struct rdg_account *account, struct rdg_user *user, struct sock *sk);
-void rdg_account_orphan(struct rdg_account *account);
+void rdg_account_open(struct rdg_account *account, struct rdg_user *user,
+		      enum rdg_direction direction);
+void rdg_account_close_socket(struct rdg_account *account, u32 remains);
 void rdg_account_close(struct rdg_account *account);
-int rdg_account_charge(struct rdg_account *account, u32 cost);
-void rdg_account_uncharge(struct rdg_account *account, u32 cost);
+int rdg_account_charge(struct rdg_account *account, u32 bytes);
+void rdg_account_uncharge(struct rdg_account *account, u32 bytes);
+bool rdg_orphans_exceed_limit(void);
 
 #endif /* _RDG_QUOTA_H */

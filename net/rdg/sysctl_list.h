@@ -31,6 +31,8 @@ RDG_SYSCTL(rmem_default, 4194304, 4096, 268435456)
 RDG_SYSCTL(max_connections, 2048, 1, 1048576)
 RDG_SYSCTL(max_incoming, 1024, 0, 1048576)
 RDG_SYSCTL(max_reports, 1024, 1, 65536)
+/* Replaced at load by an eighth of the host's memory. */
+RDG_SYSCTL(max_orphan_kbytes, 131072, 0, INT_MAX)
 /* These spare sockets that were made with CAP_NET_ADMIN. */
 RDG_SYSCTL(max_user_connections, 512, 0, 1048576)
 RDG_SYSCTL(max_user_sockets, 4096, 0, 16777216)

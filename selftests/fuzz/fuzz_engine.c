@@ -60,17 +60,23 @@ static void relink(u8 choice)
 	bool resumed = !(choice & 0x10);
 
 	rdg_engine_stop(engine);
-	rdg_engine_start(engine, &terms, RDG_ROLE_SELF - (choice >> 5) % 3, resumed);
+	rdg_fake_start(&end, &terms, RDG_ROLE_SELF - (choice >> 5) % 3, resumed);
 	if (!resumed)
 		memset(last_id, 0, sizeof(last_id));
 }
 
 static void feed(struct rdg_fake_frame *frame)
 {
+	struct rdg_inlet *inlet;
+
 	if (rdg_fake_input(&end, frame))
 		relink(0);
 	else
 		rdg_credits_repost(&engine->credits, 1);
+
+	/* A peer that has admitted to seeing an ack cannot rely on the mark any more. */
+	list_for_each_entry(inlet, &engine->rx.marks.obsolete, link)
+		last_id[inlet->port] = 0;
 }
 
 static void take_record(struct input *input, struct rdg_record *record, u64 floor)
@@ -190,6 +196,8 @@ static void step(struct input *input)
 		feed_records(input);
 		break;
 	case 5 ... 7:
+		for (index = 0; index < choice / 32 * 2; index++)
+			rdg_engine_tidy(engine);
 		rdg_fake_collect(&end);
 		transmit(choice & 0x10);
 		break;

@@ -24,6 +24,9 @@
 
 #define RDG_HISTORY 8
 
+/* Datagrams, ports or sockets to handle in one hold of a lock, in a walk of any length. */
+#define RDG_STEP 256
+
 /* How often something has happened, and when it last did. */
 struct rdg_tally {
 	u64 count;
@@ -72,6 +75,7 @@ struct rdg_history {
  * struct rdg_conn - a connection
  * @node: in the table
  * @list: in the table's list, oldest first
+ * @idle: while it is not @active, in line to be evicted; see table.c
  * @key: its name there
  * @rn: where to count
  * @lock: guards all below, and its links
@@ -82,9 +86,16 @@ struct rdg_history {
  * @session: what both sides must remember for ids to stay valid
  * @terms: our offer, and then what was agreed
  * @requests: links that hold a peer's request, oldest first
- * @watches: sockets that want events about the peer
+ * @watches: the &struct rdg_peer of each socket that wants events about the peer
+ * @untold: those of them that have yet to be given @event
+ * @event: an &enum rdg_report_kind
+ * @granted: inlets whose grants wait to be collected
+ * @granted_lock: guards @granted, since a grant is made without @lock
+ * @orphans: the datagrams of closed sockets, the latest last
+ * @orphan_bytes: their memory
  * @deadlines: the datagrams that have one, soonest first
  * @user: who is charged while it is @active and not @incoming
+ * @billed_at: when that user last had a use for it
  * @attempt: the number of our latest dial
  * @link_id: the number of the dial, from either side, that made the link
  * @failures: attempts and short-lived links in a row
@@ -108,7 +119,7 @@ struct rdg_history {
  * @ticking: see @tick_at
  * @dead: it has left the table
  * @work: makes the transitions, and may block for long
- * @io_work: sends what a grant allows, or what the pump had no budget for
+ * @io_work: goes on where the pump had to stop, and after a grant
  * @tick: checks the times above
  * @ack_timer: sends an ack that found no frame to ride on
  * @history: for the operator
@@ -118,6 +129,7 @@ struct rdg_history {
 struct rdg_conn {
 	struct rhash_head node;
 	struct list_head list;
+	struct list_head idle;
 	struct rdg_key key;
 	struct rdg_net *rn;
 	spinlock_t lock; /* taken with bottom halves off */
@@ -129,8 +141,15 @@ struct rdg_conn {
 	struct rdg_hello terms;
 	struct list_head requests;
 	struct list_head watches;
+	struct list_head untold;
+	u8 event;
+	struct list_head granted;
+	spinlock_t granted_lock; /* nests inside a port's */
+	struct list_head orphans;
+	u64 orphan_bytes;
 	struct rb_root_cached deadlines;
 	struct rdg_user *user;
+	unsigned long billed_at;
 	u32 attempt;
 	u32 link_id;
 	u32 failures;
@@ -162,6 +181,7 @@ struct rdg_conn {
 	struct rcu_head rcu;
 };
 
+/* Called under the lock. A walk calls it again, after a break, while it returns -EAGAIN. */
 typedef int (*rdg_conn_fn)(struct rdg_conn *conn, void *arg);
 
 /* For the socket layer and the module. */
@@ -175,9 +195,12 @@ bool rdg_conn_request(struct rdg_link *link, const struct rdg_key *key,
 int rdg_conn_send(const struct rdg_key *key, struct rdg_msg *msg);
 void rdg_conn_cancel(const struct rdg_key *key, struct rdg_outbox *box, u16 port);
 void rdg_conn_orphan(const struct rdg_key *key, struct rdg_outbox *box, u16 port);
+void rdg_conns_shed_orphans(void);
 void rdg_conn_unwatch_all(struct rdg_outbox *box);
 void rdg_conn_describe(const struct rdg_conn *conn, struct rdg_info_connection *info);
 bool rdg_conn_describe_drop(const struct rdg_conn *conn, u32 nth, struct rdg_info_drop *info);
-bool rdg_flow_describe_stall(const struct rdg_flow *flow, struct rdg_info_stall *info);
+bool rdg_conn_describe_stall(const struct rdg_conn *conn, u32 *port, struct rdg_info_stall *info);
+void rdg_conn_list_begin(struct rdg_conn *conn);
+const struct rdg_out *rdg_conn_list_next(struct rdg_conn *conn);
 
 #endif /* _RDG_CONN_H */

@@ -2,8 +2,9 @@
 /*
  * The protocol's host: its datagrams come from outboxes and go to ports.
  *
- * An inlet's sink is a reference to a port, kept from one datagram to the next.
- * Port 0 has none: its datagrams are pings, and their payload is ignored.
+ * An inlet's sink is a reference to a port, kept for as long as the inlet or until
+ * another socket has the port. Port 0 has none: its datagrams are pings, and their
+ * payload is ignored.
  */
 #include "internal.h"
 #include "queue/port.h"
@@ -39,6 +40,8 @@ static void rdg_host_resolve(struct rdg_host *host, struct rdg_out *out,
 	}
 
 	rdg_conn_clear_expiry(conn, msg);
+	if (msg->orphan)
+		conn->orphan_bytes -= rdg_msg_truesize(out->len);
 	if (msg->dest) {
 		rdg_dest_resolve(msg, verdict);
 	} else {
@@ -49,34 +52,63 @@ static void rdg_host_resolve(struct rdg_host *host, struct rdg_out *out,
 
 static void rdg_host_leave(struct rdg_host *host, struct rdg_inlet *inlet)
 {
+	struct rdg_conn *conn = to_conn(host);
+
+	/* After this, no grant can come. */
 	rdg_port_leave(inlet->sink, &inlet->ticket);
-	rdg_port_put(inlet->sink);
-	inlet->sink = NULL;
+	spin_lock(&conn->granted_lock);
+	list_del_init(&inlet->granted);
+	spin_unlock(&conn->granted_lock);
 }
 
-/* On the loop link, what arrives is what we sent: it is for the peer's address. */
+static void rdg_host_release(struct rdg_host *host, struct rdg_inlet *inlet)
+{
+	rdg_port_detach(inlet->sink);
+	rdg_port_put(inlet->sink);
+}
+
+/*
+ * Makes the socket that has the inlet's port its sink. On the loop link, what
+ * arrives is what we sent, so it is for the peer's address.
+ */
+static enum rdg_refusal rdg_inlet_attach(struct rdg_conn *conn, struct rdg_inlet *inlet)
+{
+	struct rdg_port_key key = {
+		.net = conn->key.net,
+		.addr = conn->link->local ? conn->key.peer : conn->key.local,
+		.scope = conn->key.scope,
+		.number = inlet->port,
+	};
+	struct rdg_port *port = rdg_port_get(&key);
+	enum rdg_refusal refusal;
+
+	if (!port)
+		return RDG_REFUSE_UNBOUND;
+	refusal = rdg_port_attach(port);
+	if (refusal) {
+		rdg_port_put(port);
+		return refusal;
+	}
+	if (inlet->sink) {
+		rdg_host_leave(&conn->host, inlet);
+		rdg_host_release(&conn->host, inlet);
+	}
+	inlet->sink = port;
+	return RDG_REFUSE_NONE;
+}
+
 static enum rdg_refusal rdg_host_reserve(struct rdg_conn *conn, struct rdg_inlet *inlet,
 					 u32 size)
 {
-	struct rdg_port_key key;
 	enum rdg_refusal refusal;
 
 	if (inlet->sink) {
 		refusal = rdg_port_admit(inlet->sink, &inlet->ticket, size);
+		/* If that socket has closed, another may have the port by now. */
 		if (refusal != RDG_REFUSE_UNBOUND)
 			return refusal;
-		/* That socket has closed, but another may have the port by now. */
-		rdg_host_leave(&conn->host, inlet);
 	}
-
-	key.net = conn->key.net;
-	key.addr = conn->link->local ? conn->key.peer : conn->key.local;
-	key.scope = conn->key.scope;
-	key.number = inlet->port;
-	inlet->sink = rdg_port_get(&key);
-	if (!inlet->sink)
-		return RDG_REFUSE_UNBOUND;
-	return rdg_port_admit(inlet->sink, &inlet->ticket, size);
+	return rdg_inlet_attach(conn, inlet) ?: rdg_port_admit(inlet->sink, &inlet->ticket, size);
 }
 
 static enum rdg_refusal rdg_host_admit(struct rdg_host *host, struct rdg_inlet *inlet,
@@ -85,6 +117,7 @@ static enum rdg_refusal rdg_host_admit(struct rdg_host *host, struct rdg_inlet *
 	struct rdg_conn *conn = to_conn(host);
 	enum rdg_refusal refusal;
 	struct rdg_dgram *dgram;
+	struct rdg_port *port;
 
 	conn->used = jiffies;
 	if (!inlet->port) {
@@ -100,10 +133,12 @@ static enum rdg_refusal rdg_host_admit(struct rdg_host *host, struct rdg_inlet *
 	}
 	if (refusal)
 		return refusal;
+	port = inlet->sink;
+	rdg_conn_bill(conn, port->account.user);
 
 	dgram = rdg_dgram_alloc(size);
 	if (!dgram) {
-		rdg_port_unadmit(inlet->sink, size);
+		rdg_port_unadmit(port, size);
 		rdg_conn_starved(conn);
 		return RDG_REFUSE_BUSY;
 	}
@@ -166,9 +201,34 @@ static bool rdg_host_wait(struct rdg_host *host, struct rdg_inlet *inlet, u32 co
 }
 
 /* The ticket keeps the connection active: it leaves when the link drops. */
-static void rdg_host_wake(void *host)
+static void rdg_host_wake(struct rdg_ticket *ticket)
 {
-	queue_work(rdg_prompt_wq, &to_conn(host)->io_work);
+	struct rdg_inlet *inlet = container_of(ticket, struct rdg_inlet, ticket);
+	struct rdg_conn *conn = to_conn(ticket->owner);
+
+	spin_lock(&conn->granted_lock);
+	list_move_tail(&inlet->granted, &conn->granted);
+	spin_unlock(&conn->granted_lock);
+	queue_work(rdg_prompt_wq, &conn->io_work);
+}
+
+/* Passes one grant on to the protocol. Returns false if there is none. */
+bool rdg_conn_collect_one(struct rdg_conn *conn)
+{
+	struct rdg_inlet *inlet;
+
+	lockdep_assert_held(&conn->lock);
+	if (list_empty(&conn->granted))
+		return false;
+	spin_lock(&conn->granted_lock);
+	inlet = list_first_entry(&conn->granted, struct rdg_inlet, granted);
+	list_del_init(&inlet->granted);
+	spin_unlock(&conn->granted_lock);
+
+	rdg_port_serve(inlet->sink);
+	rdg_rx_collect(&conn->engine.rx, inlet);
+	conn->host.effort++;
+	return true;
 }
 
 static void rdg_host_note(struct rdg_host *host, enum rdg_note note, u32 value)
@@ -216,6 +276,7 @@ const struct rdg_host_ops rdg_conn_host_ops = {
 	.discard = rdg_host_discard,
 	.wait = rdg_host_wait,
 	.leave = rdg_host_leave,
+	.release = rdg_host_release,
 	.wake = rdg_host_wake,
 	.note = rdg_host_note,
 };

@@ -34,20 +34,23 @@ void rdg_conn_offer(struct rdg_conn *conn, const struct rdg_hello *limits)
 	rdg_history_tell(conn, &conn->terms);
 }
 
+/* Drops the lock meanwhile, if there is a backlog. No frame can come or go before it ends. */
 static void rdg_conn_begin_session(struct rdg_conn *conn, enum rdg_role role,
 				   enum rdg_continuity continuity)
 {
-	rdg_engine_start(&conn->engine, &conn->terms, role,
-			 continuity == RDG_SESSION_RESUMED);
-	if (role == RDG_ROLE_SELF)
-		return;
+	if (continuity != RDG_SESSION_RESUMED)
+		rdg_engine_forget(&conn->engine);
+	rdg_conn_settle(conn);
 
-	rdg_history_hear(conn, &conn->link->peer);
-	if (continuity == RDG_SESSION_RESTARTED) {
+	if (role != RDG_ROLE_SELF)
+		rdg_history_hear(conn, &conn->link->peer);
+	if (role != RDG_ROLE_SELF && continuity == RDG_SESSION_RESTARTED) {
 		rdg_tally_add(&conn->history.restarts);
 		rdg_count(conn->rn, peer_restarts);
 		rdg_conn_tell(conn, RDG_REPORT_PEER_RESTARTED);
+		rdg_conn_settle(conn);
 	}
+	rdg_engine_start(&conn->engine, &conn->terms, role);
 }
 
 static enum rdg_continuity rdg_conn_accept_session(struct rdg_conn *conn)

@@ -107,20 +107,54 @@ bool rdg_conn_describe_drop(const struct rdg_conn *conn, u32 nth, struct rdg_inf
 	return true;
 }
 
-/* For a flow that is parked or delayed. Returns false if nothing is waiting. */
-bool rdg_flow_describe_stall(const struct rdg_flow *flow, struct rdg_info_stall *info)
+/**
+ * rdg_conn_describe_stall() - look at the next port that has datagrams
+ * @conn: the connection, whose lock is held
+ * @port: a cursor, which starts at 0 and stays valid without the lock
+ * @info: gets a reason only if datagrams are waiting for that port
+ *
+ * Return: false after the last port.
+ */
+bool rdg_conn_describe_stall(const struct rdg_conn *conn, u32 *port, struct rdg_info_stall *info)
 {
-	const struct rdg_out *out = flow->next;
-	u64 waiting = flow->count;
+	const struct rdg_flow *flow = rdg_flow_from(&conn->engine.tx, *port);
+	const struct rdg_out *out;
+	u64 waiting;
 
-	if (!out)
+	lockdep_assert_held(&conn->lock);
+	if (!flow)
 		return false;
+	*port = flow->port + 1;
+	out = flow->next;
+	if (!out || (flow->mode != RDG_FLOW_PARKED && flow->mode != RDG_FLOW_DELAYED))
+		return true;
+
 	info->port = flow->port;
 	info->reason = flow->mode == RDG_FLOW_PARKED ? RDG_STALL_FULL : RDG_STALL_BUSY;
 	info->oldest_ms = rdg_msg_age_ms(to_msg(out));
 	/* Count the few that are in flight, not the many that may be waiting. */
+	waiting = flow->count;
 	list_for_each_entry_continue_reverse(out, &flow->queue, in_flow)
 		waiting--;
 	info->queued_bytes = flow->unsent - waiting * RDG_RECORD_LEN;
 	return true;
+}
+
+/* Begins a listing of the unresolved datagrams. Only rdg_conns_walk() may make one. */
+void rdg_conn_list_begin(struct rdg_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+	conn->engine.tx.bookmark = rdg_tx_oldest(&conn->engine.tx);
+}
+
+/* The next datagram of the listing, or NULL. The lock may have been dropped since the last. */
+const struct rdg_out *rdg_conn_list_next(struct rdg_conn *conn)
+{
+	struct rdg_tx *tx = &conn->engine.tx;
+	struct rdg_out *out = tx->bookmark;
+
+	lockdep_assert_held(&conn->lock);
+	if (out)
+		tx->bookmark = rdg_out_next(tx, out);
+	return out;
 }

@@ -6,11 +6,13 @@
 #include "conn.h"
 #include "sysctl.h"
 
-/* table.c; the first two take the lock themselves, and call @fn under it. */
+/* table.c; the first three take the lock themselves, and call @fn under it. */
 int rdg_conn_with(const struct rdg_key *key, rdg_conn_fn fn, void *arg);
+void rdg_conn_in_steps(const struct rdg_key *key, rdg_conn_fn fn, void *arg);
 int rdg_conn_with_new(const struct rdg_key *key, struct rdg_user *user, rdg_conn_fn fn,
 		      void *arg);
 int rdg_conn_activate(struct rdg_conn *conn, struct rdg_user *user, bool incoming);
+void rdg_conn_bill(struct rdg_conn *conn, struct rdg_user *user);
 void rdg_conn_deactivate(struct rdg_conn *conn);
 
 /* Transitions can block for long, so prompt work has a queue of its own. */
@@ -30,12 +32,14 @@ void rdg_conn_join(struct rdg_conn *conn);
 /* io.c */
 void rdg_conn_adopt(struct rdg_conn *conn, struct rdg_link *link);
 void rdg_conn_pump(struct rdg_conn *conn);
+void rdg_conn_settle(struct rdg_conn *conn);
 void rdg_conn_io_work(struct work_struct *work);
 void rdg_conn_ack_timer(struct timer_list *timer);
 
 /* deliver.c */
 extern const struct rdg_host_ops rdg_conn_host_ops;
 void rdg_conn_starved(struct rdg_conn *conn);
+bool rdg_conn_collect_one(struct rdg_conn *conn);
 
 /* ping.c */
 enum rdg_refusal rdg_conn_answer_ping(struct rdg_conn *conn);
@@ -51,8 +55,9 @@ void rdg_conn_check_times(struct rdg_conn *conn);
 void rdg_conn_tick_by(struct rdg_conn *conn, unsigned long when);
 
 /* watch.c */
-int rdg_conn_watch(struct rdg_conn *conn, struct rdg_outbox *box);
+void rdg_conn_watch(struct rdg_conn *conn, struct rdg_peer *peer);
 void rdg_conn_tell(struct rdg_conn *conn, enum rdg_report_kind kind);
+bool rdg_conn_tell_one(struct rdg_conn *conn);
 
 /* history.c */
 void rdg_history_freeze(struct rdg_conn *conn);
@@ -78,10 +83,17 @@ static inline bool rdg_conn_is_up(const struct rdg_conn *conn)
 	return conn->state == RDG_STATE_UP && !rdg_link_has_failed(conn->link);
 }
 
-/* Whether it has a reason to dial. */
-static inline bool rdg_conn_is_wanted(const struct rdg_conn *conn)
+/* Any one of its watches, or NULL. */
+static inline struct rdg_peer *rdg_conn_watcher(struct rdg_conn *conn)
 {
-	return !conn->dead && (conn->engine.tx.count || !list_empty(&conn->watches));
+	return list_first_entry_or_null(&conn->watches, struct rdg_peer, in_conn) ?:
+	       list_first_entry_or_null(&conn->untold, struct rdg_peer, in_conn);
+}
+
+/* Whether it has a reason to dial. */
+static inline bool rdg_conn_is_wanted(struct rdg_conn *conn)
+{
+	return !conn->dead && (conn->engine.tx.count || rdg_conn_watcher(conn));
 }
 
 static inline void rdg_tally_add(struct rdg_tally *tally)

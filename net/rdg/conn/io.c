@@ -1,55 +1,104 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Moving frames between the protocol and the link. */
+/*
+ * Moving frames between the protocol and the link, and pacing all that a
+ * connection does.
+ *
+ * Work counts in conn->host.effort, which only io_work resets. At the limit the
+ * connection stops, and its link holds back what arrives, until that worker has
+ * run. So however much is waiting, the scheduler gets a turn.
+ */
 #include "compat.h"
 #include "internal.h"
 #include "trace.h"
 
-/* Frames for one hold of the lock. Only the loop link can take so many. */
-#define RDG_PUMP_BUDGET	64
-#define RDG_RETRY_MS	20
+#define RDG_EFFORT_MAX		4096
+/* Copying this many bytes is about as much work as handling a record. */
+#define RDG_EFFORT_BYTES	256
+#define RDG_RETRY_MS		20
 
-/* Returns how many frames it gave the link. */
-static unsigned int rdg_conn_send_frames(struct rdg_conn *conn, struct rdg_link *link)
+static bool rdg_conn_is_spent(const struct rdg_conn *conn)
 {
-	struct rdg_engine *engine = &conn->engine;
-	struct rdg_outframe *frame;
-	unsigned int count;
-
-	for (count = 0; count < RDG_PUMP_BUDGET && !rdg_link_has_failed(link); count++) {
-		rdg_credits_repost(&engine->credits, link->reposted);
-		link->reposted = 0;
-		if (!rdg_engine_due(engine, link->plugs))
-			break;
-		frame = link->ops->get_frame(link);
-		if (!frame)
-			break;
-
-		rdg_engine_output(engine, frame);
-		trace_rdg_frame(conn->name, true, frame->len, engine);
-		if (!frame->has_data)
-			rdg_count(conn->rn, tx_control_frames);
-		link->ops->send(link, frame);
-	}
-	return count;
+	return conn->host.effort >= RDG_EFFORT_MAX;
 }
 
-/* Sends whatever is due. Everything that can make a frame due calls this. */
+/* Does some of the work that was put off. Returns whether there may be more. */
+static bool rdg_conn_tidy(struct rdg_conn *conn)
+{
+	unsigned int i;
+
+	for (i = 0; i < RDG_STEP; i++) {
+		bool busy = rdg_engine_tidy(&conn->engine);
+
+		busy |= rdg_conn_collect_one(conn);
+		busy |= rdg_conn_tell_one(conn);
+		if (!busy)
+			return false;
+	}
+	return true;
+}
+
+/* Finishes all the work that was put off. It may sleep, and drops the lock for that. */
+void rdg_conn_settle(struct rdg_conn *conn) __must_hold(&conn->lock)
+{
+	while (rdg_conn_tidy(conn)) {
+		spin_unlock_bh(&conn->lock);
+		cond_resched();
+		spin_lock_bh(&conn->lock);
+		conn->host.effort = 0;
+	}
+}
+
+/* Gives the link a frame, if one is due and it can take one. */
+static bool rdg_conn_send_frame(struct rdg_conn *conn)
+{
+	struct rdg_engine *engine = &conn->engine;
+	struct rdg_link *link = conn->link;
+	struct rdg_outframe *frame;
+
+	if (!rdg_conn_is_up(conn))
+		return false;
+	rdg_credits_repost(&engine->credits, link->reposted);
+	link->reposted = 0;
+	if (!rdg_engine_due(engine, link->plugs))
+		return false;
+	frame = link->ops->get_frame(link);
+	if (!frame)
+		return false;
+
+	rdg_engine_output(engine, frame);
+	trace_rdg_frame(conn->name, true, frame->len, engine);
+	if (!frame->has_data)
+		rdg_count(conn->rn, tx_control_frames);
+	conn->host.effort += 1 + frame->staged / RDG_EFFORT_BYTES;
+	link->ops->send(link, frame);
+	return true;
+}
+
+/* Sends what is due, and tidies. Everything that can make work for either calls this. */
 void rdg_conn_pump(struct rdg_conn *conn)
 {
 	struct rdg_engine *engine = &conn->engine;
-	unsigned int count;
+	unsigned int frames = 0;
+	bool more = true;
 
 	lockdep_assert_held(&conn->lock);
+	/* In turns, so that neither waits for the other to finish. */
+	while (more && !rdg_conn_is_spent(conn)) {
+		more = rdg_conn_tidy(conn);
+		if (rdg_conn_send_frame(conn)) {
+			frames++;
+			more = true;
+		}
+	}
+	if (frames) {
+		conn->link->ops->flush(conn->link);
+		rdg_count_add(conn->rn, tx_frames, frames);
+	}
+	/* Early, so that under a light load it has run before anything must wait for it. */
+	if (conn->host.effort >= RDG_EFFORT_MAX / 2)
+		queue_work(rdg_prompt_wq, &conn->io_work);
 	if (!rdg_conn_is_up(conn))
 		return;
-
-	count = rdg_conn_send_frames(conn, conn->link);
-	if (count) {
-		conn->link->ops->flush(conn->link);
-		rdg_count_add(conn->rn, tx_frames, count);
-		if (count == RDG_PUMP_BUDGET)
-			queue_work(rdg_prompt_wq, &conn->io_work);
-	}
 
 	if (rdg_rx_owes_ack(&engine->rx) && !timer_pending(&conn->ack_timer))
 		mod_timer(&conn->ack_timer, jiffies + rdg_sysctl_jiffies(ack_delay_ms));
@@ -65,8 +114,12 @@ void rdg_conn_io_work(struct work_struct *work)
 	struct rdg_conn *conn = container_of(work, struct rdg_conn, io_work);
 
 	spin_lock_bh(&conn->lock);
-	rdg_rx_collect(&conn->engine.rx);
+	conn->host.effort = 0;
 	rdg_conn_pump(conn);
+	if (conn->link && conn->link->paused) {
+		conn->link->paused = false;
+		conn->link->ops->resume(conn->link);
+	}
 	spin_unlock_bh(&conn->lock);
 }
 
@@ -106,6 +159,7 @@ static void rdg_link_receive(struct rdg_link *link, struct rdg_inframe *frame)
 	violation = rdg_engine_input(engine, frame);
 	trace_rdg_frame(conn->name, false, frame->len, engine);
 	rdg_count(conn->rn, rx_frames);
+	link->paused = rdg_conn_is_spent(conn);
 	link->needs_nudge = false;
 	conn->heard = jiffies;
 	conn->history.heard_at = get_jiffies_64();

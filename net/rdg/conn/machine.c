@@ -130,16 +130,18 @@ static void rdg_conn_start(struct rdg_conn *conn) __must_hold(&conn->lock)
 {
 	struct rdg_link *link = conn->link;
 
-	if (link->dialled)
-		rdg_conn_join(conn);
 	conn->heard = jiffies;
 	conn->probed = jiffies;
 	conn->used = jiffies;
 	conn->audit_at = jiffies + rdg_sysctl_jiffies(peer_timeout_ms);
 	conn->mtu_cap = 0;
 	rdg_history_link_up(conn);
-	if (conn->unreachable)
+	if (link->dialled)
+		rdg_conn_join(conn);
+	if (conn->unreachable) {
+		rdg_conn_settle(conn);
 		rdg_conn_tell(conn, RDG_REPORT_PEER_BACK);
+	}
 	conn->unreachable = false;
 
 	link->ops->start(link, &conn->terms);
@@ -203,6 +205,7 @@ static void rdg_conn_drain(struct rdg_conn *conn, bool was_up) __must_hold(&conn
 	rdg_engine_stop(&conn->engine);
 	if (was_up)
 		conn->down_since = jiffies;
+	rdg_conn_settle(conn);
 	if (!link) {
 		rdg_conn_end_attempt(conn, NULL);
 		return;

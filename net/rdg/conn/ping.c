@@ -9,7 +9,7 @@
 /* A peer can keep a flow parked after its answer has expired. */
 #define RDG_MAX_PONG_FLOWS	4096
 
-static void rdg_ping_no_wake(void *owner)
+static void rdg_ping_no_wake(struct rdg_ticket *ticket)
 {
 }
 
@@ -51,7 +51,7 @@ static bool rdg_ping_answer_here(struct rdg_conn *conn)
 static bool rdg_ping_may_answer(struct rdg_conn *conn)
 {
 	struct rdg_flow *flow = rdg_flow_find(&conn->engine.tx, conn->ping_port);
-	bool stalled = flow && flow->mode != RDG_FLOW_OPEN;
+	bool stalled = flow && flow->mode != RDG_FLOW_OPEN && flow->mode != RDG_FLOW_QUEUED;
 
 	if (!flow && conn->engine.tx.nr_flows >= RDG_MAX_PONG_FLOWS)
 		return false;

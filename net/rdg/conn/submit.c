@@ -15,11 +15,8 @@ static int rdg_conn_queue(struct rdg_conn *conn, void *arg)
 			return err;
 		rdg_conn_kick(conn);
 	}
-	if (READ_ONCE(box->peer_events)) {
-		err = rdg_conn_watch(conn, box);
-		if (err)
-			return err;
-	}
+	rdg_conn_bill(conn, box->account.user);
+	rdg_conn_watch(conn, rdg_dest_peer(msg->dest));
 
 	err = rdg_tx_queue(&conn->engine.tx, &msg->out);
 	if (err)
@@ -38,50 +35,112 @@ int rdg_conn_send(const struct rdg_key *key, struct rdg_msg *msg)
 	return rdg_conn_with_new(key, msg->dest->box->account.user, rdg_conn_queue, msg);
 }
 
-/* One socket's datagrams for one port, and what to do with each. */
+/* One socket's datagrams for one destination. */
 struct rdg_selection {
 	struct rdg_outbox *box;
-	u16 port;
-	void (*apply)(struct rdg_conn *conn, struct rdg_msg *msg);
+	struct rdg_endpoint to;
+	bool begun;
 };
 
-static int rdg_conn_select(struct rdg_conn *conn, void *arg)
+/* The latest go first. Whatever is sent between the steps then leaves no gap. */
+static int rdg_conn_cancel_some(struct rdg_conn *conn, void *arg)
 {
-	const struct rdg_selection *selection = arg;
-	struct rdg_endpoint to = { .addr = conn->key.peer, .port = selection->port };
-	struct rdg_msg *msg, *next;
+	struct rdg_selection *selection = arg;
+	struct rdg_msg *msg;
+	unsigned int i;
 
-	/* The list's head may be freed with its last datagram. */
-	for (msg = rdg_outbox_first_msg(selection->box, &to); msg; msg = next) {
-		next = list_is_last(&msg->in_dest, &msg->dest->msgs) ?
-		       NULL : list_next_entry(msg, in_dest);
-		selection->apply(conn, msg);
+	if (!selection->begun)
+		rdg_outbox_begin_cancel(selection->box, &selection->to);
+	selection->begun = true;
+
+	for (i = 0; i < RDG_STEP; i++) {
+		msg = rdg_outbox_last_cancelled(selection->box, &selection->to);
+		if (!msg) {
+			rdg_conn_pump(conn);
+			return 0;
+		}
+		rdg_tx_resolve(&conn->engine.tx, &msg->out, RDG_VERDICT_CANCELLED);
 	}
-	rdg_conn_pump(conn);
-	return 0;
-}
-
-static void rdg_msg_cancel(struct rdg_conn *conn, struct rdg_msg *msg)
-{
-	rdg_tx_resolve(&conn->engine.tx, &msg->out, RDG_VERDICT_CANCELLED);
+	return -EAGAIN;
 }
 
 void rdg_conn_cancel(const struct rdg_key *key, struct rdg_outbox *box, u16 port)
 {
-	struct rdg_selection selection = { box, port, rdg_msg_cancel };
+	struct rdg_selection selection = { box, { key->peer, port } };
 
-	rdg_conn_with(key, rdg_conn_select, &selection);
+	rdg_conn_in_steps(key, rdg_conn_cancel_some, &selection);
 }
 
-static void rdg_msg_orphan(struct rdg_conn *conn, struct rdg_msg *msg)
+static int rdg_conn_orphan_some(struct rdg_conn *conn, void *arg)
 {
-	rdg_conn_set_expiry(conn, msg, rdg_sysctl(orphan_timeout_ms));
+	struct rdg_selection *selection = arg;
+	struct rdg_msg *msg;
+	unsigned int i;
+
+	for (i = 0; i < RDG_STEP; i++) {
+		msg = rdg_outbox_first_msg(selection->box, &selection->to);
+		if (!msg)
+			return 0;
+		msg->orphan = true;
+		list_move_tail(&msg->in_dest, &conn->orphans);
+		conn->orphan_bytes += rdg_msg_truesize(msg->out.len);
+		rdg_conn_set_expiry(conn, msg, rdg_sysctl(orphan_timeout_ms));
+	}
+	return -EAGAIN;
 }
 
 /* The socket is closing: its datagrams go on, but not for ever. */
 void rdg_conn_orphan(const struct rdg_key *key, struct rdg_outbox *box, u16 port)
 {
-	struct rdg_selection selection = { box, port, rdg_msg_orphan };
+	struct rdg_selection selection = { box, { key->peer, port } };
 
-	rdg_conn_with(key, rdg_conn_select, &selection);
+	rdg_conn_in_steps(key, rdg_conn_orphan_some, &selection);
+}
+
+/* The connection with the most orphans so far. */
+struct rdg_most_orphans {
+	struct rdg_key key;
+	u64 bytes;
+};
+
+static int rdg_conn_compare_orphans(struct rdg_conn *conn, void *arg)
+{
+	struct rdg_most_orphans *most = arg;
+
+	if (conn->orphan_bytes > most->bytes)
+		*most = (struct rdg_most_orphans){ conn->key, conn->orphan_bytes };
+	return 0;
+}
+
+static int rdg_conn_shed_some(struct rdg_conn *conn, void *unused)
+{
+	struct rdg_msg *msg;
+	unsigned int i;
+
+	for (i = 0; i < RDG_STEP; i++) {
+		if (list_empty(&conn->orphans) || !rdg_orphans_exceed_limit()) {
+			rdg_conn_pump(conn);
+			return 0;
+		}
+		msg = list_last_entry(&conn->orphans, struct rdg_msg, in_dest);
+		rdg_tx_resolve(&conn->engine.tx, &msg->out, RDG_VERDICT_EXPIRED);
+		rdg_count(conn->rn, tx_orphans_shed);
+	}
+	return -EAGAIN;
+}
+
+/*
+ * Brings the host's orphans back under their limit, after a socket has closed. The
+ * connection that has most pays, so a dead peer costs the live ones nothing.
+ */
+void rdg_conns_shed_orphans(void)
+{
+	while (rdg_orphans_exceed_limit()) {
+		struct rdg_most_orphans most = {};
+
+		rdg_conns_walk(NULL, rdg_conn_compare_orphans, &most);
+		if (!most.bytes)
+			break;
+		rdg_conn_in_steps(&most.key, rdg_conn_shed_some, NULL);
+	}
 }

@@ -119,8 +119,25 @@ static void rdg_conn_check_outage(struct rdg_conn *conn)
 	if (conn->unreachable || !rdg_conn_is_wanted(conn) ||
 	    !rdg_conn_due(conn, conn->down_since + rdg_sysctl_jiffies(unreachable_ms)))
 		return;
+	if (!list_empty(&conn->untold)) {
+		rdg_conn_tick_by(conn, jiffies + 1);
+		return;
+	}
 	conn->unreachable = true;
 	rdg_conn_tell(conn, RDG_REPORT_PEER_UNREACHABLE);
+	rdg_conn_pump(conn);
+}
+
+/* A datagram or a watch keeps a connection active without any call that could be billed. */
+static void rdg_conn_check_user(struct rdg_conn *conn)
+{
+	const struct rdg_out *oldest = rdg_tx_oldest(&conn->engine.tx);
+	const struct rdg_peer *watcher = rdg_conn_watcher(conn);
+
+	if (oldest && to_msg(oldest)->dest)
+		rdg_conn_bill(conn, to_msg(oldest)->dest->box->account.user);
+	else if (watcher)
+		rdg_conn_bill(conn, watcher->box->account.user);
 }
 
 /* Does what is due, and sets the tick for whatever comes next. */
@@ -131,6 +148,7 @@ void rdg_conn_check_times(struct rdg_conn *conn)
 		return;
 
 	rdg_conn_expire(conn);
+	rdg_conn_check_user(conn);
 	if (conn->retrying && rdg_conn_due(conn, conn->retry_at)) {
 		conn->retrying = false;
 		rdg_tx_retry(&conn->engine.tx);

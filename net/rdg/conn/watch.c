@@ -2,53 +2,48 @@
 /* Sockets that want to hear about a peer. A watched connection stays active. */
 #include "internal.h"
 
-/* Each link is guarded by the lock of what it leads to. */
-struct rdg_watch {
-	struct list_head in_conn;
-	struct list_head in_box;
-	struct rdg_conn *conn;
-	struct rdg_outbox *box;
-};
+/* Waking a socket costs as much as several datagrams. */
+#define RDG_TELL_EFFORT 4
 
-int rdg_conn_watch(struct rdg_conn *conn, struct rdg_outbox *box)
+/* @peer is the record, in a socket that is sending, of this connection's peer. */
+void rdg_conn_watch(struct rdg_conn *conn, struct rdg_peer *peer)
 {
-	struct rdg_watch *watch;
-	bool wanted;
+	struct rdg_outbox *box = peer->box;
 
 	lockdep_assert_held(&conn->lock);
-	list_for_each_entry(watch, &conn->watches, in_conn) {
-		if (watch->box == box) {
-			/* Busy sockets are found first. */
-			list_move(&watch->in_conn, &conn->watches);
-			return 0;
-		}
-	}
-
-	watch = kmalloc(sizeof(*watch), GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN);
-	if (!watch)
-		return -ENOMEM;
-	watch->conn = conn;
-	watch->box = box;
+	if (!READ_ONCE(box->peer_events) || peer->watched)
+		return;
 
 	spin_lock(&box->lock);
-	wanted = box->peer_events;
-	if (wanted) {
-		list_add(&watch->in_box, &box->watches);
-		list_add(&watch->in_conn, &conn->watches);
+	if (box->peer_events) {
+		peer->watched = conn;
+		list_add(&peer->in_box, &box->watches);
+		list_add(&peer->in_conn, &conn->watches);
 	}
 	spin_unlock(&box->lock);
 
-	if (!wanted)
-		kfree(watch);
-	else if (conn->unreachable)
+	if (peer->watched && conn->unreachable)
 		rdg_report_peer(box, &conn->key.peer, RDG_REPORT_PEER_UNREACHABLE);
-	return 0;
+}
+
+static void rdg_peer_unwatch(struct rdg_peer *peer)
+{
+	struct rdg_conn *conn = peer->watched;
+	struct rdg_outbox *box = peer->box;
+
+	spin_lock_bh(&conn->lock);
+	list_del(&peer->in_conn);
+	spin_lock(&box->lock);
+	peer->watched = NULL;
+	rdg_peer_tidy(peer);
+	spin_unlock(&box->lock);
+	spin_unlock_bh(&conn->lock);
 }
 
 /* Turns the socket's events off. Called under its socket lock, or on close. */
 void rdg_conn_unwatch_all(struct rdg_outbox *box)
 {
-	struct rdg_watch *watch, *next;
+	struct rdg_peer *peer, *next;
 	LIST_HEAD(watches);
 
 	spin_lock_bh(&box->lock);
@@ -56,19 +51,32 @@ void rdg_conn_unwatch_all(struct rdg_outbox *box)
 	list_splice_init(&box->watches, &watches);
 	spin_unlock_bh(&box->lock);
 
-	list_for_each_entry_safe(watch, next, &watches, in_box) {
-		spin_lock_bh(&watch->conn->lock);
-		list_del(&watch->in_conn);
-		spin_unlock_bh(&watch->conn->lock);
-		kfree(watch);
+	list_for_each_entry_safe(peer, next, &watches, in_box) {
+		rdg_peer_unwatch(peer);
+		cond_resched();
 	}
 }
 
+/*
+ * Raises an event, which rdg_conn_tell_one() then takes to each watcher. The last
+ * event must have reached them all, as it has after rdg_conn_settle().
+ */
 void rdg_conn_tell(struct rdg_conn *conn, enum rdg_report_kind kind)
 {
-	struct rdg_watch *watch;
-
 	lockdep_assert_held(&conn->lock);
-	list_for_each_entry(watch, &conn->watches, in_conn)
-		rdg_report_peer(watch->box, &conn->key.peer, kind);
+	conn->event = kind;
+	list_splice_init(&conn->watches, &conn->untold);
+}
+
+/* Returns false if everybody has been told. */
+bool rdg_conn_tell_one(struct rdg_conn *conn)
+{
+	struct rdg_peer *peer = list_first_entry_or_null(&conn->untold, struct rdg_peer, in_conn);
+
+	if (!peer)
+		return false;
+	list_move_tail(&peer->in_conn, &conn->watches);
+	rdg_report_peer(peer->box, &conn->key.peer, conn->event);
+	conn->host.effort += RDG_TELL_EFFORT;
+	return true;
 }

@@ -25,11 +25,12 @@ struct rdg_link;
  * @drain: stop a failed link. Afterwards it calls its owner only to fail again.
  * @destroy: free a link that is drained, or was never connected or accepted
  * @start: the terms are settled and the link is in use
+ * @resume: hand over the frames held back, until it is @paused again
  * @get_frame: return a frame to fill, or NULL until the link is ready() again
  * @send: take that frame
  * @flush: post the frames taken so far
  *
- * The last four are called with the link's lock held. The others may sleep, are
+ * The last five are called with the link's lock held. The others may sleep, are
  * called by one thread at a time, and report trouble through rdg_link_fail().
  */
 struct rdg_link_ops {
@@ -43,6 +44,7 @@ struct rdg_link_ops {
 	void (*drain)(struct rdg_link *link);
 	void (*destroy)(struct rdg_link *link);
 	void (*start)(struct rdg_link *link, const struct rdg_hello *terms);
+	void (*resume)(struct rdg_link *link);
 	struct rdg_outframe *(*get_frame)(struct rdg_link *link);
 	void (*send)(struct rdg_link *link, struct rdg_outframe *frame);
 	void (*flush)(struct rdg_link *link);
@@ -102,6 +104,7 @@ struct rdg_link_place {
  * @routed: it can connect
  * @established: the handshake is over
  * @starved: a receive is waiting for memory
+ * @paused: set by an owner that needs a break. Frames that arrive are held back.
  */
 struct rdg_link {
 	const struct rdg_link_ops *ops;
@@ -128,6 +131,7 @@ struct rdg_link {
 	bool routed;
 	bool established;
 	bool starved;
+	bool paused;
 };
 
 static inline bool rdg_link_has_failed(const struct rdg_link *link)

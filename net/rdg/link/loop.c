@@ -48,7 +48,7 @@ static void rdg_loop_start(struct rdg_link *link, const struct rdg_hello *terms)
 {
 }
 
-/* Nothing is ever in flight. */
+/* Nothing is ever in flight, or held back. */
 static void rdg_loop_settle(struct rdg_link *link)
 {
 }
@@ -82,6 +82,7 @@ static const struct rdg_link_ops rdg_loop_ops = {
 	.start = rdg_loop_start,
 	.drain = rdg_loop_settle,
 	.destroy = rdg_loop_destroy,
+	.resume = rdg_loop_settle,
 	.get_frame = rdg_loop_get_frame,
 	.send = rdg_loop_send,
 	.flush = rdg_loop_settle,

@@ -24,12 +24,14 @@ enum rdg_role {
  * @ours: frames that we may send
  * @theirs: frames that the peer may send, or has on their way
  * @owed: receives posted that the peer has not been told of
+ * @spent: frames that we have sent, modulo 2^32
  */
 struct rdg_credits {
 	u32 depth;
 	u32 ours;
 	u32 theirs;
 	u32 owed;
+	u32 spent;
 };
 
 /*
@@ -63,6 +65,7 @@ static inline u32 rdg_credits_spend(struct rdg_credits *credits)
 	u32 returned = credits->owed;
 
 	credits->ours--;
+	credits->spent++;
 	credits->theirs += returned;
 	credits->owed = 0;
 	return returned;
@@ -76,6 +79,15 @@ static inline bool rdg_credits_receive(struct rdg_credits *credits, u32 returned
 	credits->theirs--;
 	credits->ours += returned;
 	return true;
+}
+
+/*
+ * Whether the peer has acted on the frame that made @credits->spent what @spent
+ * is. It takes frames in order, and returns the credit for one only afterwards.
+ */
+static inline bool rdg_credits_confirm(const struct rdg_credits *credits, u32 spent)
+{
+	return credits->spent - spent >= credits->depth - credits->ours;
 }
 
 static inline void rdg_credits_repost(struct rdg_credits *credits, u32 count)

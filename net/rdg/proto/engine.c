@@ -11,26 +11,43 @@ void rdg_engine_init(struct rdg_engine *engine, struct rdg_host *host)
 
 RDG_EXPORT_FOR_KUNIT(rdg_engine_init);
 
-/* Whatever is still queued expires. */
+/* Makes whatever is still queued expire, and forgets the marks. The engine is at rest. */
+void rdg_engine_abandon(struct rdg_engine *engine)
+{
+	rdg_tx_sweep(&engine->tx, RDG_SWEEP_EXPIRE);
+	rdg_marks_forget(&engine->rx);
+}
+
+RDG_EXPORT_FOR_KUNIT(rdg_engine_abandon);
+
+/* The engine has come to rest after rdg_engine_abandon(). */
 void rdg_engine_destroy(struct rdg_engine *engine)
 {
 	rdg_tx_destroy(&engine->tx);
-	rdg_rx_stop(&engine->rx);
-	rdg_rx_forget(&engine->rx);
 }
 
 RDG_EXPORT_FOR_KUNIT(rdg_engine_destroy);
 
-/* A handshake has settled @terms. This must follow every change of session. */
-void rdg_engine_start(struct rdg_engine *engine, const struct rdg_hello *terms,
-		      enum rdg_role role, bool resumed)
+/*
+ * Must follow every change of session, with the engine at rest. Both sides have
+ * lost their marks, so a datagram that may have arrived cannot be sent again.
+ */
+void rdg_engine_forget(struct rdg_engine *engine)
 {
-	if (!resumed) {
-		rdg_tx_forget(&engine->tx);
-		rdg_rx_forget(&engine->rx);
-	}
+	rdg_tx_sweep(&engine->tx, RDG_SWEEP_RESET);
+	rdg_marks_forget(&engine->rx);
+}
+
+RDG_EXPORT_FOR_KUNIT(rdg_engine_forget);
+
+/* A handshake has settled @terms. The engine is at rest. */
+void rdg_engine_start(struct rdg_engine *engine, const struct rdg_hello *terms,
+		      enum rdg_role role)
+{
 	engine->frame_size = terms->frame_size;
 	rdg_credits_start(&engine->credits, terms->depth, role);
+	/* A ring's worth may be under way when a grant goes out; a turn is less than that. */
+	engine->rx.conduct = (struct rdg_conduct){ .round = 2 * terms->depth * terms->frame_size };
 }
 
 RDG_EXPORT_FOR_KUNIT(rdg_engine_start);
@@ -48,6 +65,17 @@ void rdg_engine_stop(struct rdg_engine *engine)
 }
 
 RDG_EXPORT_FOR_KUNIT(rdg_engine_stop);
+
+/* Takes one short step of the work that other calls have left. False if none is left. */
+bool rdg_engine_tidy(struct rdg_engine *engine)
+{
+	if (!rdg_rx_tidy(&engine->rx) && !rdg_tx_tidy(&engine->tx))
+		return false;
+	engine->tx.host->effort++;
+	return true;
+}
+
+RDG_EXPORT_FOR_KUNIT(rdg_engine_tidy);
 
 static enum rdg_violation rdg_engine_dispatch(struct rdg_engine *engine,
 					      const struct rdg_record *record,
@@ -90,13 +118,16 @@ enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_infram
 		if (!rdg_record_decode(&record, frame, at))
 			return RDG_VIOLATION_LENGTH;
 		at += RDG_RECORD_LEN;
+		engine->rx.host->effort++;
 		violation = rdg_engine_dispatch(engine, &record, frame, at, header.ack);
 		if (violation)
 			return violation;
 	}
 
 	/* Only now, so that a port in steady use keeps its inlet. */
-	rdg_inlets_prune(&engine->rx);
+	rdg_marks_confirm(&engine->rx, &engine->credits);
+	engine->rx.conduct.had_room = !(header.flags & RDG_FRAME_BACKLOG) &&
+		frame->len + RDG_RECORD_LEN + RDG_SPLIT_MIN <= engine->frame_size;
 	if (header.flags & RDG_FRAME_ACK_NOW)
 		engine->ack_now = true;
 	rdg_tx_ack(&engine->tx, header.ack);
@@ -131,11 +162,13 @@ void rdg_engine_output(struct rdg_engine *engine, struct rdg_outframe *frame)
 		rdg_record_encode(frame, &(struct rdg_record){ .type = RDG_RECORD_BYE });
 
 	header.ack = rdg_rx_pack(&engine->rx, frame, engine->frame_size);
-	if (rdg_tx_pack(&engine->tx, frame, engine->frame_size) || engine->probe)
+	header.flags = rdg_tx_pack(&engine->tx, frame, engine->frame_size);
+	if (engine->probe)
 		header.flags |= RDG_FRAME_ACK_NOW;
 	header.credits = rdg_credits_spend(&engine->credits);
 	header.floor = rdg_tx_floor(&engine->tx);
 	rdg_header_encode(wire, &header);
+	rdg_marks_note_frame(&engine->rx, &engine->credits);
 
 	frame->plug = frame->has_data && busy;
 	engine->ack_now = false;

@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Both halves of a connection and its link's credits: frames in, frames out. */
+/*
+ * Both halves of a connection and its link's credits: frames in, frames out.
+ *
+ * Any call may leave work for rdg_engine_tidy(). An engine is "at rest" when it
+ * has no link and that work is done. It begins at rest, and returns there after
+ * rdg_engine_stop(), rdg_engine_forget() and rdg_engine_abandon().
+ */
 #ifndef _RDG_PROTO_ENGINE_H
 #define _RDG_PROTO_ENGINE_H
 
@@ -30,10 +36,13 @@ struct rdg_engine {
 };
 
 void rdg_engine_init(struct rdg_engine *engine, struct rdg_host *host);
+void rdg_engine_abandon(struct rdg_engine *engine);
 void rdg_engine_destroy(struct rdg_engine *engine);
+void rdg_engine_forget(struct rdg_engine *engine);
 void rdg_engine_start(struct rdg_engine *engine, const struct rdg_hello *terms,
-		      enum rdg_role role, bool resumed);
+		      enum rdg_role role);
 void rdg_engine_stop(struct rdg_engine *engine);
+bool rdg_engine_tidy(struct rdg_engine *engine);
 enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_inframe *frame);
 bool rdg_engine_due(const struct rdg_engine *engine, bool plugged);
 void rdg_engine_output(struct rdg_engine *engine, struct rdg_outframe *frame);

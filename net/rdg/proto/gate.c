@@ -4,11 +4,13 @@
 #include "export.h"
 #include "gate.h"
 
+/* Waiters served in one call. Each serves more when it collects its grant. */
+#define RDG_GRANT_BATCH 16
+
 void rdg_gate_init(struct rdg_gate *gate, u32 limit)
 {
+	*gate = (struct rdg_gate){ .limit = limit };
 	INIT_LIST_HEAD(&gate->waiters);
-	gate->limit = limit;
-	gate->used = 0;
 }
 
 RDG_EXPORT_FOR_KUNIT(rdg_gate_init);
@@ -24,45 +26,75 @@ static bool rdg_gate_fits(const struct rdg_gate *gate, u32 cost)
 	return !gate->used || cost <= rdg_gate_room(gate);
 }
 
-static void rdg_ticket_grant(struct rdg_ticket *ticket, u32 grant)
+static struct rdg_ticket *rdg_gate_first(const struct rdg_gate *gate)
 {
-	list_del_init(&ticket->node);
-	WRITE_ONCE(ticket->grant, grant);
-	ticket->wake(ticket->owner);
+	return list_first_entry(&gate->waiters, struct rdg_ticket, node);
 }
 
 /*
+ * Returns what to grant the first waiter, or 0 if it must go on waiting.
+ *
  * Granting at a quarter free leaves the reader three quarters to work on during
- * the round trip. Nobody is offered more than half, so that a peer which dies
- * holding a grant does not shut out the others until its link drops.
+ * the round trip. The room is divided among all who claim it, so an empty buffer
+ * serves the whole line at once. Nobody is offered more than half, so that a peer
+ * which dies holding a grant does not shut out the others until its link drops.
  */
-static void rdg_gate_serve(struct rdg_gate *gate)
+static u32 rdg_gate_offer(const struct rdg_gate *gate)
 {
-	while (!list_empty(&gate->waiters)) {
-		struct rdg_ticket *ticket;
-		u32 share = gate->limit / 4;
+	u32 share = min(rdg_gate_room(gate) / gate->nr_claims, gate->limit / 2);
+	u32 need = rdg_gate_first(gate)->need;
 
-		ticket = list_first_entry(&gate->waiters, struct rdg_ticket, node);
-		if (!rdg_gate_fits(gate, max(ticket->need, share)))
-			return;
-		if (list_is_singular(&gate->waiters))
-			share = min(rdg_gate_room(gate), gate->limit / 2);
-		ticket->credit = max(ticket->need, share);
-		gate->used += ticket->credit;
-		rdg_ticket_grant(ticket, ticket->credit);
+	return rdg_gate_fits(gate, max(need, gate->limit / 4)) ? max(need, share) : 0;
+}
+
+/* Grants room to the first few waiters, as far as there is any. */
+void rdg_gate_serve(struct rdg_gate *gate)
+{
+	u32 i;
+
+	for (i = 0; i < RDG_GRANT_BATCH && gate->nr_waiters; i++) {
+		struct rdg_ticket *ticket = rdg_gate_first(gate);
+
+		if (!gate->closed) {
+			ticket->credit = rdg_gate_offer(gate);
+			if (!ticket->credit)
+				return;
+			gate->credit += ticket->credit;
+			gate->used += ticket->credit;
+		}
+		list_del_init(&ticket->node);
+		gate->nr_waiters--;
+		WRITE_ONCE(ticket->grant, ticket->credit ?: RDG_GRANT_OPEN);
+		ticket->wake(ticket);
 	}
 }
 
-/* Reserves @cost, until rdg_gate_release(). Nobody passes a waiter. */
+RDG_EXPORT_FOR_KUNIT(rdg_gate_serve);
+
+/*
+ * While the reader keeps up, the line waits only for credit to come back. If
+ * every newcomer had to join it then, it would never clear. Those who pass it
+ * fill a quarter of the buffer at most, and the first waiter must fit in the rest.
+ */
+static bool rdg_gate_may_pass(const struct rdg_gate *gate, u32 cost)
+{
+	u32 quarter = gate->limit / 4;
+
+	return !gate->nr_waiters || (rdg_gate_filled(gate) + cost <= quarter &&
+				     rdg_gate_first(gate)->need <= gate->limit - quarter);
+}
+
+/* Reserves @cost, until rdg_gate_release(). */
 bool rdg_gate_admit(struct rdg_gate *gate, struct rdg_ticket *ticket, u32 cost)
 {
 	/* Credit beyond the limit is for one large datagram, not many small. */
 	if (ticket->credit >= cost &&
 	    (gate->used <= gate->limit || gate->used == ticket->credit)) {
 		ticket->credit -= cost;
+		gate->credit -= cost;
 		return true;
 	}
-	if (!list_empty(&gate->waiters) || !rdg_gate_fits(gate, cost))
+	if (!rdg_gate_may_pass(gate, cost) || !rdg_gate_fits(gate, cost))
 		return false;
 	gate->used += cost;
 	return true;
@@ -72,9 +104,17 @@ RDG_EXPORT_FOR_KUNIT(rdg_gate_admit);
 
 static void rdg_gate_forget(struct rdg_gate *gate, struct rdg_ticket *ticket)
 {
-	list_del_init(&ticket->node);
+	if (!ticket->need)
+		return;
+	if (!ticket->grant) {
+		list_del_init(&ticket->node);
+		gate->nr_waiters--;
+	}
+	gate->nr_claims--;
+	gate->credit -= ticket->credit;
 	gate->used -= ticket->credit;
 	ticket->credit = 0;
+	ticket->need = 0;
 	WRITE_ONCE(ticket->grant, 0);
 }
 
@@ -84,6 +124,8 @@ void rdg_gate_wait(struct rdg_gate *gate, struct rdg_ticket *ticket, u32 cost)
 	rdg_gate_forget(gate, ticket);
 	ticket->need = cost;
 	list_add_tail(&ticket->node, &gate->waiters);
+	gate->nr_waiters++;
+	gate->nr_claims++;
 	rdg_gate_serve(gate);
 }
 
@@ -106,13 +148,11 @@ void rdg_gate_release(struct rdg_gate *gate, u32 cost)
 
 RDG_EXPORT_FOR_KUNIT(rdg_gate_release);
 
-/* Lets the waiters go. Afterwards only leaving and releasing are allowed. */
+/* Lets the waiters go. Afterwards nobody may be admitted, or begin to wait. */
 void rdg_gate_close(struct rdg_gate *gate)
 {
-	struct rdg_ticket *ticket, *next;
-
-	list_for_each_entry_safe(ticket, next, &gate->waiters, node)
-		rdg_ticket_grant(ticket, RDG_GRANT_OPEN);
+	gate->closed = true;
+	rdg_gate_serve(gate);
 }
 
 RDG_EXPORT_FOR_KUNIT(rdg_gate_close);

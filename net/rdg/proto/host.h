@@ -4,6 +4,9 @@
  *
  * The protocol has no locks, clock, sockets or verbs. Its host serialises all
  * calls, in atomic context, and is called back from within them.
+ *
+ * No call does work in proportion to a backlog. Whatever would is left for
+ * rdg_engine_tidy(), which the host calls at its own pace.
  */
 #ifndef _RDG_PROTO_HOST_H
 #define _RDG_PROTO_HOST_H
@@ -13,6 +16,7 @@
 struct rdg_host;
 struct rdg_inlet;
 struct rdg_out;
+struct rdg_ticket;
 
 enum rdg_verdict {
 	RDG_VERDICT_DELIVERED,
@@ -44,9 +48,10 @@ enum rdg_note {
  *	rdg_tx_queue().
  * @discard: free the inlet's @dgram, with its room, and clear it
  * @wait: put the inlet's ticket in line; false if there is no socket
- * @leave: give up the inlet's ticket and clear its @sink, which is set
- * @wake: a ticket was granted; see &struct rdg_ticket for the context. The
- *	argument is the host, which is to call rdg_rx_collect() soon.
+ * @leave: take the inlet's ticket out of the line, and give back its credit
+ * @release: the inlet, which has a @sink and no claim on it, is being freed
+ * @wake: an inlet's ticket was granted; see &struct rdg_ticket for the context.
+ *	The host is to call rdg_rx_collect() for that inlet soon.
  * @note: something worth counting happened
  */
 struct rdg_host_ops {
@@ -62,13 +67,20 @@ struct rdg_host_ops {
 	void (*discard)(struct rdg_host *host, struct rdg_inlet *inlet);
 	bool (*wait)(struct rdg_host *host, struct rdg_inlet *inlet, u32 cost);
 	void (*leave)(struct rdg_host *host, struct rdg_inlet *inlet);
-	void (*wake)(void *host);
+	void (*release)(struct rdg_host *host, struct rdg_inlet *inlet);
+	void (*wake)(struct rdg_ticket *ticket);
 	void (*note)(struct rdg_host *host, enum rdg_note note, u32 value);
 };
 
-/* Embedded in the host's own structure. */
+/**
+ * struct rdg_host - embedded in the host's own structure
+ * @ops: its callbacks
+ * @effort: grows by one for each record, datagram or port that the protocol
+ *	handles. The host resets it, and uses it to decide when to take a break.
+ */
 struct rdg_host {
 	const struct rdg_host_ops *ops;
+	u32 effort;
 };
 
 #endif /* _RDG_PROTO_HOST_H */

@@ -3,9 +3,6 @@
 #include "gate.h"
 #include "tx.h"
 
-/* With less room than this left, a frame ends rather than split a datagram. */
-#define RDG_SPLIT_MIN 256
-
 /* A frame being filled. */
 struct rdg_pack {
 	struct rdg_tx *tx;
@@ -14,15 +11,26 @@ struct rdg_pack {
 	bool urgent;
 };
 
+/* Whether a flow that is queued for a long datagram can begin it. */
+static bool rdg_tx_can_interleave(const struct rdg_tx *tx)
+{
+	return !list_empty(&tx->queued) && tx->interleaved < RDG_MAX_INTERLEAVED;
+}
+
+static bool rdg_tx_window_is_full(const struct rdg_tx *tx)
+{
+	return tx->sent - tx->acked >= RDG_MAX_UNACKED;
+}
+
 /*
  * Whether the flows want a frame now. While the link is @plugged they wait for
  * a full one, unless that would hold back the end of a datagram already begun.
  */
 bool rdg_tx_due(const struct rdg_tx *tx, u32 frame_size, bool plugged)
 {
-	if (tx->halted)
+	if (tx->halted || tx->sweep || rdg_tx_window_is_full(tx))
 		return false;
-	if (tx->rewind)
+	if (tx->rewind || rdg_tx_can_interleave(tx))
 		return true;
 	if (list_empty(&tx->active))
 		return false;
@@ -75,12 +83,12 @@ static void rdg_pack_end(struct rdg_pack *pack, struct rdg_flow *flow)
 	struct rdg_tx *tx = pack->tx;
 
 	out->seq = tx->sent;
-	out->exposed = true;
+	flow->exposed_below = max(flow->exposed_below, out->id + 1);
 	pack->urgent |= out->urgent;
 	list_add_tail(&out->unacked, &tx->unacked);
 	tx->unacked_count++;
 	tx->unacked_bytes += out->len;
-	rdg_flow_advance(flow);
+	rdg_flow_advance(tx, flow);
 }
 
 static bool rdg_pack_data(struct rdg_pack *pack, struct rdg_flow *flow)
@@ -91,7 +99,7 @@ static bool rdg_pack_data(struct rdg_pack *pack, struct rdg_flow *flow)
 	struct rdg_out *out = flow->next;
 	u32 len = out->len - flow->offset;
 
-	if (len > room && room < RDG_SPLIT_MIN)
+	if ((len > room && room < RDG_SPLIT_MIN) || rdg_tx_window_is_full(pack->tx))
 		return false;
 	len = min(len, room);
 
@@ -103,6 +111,8 @@ static bool rdg_pack_data(struct rdg_pack *pack, struct rdg_flow *flow)
 		host->ops->fill(host, pack->frame, out, flow->offset, len);
 	pack->frame->has_data = true;
 	flow->last_seq = ++pack->tx->sent;
+	/* Ask for acks often enough that the window never waits for a delayed one. */
+	pack->urgent |= !(pack->tx->sent % (RDG_MAX_UNACKED / 4));
 	flow->deficit -= RDG_RECORD_LEN + len;
 
 	if (flow->offset < out->sent)
@@ -113,6 +123,18 @@ static bool rdg_pack_data(struct rdg_pack *pack, struct rdg_flow *flow)
 	if (flow->offset == out->len)
 		rdg_pack_end(pack, flow);
 	return true;
+}
+
+static bool rdg_pack_is_long(const struct rdg_pack *pack, const struct rdg_out *out)
+{
+	return rdg_out_wire_len(out) > pack->size - RDG_HEADER_LEN;
+}
+
+static void rdg_flow_interleave(struct rdg_tx *tx, struct rdg_flow *flow)
+{
+	flow->mode = RDG_FLOW_OPEN;
+	flow->interleaved = true;
+	tx->interleaved++;
 }
 
 /* Adds an active flow's next record. Returns false if the frame is full. */
@@ -130,35 +152,68 @@ static bool rdg_pack_record(struct rdg_pack *pack, struct rdg_flow *flow)
 	} else if (flow->mode == RDG_FLOW_METERED && !flow->offset &&
 		   (!flow->next || rdg_cost(flow->next->len) > flow->budget)) {
 		rdg_pack_yield(pack, flow);
+	} else if (flow->mode == RDG_FLOW_OPEN && !flow->interleaved &&
+		   rdg_pack_is_long(pack, flow->next)) {
+		if (pack->tx->interleaved < RDG_MAX_INTERLEAVED && list_empty(&pack->tx->queued))
+			rdg_flow_interleave(pack->tx, flow);
+		else
+			flow->mode = RDG_FLOW_QUEUED;
 	} else {
 		return rdg_pack_data(pack, flow);
 	}
 	return true;
 }
 
-/* Fills what is left of a frame. Returns whether it is worth an ack at once. */
-bool rdg_tx_pack(struct rdg_tx *tx, struct rdg_outframe *frame, u32 frame_size)
+/* The flow whose turn it is, or NULL. */
+static struct rdg_flow *rdg_tx_next_flow(struct rdg_tx *tx)
+{
+	if (rdg_tx_can_interleave(tx)) {
+		struct rdg_flow *flow = list_first_entry(&tx->queued, struct rdg_flow, link);
+
+		rdg_flow_interleave(tx, flow);
+		rdg_flow_update(tx, flow);
+	}
+	return list_first_entry_or_null(&tx->active, struct rdg_flow, link);
+}
+
+/* A turn is a frame's worth, and only a long datagram is left unfinished after it. */
+static bool rdg_pack_turn_is_over(const struct rdg_pack *pack, const struct rdg_flow *flow)
+{
+	return flow->deficit <= 0 && (!flow->offset || rdg_pack_is_long(pack, flow->next));
+}
+
+static void rdg_pack_flows(struct rdg_pack *pack)
+{
+	/* A step that only queues a flow adds nothing, so the room is no bound. */
+	u32 steps = pack->size / RDG_RECORD_LEN;
+	struct rdg_tx *tx = pack->tx;
+	struct rdg_flow *flow;
+
+	while (steps-- && (flow = rdg_tx_next_flow(tx))) {
+		if (rdg_pack_turn_is_over(pack, flow))
+			flow->deficit += pack->size - RDG_HEADER_LEN;
+		if (!rdg_pack_record(pack, flow))
+			break;
+		if (rdg_pack_turn_is_over(pack, flow))
+			list_move_tail(&flow->link, &tx->active);
+		rdg_flow_update(tx, flow);
+		tx->host->effort++;
+	}
+}
+
+/* Fills what is left of a frame. Returns the flags that its header needs for that. */
+u8 rdg_tx_pack(struct rdg_tx *tx, struct rdg_outframe *frame, u32 frame_size)
 {
 	struct rdg_pack pack = { .tx = tx, .frame = frame, .size = frame_size };
 
-	if (tx->halted || rdg_pack_room(&pack) < RDG_RECORD_LEN)
-		return false;
+	if (tx->halted || tx->sweep || rdg_pack_room(&pack) < RDG_RECORD_LEN)
+		return 0;
 	if (tx->rewind) {
 		rdg_pack_control(&pack, RDG_RECORD_REWIND, 0, 0);
 		tx->rewind = false;
 	}
 
-	while (!list_empty(&tx->active)) {
-		struct rdg_flow *flow;
-
-		flow = list_first_entry(&tx->active, struct rdg_flow, link);
-		if (flow->deficit <= 0)
-			flow->deficit += frame_size - RDG_HEADER_LEN;
-		if (!rdg_pack_record(&pack, flow))
-			break;
-		if (flow->deficit <= 0)
-			list_move_tail(&flow->link, &tx->active);
-		rdg_flow_update(tx, flow);
-	}
-	return pack.urgent;
+	rdg_pack_flows(&pack);
+	return (pack.urgent ? RDG_FRAME_ACK_NOW : 0) |
+	       (list_empty(&tx->active) ? 0 : RDG_FRAME_BACKLOG);
 }

@@ -7,8 +7,12 @@ void rdg_rx_init(struct rdg_rx *rx, struct rdg_host *host)
 {
 	*rx = (struct rdg_rx){ .host = host, .inlets = RB_ROOT, .floor = 1 };
 	INIT_LIST_HEAD(&rx->waiting);
-	INIT_LIST_HEAD(&rx->resting);
+	INIT_LIST_HEAD(&rx->holding);
 	INIT_LIST_HEAD(&rx->control);
+	INIT_LIST_HEAD(&rx->marks.unacked);
+	INIT_LIST_HEAD(&rx->marks.acked);
+	INIT_LIST_HEAD(&rx->marks.old);
+	INIT_LIST_HEAD(&rx->marks.obsolete);
 }
 
 /*
@@ -19,6 +23,7 @@ static void rdg_rx_halt(struct rdg_rx *rx)
 {
 	rx->halted = true;
 	rx->halt_due = true;
+	rdg_inlets_clear(rx);
 	rx->host->ops->note(rx->host, RDG_NOTE_HALT, 1);
 }
 
@@ -52,6 +57,8 @@ static enum rdg_violation rdg_rx_more(struct rdg_rx *rx, struct rdg_inlet *inlet
 	if (len > inlet->missing)
 		return RDG_VIOLATION_LENGTH;
 	inlet->missing -= len;
+	inlet->bytes += len;
+	rx->conduct.lapped |= inlet->bytes > rx->conduct.round;
 	if (!inlet->dgram)
 		return RDG_VIOLATION_NONE;
 
@@ -81,6 +88,7 @@ static enum rdg_violation rdg_rx_data(struct rdg_rx *rx, struct rdg_inlet *inlet
 
 	inlet->id = record->id;
 	inlet->missing = record->size;
+	inlet->caught_up = record->id >= inlet->mark;
 	if (record->id <= inlet->mark) {
 		host->ops->note(host, RDG_NOTE_DUPLICATE, 1);
 	} else {
@@ -104,7 +112,6 @@ static void rdg_rx_grant(struct rdg_rx *rx, struct rdg_inlet *inlet, u32 grant)
 		rx->host->ops->note(rx->host, RDG_NOTE_GRANT, 1);
 	}
 	inlet->grant_due = true;
-	inlet->progress = true;
 }
 
 static enum rdg_violation rdg_rx_yield(struct rdg_rx *rx, struct rdg_inlet *inlet,
@@ -131,14 +138,11 @@ static enum rdg_violation rdg_inlet_input(struct rdg_rx *rx, struct rdg_inlet *i
 	bool continues = record->type == RDG_RECORD_MORE ||
 			 record->type == RDG_RECORD_ABORT;
 
-	if (inlet->latch && record->type != RDG_RECORD_RESUME)
-		return RDG_VIOLATION_NONE;
 	/* The peer cannot have heard yet that it may go on. */
 	if (inlet->refuse_due || inlet->grant_due || inlet->claim == RDG_CLAIM_WAITING)
 		return RDG_VIOLATION_SEQUENCE;
 	if (continues != !!inlet->missing)
 		return RDG_VIOLATION_SEQUENCE;
-	inlet->progress = true;
 
 	switch (record->type) {
 	case RDG_RECORD_DATA:
@@ -190,8 +194,12 @@ enum rdg_violation rdg_rx_input(struct rdg_rx *rx, const struct rdg_record *reco
 		}
 	}
 
-	if (record->type == RDG_RECORD_DATA || record->type == RDG_RECORD_MORE)
+	if (record->type == RDG_RECORD_DATA || record->type == RDG_RECORD_MORE) {
 		rx->seen++;
+		rx->conduct.sent_data = true;
+	}
+	if (inlet->latch && record->type != RDG_RECORD_RESUME)
+		return RDG_VIOLATION_NONE;
 	violation = rdg_inlet_input(rx, inlet, record, frame, payload);
 	rdg_inlet_update(rx, inlet);
 	return violation;
@@ -201,7 +209,6 @@ enum rdg_violation rdg_rx_input(struct rdg_rx *rx, const struct rdg_record *reco
 static void rdg_rx_pack_halt(struct rdg_rx *rx, struct rdg_outframe *frame)
 {
 	rdg_record_encode(frame, &(struct rdg_record){ .type = RDG_RECORD_HALT });
-	rdg_inlets_clear(rx);
 	rx->halt_due = false;
 }
 
@@ -234,42 +241,43 @@ u32 rdg_rx_pack(struct rdg_rx *rx, struct rdg_outframe *frame, u32 frame_size)
 		}
 		rdg_record_encode(frame, &record);
 		rdg_inlet_update(rx, inlet);
+		rx->host->effort++;
 	}
 	rx->acked = rx->seen;
 	return rx->acked;
 }
 
-/* Picks up the grants that the host's wake() announced. */
-void rdg_rx_collect(struct rdg_rx *rx)
+/* Picks up the grant that the host's wake() announced, if the inlet still waits for it. */
+void rdg_rx_collect(struct rdg_rx *rx, struct rdg_inlet *inlet)
 {
-	struct rdg_inlet *inlet, *next;
+	u32 grant = READ_ONCE(inlet->ticket.grant);
 
-	list_for_each_entry_safe(inlet, next, &rx->waiting, link) {
-		u32 grant = READ_ONCE(inlet->ticket.grant);
-
-		if (grant) {
-			rdg_rx_grant(rx, inlet, grant);
-			rdg_inlet_update(rx, inlet);
-		}
-	}
+	if (inlet->claim != RDG_CLAIM_WAITING || !grant)
+		return;
+	rdg_rx_grant(rx, inlet, grant);
+	rdg_inlet_update(rx, inlet);
 }
 
 RDG_EXPORT_FOR_KUNIT(rdg_rx_collect);
 
-/* Whether the peer has sat on part of a socket's buffer since the last call. */
+/*
+ * Whether the peer has sat on part of a socket's buffer since the last call.
+ *
+ * A port that made no progress proves nothing yet: on a slow link with many
+ * ports, one round of turns can take any time. So the peer must also have shown
+ * that it could have served the port.
+ */
 bool rdg_rx_is_hoarding(struct rdg_rx *rx)
 {
-	struct rb_node *node;
+	struct rdg_inlet *inlet = list_first_entry_or_null(&rx->holding, struct rdg_inlet, link);
+	struct rdg_conduct *conduct = &rx->conduct;
+	bool could_have = !conduct->sent_data || conduct->had_room || conduct->lapped;
+	bool stuck = inlet && inlet->period != rx->period;
 
-	for (node = rb_first(&rx->inlets); node; node = rb_next(node)) {
-		struct rdg_inlet *inlet = rb_entry(node, struct rdg_inlet, node);
-
-		if (!inlet->progress &&
-		    (inlet->dgram || inlet->claim == RDG_CLAIM_GRANTED))
-			return true;
-		inlet->progress = false;
-	}
-	return false;
+	rx->period++;
+	conduct->sent_data = false;
+	conduct->lapped = false;
+	return stuck && could_have && !rx->halted;
 }
 
 RDG_EXPORT_FOR_KUNIT(rdg_rx_is_hoarding);
@@ -282,12 +290,4 @@ void rdg_rx_stop(struct rdg_rx *rx)
 	rx->acked = 0;
 	rx->halted = false;
 	rx->halt_due = false;
-}
-
-/* The peer's ids start afresh. No link is up. */
-void rdg_rx_forget(struct rdg_rx *rx)
-{
-	rx->floor = U64_MAX;
-	rdg_inlets_prune(rx);
-	rx->floor = 1;
 }

@@ -5,6 +5,7 @@
 
 #include <linux/rbtree.h>
 
+#include "credit.h"
 #include "gate.h"
 #include "host.h"
 
@@ -20,26 +21,30 @@ enum rdg_claim {
 /**
  * struct rdg_inlet - what a connection knows about one local port
  * @node: in &rdg_rx.inlets
- * @link: in &rdg_rx.waiting, in &rdg_rx.resting, or in neither
+ * @link: in the list of &struct rdg_rx that suits its state, or in none
  * @control: in &rdg_rx.control while it owes a REFUSE or a GRANT
+ * @granted: the host's, for keeping track of its wake()
  * @ticket: its claim on the socket's buffer
- * @sink: the host's: the socket
+ * @sink: the host's: the latest socket that it had to do with, which pays for it
  * @dgram: the host's: the datagram that is arriving, unless it is a duplicate
  * @mark: the last id delivered. This alone outlives the link.
  * @id: the id of the datagram that is arriving, or that was refused
  * @missing: how many bytes of it are still to come
  * @grant: the size for the GRANT
+ * @period: the &rdg_rx.period of its latest progress
+ * @bytes: the payload that came for it in that period
  * @port: the port
  * @latch: an &enum rdg_refusal: why all is discarded until RESUME
  * @claim: an &enum rdg_claim
  * @refuse_due: it owes a REFUSE
  * @grant_due: it owes a GRANT
- * @progress: something has happened since rdg_rx_is_hoarding()
+ * @caught_up: on this link the peer has sent the datagram at @mark, or a later one
  */
 struct rdg_inlet {
 	struct rb_node node;
 	struct list_head link;
 	struct list_head control;
+	struct list_head granted;
 	struct rdg_ticket ticket;
 	void *sink;
 	void *dgram;
@@ -47,12 +52,49 @@ struct rdg_inlet {
 	u64 id;
 	u32 missing;
 	u32 grant;
+	u32 period;
+	u32 bytes;
 	u16 port;
 	u8 latch;
 	u8 claim;
 	bool refuse_due;
 	bool grant_due;
-	bool progress;
+	bool caught_up;
+};
+
+/**
+ * struct rdg_marks - the inlets that hold nothing but a mark, oldest first
+ * @unacked: those whose last datagram has not been acknowledged in @ack_frame
+ * @acked: those whose last datagram has
+ * @old: those from an earlier link, whose datagrams the peer may yet send again
+ * @obsolete: those that only wait to be freed
+ * @ack_frame: what &rdg_credits.spent was after the frame with that ack
+ *
+ * A mark matters only while the peer could send its datagram again. That ends
+ * when the floor passes it, but one stuck datagram holds the floor back for all
+ * ports. It also ends once the peer has acted on a frame that acknowledges it.
+ */
+struct rdg_marks {
+	struct list_head unacked;
+	struct list_head acked;
+	struct list_head old;
+	struct list_head obsolete;
+	u32 ack_frame;
+};
+
+/**
+ * struct rdg_conduct - what the peer has done in this period of the hoarding check
+ * @round: the most that a peer which takes turns sends to one port while another
+ *	is waiting for its own
+ * @sent_data: it has sent some datagram, or a part of one
+ * @lapped: it has sent more than @round to one port
+ * @had_room: its latest frame had room to spare, and claimed no backlog
+ */
+struct rdg_conduct {
+	u32 round;
+	bool sent_data;
+	bool lapped;
+	bool had_room;
 };
 
 /**
@@ -60,25 +102,35 @@ struct rdg_inlet {
  * @host: who runs it
  * @inlets: every inlet, by port
  * @waiting: inlets that wait for a grant
- * @resting: inlets that hold only a mark, least recently used first
+ * @holding: inlets with a partial datagram or a grant, longest without progress first
  * @control: inlets that owe a record
+ * @marks: inlets that hold only a mark
+ * @conduct: evidence for rdg_rx_is_hoarding()
  * @floor: the peer's lowest unresolved id
  * @seen: DATA and MORE records seen on this link
  * @acked: the last ack sent
  * @latches: inlets that count towards %RDG_MAX_LATCHES
+ * @period: counts the calls of rdg_rx_is_hoarding()
+ * @clear_port: the lowest port that @clearing has not reached
+ * @clearing: rdg_rx_tidy() is reducing one inlet after another to its mark
  * @halted: all is discarded until REWIND
- * @halt_due: a HALT is owed
+ * @halt_due: a HALT is owed, after @clearing
  */
 struct rdg_rx {
 	struct rdg_host *host;
 	struct rb_root inlets;
 	struct list_head waiting;
-	struct list_head resting;
+	struct list_head holding;
 	struct list_head control;
+	struct rdg_marks marks;
+	struct rdg_conduct conduct;
 	u64 floor;
 	u32 seen;
 	u32 acked;
 	u32 latches;
+	u32 period;
+	u32 clear_port;
+	bool clearing;
 	bool halted;
 	bool halt_due;
 };
@@ -90,22 +142,24 @@ void rdg_inlet_update(struct rdg_rx *rx, struct rdg_inlet *inlet);
 void rdg_inlet_abandon(struct rdg_rx *rx, struct rdg_inlet *inlet);
 void rdg_inlet_unclaim(struct rdg_rx *rx, struct rdg_inlet *inlet);
 void rdg_inlets_clear(struct rdg_rx *rx);
-void rdg_inlets_prune(struct rdg_rx *rx);
+void rdg_marks_note_frame(struct rdg_rx *rx, const struct rdg_credits *credits);
+void rdg_marks_confirm(struct rdg_rx *rx, const struct rdg_credits *credits);
+void rdg_marks_forget(struct rdg_rx *rx);
+bool rdg_rx_tidy(struct rdg_rx *rx);
 
 /* rx.c */
 void rdg_rx_init(struct rdg_rx *rx, struct rdg_host *host);
 enum rdg_violation rdg_rx_input(struct rdg_rx *rx, const struct rdg_record *record,
 				struct rdg_inframe *frame, u32 payload);
 u32 rdg_rx_pack(struct rdg_rx *rx, struct rdg_outframe *frame, u32 frame_size);
-void rdg_rx_collect(struct rdg_rx *rx);
+void rdg_rx_collect(struct rdg_rx *rx, struct rdg_inlet *inlet);
 bool rdg_rx_is_hoarding(struct rdg_rx *rx);
 void rdg_rx_stop(struct rdg_rx *rx);
-void rdg_rx_forget(struct rdg_rx *rx);
 
 /* Whether there are records that should not wait. */
 static inline bool rdg_rx_due(const struct rdg_rx *rx)
 {
-	return rx->halt_due || !list_empty(&rx->control);
+	return (rx->halt_due && !rx->clearing) || !list_empty(&rx->control);
 }
 
 static inline bool rdg_rx_owes_ack(const struct rdg_rx *rx)

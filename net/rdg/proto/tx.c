@@ -14,16 +14,15 @@ void rdg_tx_init(struct rdg_tx *tx, struct rdg_host *host)
 	INIT_LIST_HEAD(&tx->active);
 	INIT_LIST_HEAD(&tx->parked);
 	INIT_LIST_HEAD(&tx->delayed);
+	INIT_LIST_HEAD(&tx->retrying);
+	INIT_LIST_HEAD(&tx->queued);
+	INIT_LIST_HEAD(&tx->failing);
 	INIT_LIST_HEAD(&tx->settling);
 }
 
+/* Every flow has gone. */
 void rdg_tx_destroy(struct rdg_tx *tx)
 {
-	struct rdg_out *out;
-
-	rdg_tx_stop(tx);
-	while ((out = rdg_tx_oldest(tx)))
-		rdg_tx_resolve(tx, out, RDG_VERDICT_EXPIRED);
 	kfree(tx->spare);
 	tx->spare = NULL;
 }
@@ -40,7 +39,6 @@ int rdg_tx_queue(struct rdg_tx *tx, struct rdg_out *out)
 	out->id = tx->next_id++;
 	out->horizon = 0;
 	out->sent = 0;
-	out->exposed = false;
 	INIT_LIST_HEAD(&out->unacked);
 	list_add_tail(&out->order, &tx->order);
 	list_add_tail(&out->in_flow, &flow->queue);
@@ -97,22 +95,18 @@ void rdg_tx_ack(struct rdg_tx *tx, u32 ack)
  * true reason to fail those that were accepted by then. Later ones try for
  * themselves, since their sender may have seen the port being bound.
  */
-static void rdg_flow_fail_unbound(struct rdg_tx *tx, struct rdg_flow *flow, u64 id)
+static void rdg_flow_fail_unbound(struct rdg_flow *flow, u64 id)
 {
-	u64 horizon;
-
-	if (!flow->next || flow->next->id != id)
-		return;
-	horizon = flow->next->horizon;
-	while (flow->next && flow->next->id < horizon)
-		rdg_flow_resolve(tx, flow->next, RDG_VERDICT_REFUSED);
+	if (flow->next && flow->next->id == id)
+		rdg_flow_fail(flow, flow->next->horizon, RDG_VERDICT_REFUSED);
+	else
+		flow->mode = RDG_FLOW_OPEN;
 }
 
 static enum rdg_violation rdg_tx_refused(struct rdg_tx *tx,
 					 const struct rdg_record *record)
 {
 	struct rdg_flow *flow = rdg_flow_find(tx, record->port);
-	struct rdg_out *out;
 
 	if (record->code < RDG_REFUSE_FULL || record->code > RDG_REFUSE_BUSY)
 		return RDG_VIOLATION_TYPE;
@@ -123,26 +117,21 @@ static enum rdg_violation rdg_tx_refused(struct rdg_tx *tx,
 
 	/* A duplicate is never refused, so no earlier link delivered these. */
 	rdg_flow_take_back(tx, flow, record->id);
-	out = flow->next;
-	if (out) {
-		list_for_each_entry_from(out, &flow->queue, in_flow) {
-			if (!out->exposed)
-				break;
-			out->exposed = false;
-		}
-	}
+	flow->exposed_below = min(flow->exposed_below, record->id);
 
-	/* Or a peer that refuses and never acks would leave a flow for each port. */
+	/*
+	 * No other REFUSE can come for what the flow has sent, so it need not stay
+	 * for the ack. If it did, a peer that refuses and never acknowledges would
+	 * leave us with a flow for every port.
+	 */
 	flow->last_seq = 0;
 	flow->resume = true;
-	if (record->code == RDG_REFUSE_FULL) {
+	if (record->code == RDG_REFUSE_FULL)
 		flow->mode = RDG_FLOW_PARKED;
-	} else if (record->code == RDG_REFUSE_BUSY) {
+	else if (record->code == RDG_REFUSE_BUSY)
 		flow->mode = RDG_FLOW_DELAYED;
-	} else {
-		flow->mode = RDG_FLOW_OPEN;
-		rdg_flow_fail_unbound(tx, flow, record->id);
-	}
+	else
+		rdg_flow_fail_unbound(flow, record->id);
 	rdg_flow_update(tx, flow);
 	return RDG_VIOLATION_NONE;
 }
@@ -160,29 +149,11 @@ static enum rdg_violation rdg_tx_granted(struct rdg_tx *tx,
 	return RDG_VIOLATION_NONE;
 }
 
-/* Everything unacknowledged returns to its flow, and every flow is open. */
+/* Everything unacknowledged is to return to its flow, and every flow to open. */
 static void rdg_tx_rewind(struct rdg_tx *tx)
 {
-	struct rb_node *node, *next;
-	struct rdg_out *out;
-
-	/* First sent, first replayed, so that no port is last every time. */
-	list_for_each_entry_reverse(out, &tx->unacked, unacked) {
-		list_move(&out->flow->link, &tx->active);
-		out->flow->active = true;
-	}
-
 	tx->sent = tx->acked;
-	for (node = rb_first(&tx->flows); node; node = next) {
-		struct rdg_flow *flow = rb_entry(node, struct rdg_flow, node);
-
-		next = rb_next(node);
-		rdg_flow_take_back(tx, flow, 0);
-		flow->mode = RDG_FLOW_OPEN;
-		flow->resume = false;
-		flow->last_seq = 0;
-		rdg_flow_update(tx, flow);
-	}
+	rdg_tx_sweep(tx, RDG_SWEEP_REWIND);
 }
 
 /* Takes a REFUSE, GRANT or HALT record, and the @ack of its frame. */
@@ -206,13 +177,8 @@ enum rdg_violation rdg_tx_input(struct rdg_tx *tx, const struct rdg_record *reco
 /* Tries again what the peer was too busy for. */
 void rdg_tx_retry(struct rdg_tx *tx)
 {
-	struct rdg_flow *flow, *next;
-
 	tx->halted = false;
-	list_for_each_entry_safe(flow, next, &tx->delayed, link) {
-		flow->mode = RDG_FLOW_OPEN;
-		rdg_flow_update(tx, flow);
-	}
+	list_splice_tail_init(&tx->delayed, &tx->retrying);
 }
 
 RDG_EXPORT_FOR_KUNIT(rdg_tx_retry);
@@ -224,14 +190,4 @@ void rdg_tx_stop(struct rdg_tx *tx)
 	tx->halted = false;
 	tx->rewind = false;
 	rdg_tx_rewind(tx);
-}
-
-/* The peer has lost its marks, so a replay could deliver twice. No link is up. */
-void rdg_tx_forget(struct rdg_tx *tx)
-{
-	struct rdg_out *out, *next;
-
-	list_for_each_entry_safe(out, next, &tx->order, order)
-		if (out->exposed)
-			rdg_tx_resolve(tx, out, RDG_VERDICT_RESET);
 }

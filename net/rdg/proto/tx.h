@@ -9,6 +9,19 @@
 
 #include "host.h"
 
+/*
+ * The most records that may await their ack. This bounds what one ack, one
+ * refusal or one lost link can make us do at once.
+ */
+#define RDG_MAX_UNACKED 8192
+
+/*
+ * The most datagrams longer than a frame that are sent side by side without a
+ * grant. Each holds room in its socket until it is whole, so with no limit a
+ * crowd of flows would reserve much and deliver nothing for a long time.
+ */
+#define RDG_MAX_INTERLEAVED 64
+
 /**
  * struct rdg_out - an unresolved datagram, embedded in the host's own
  * @order: in &rdg_tx.order
@@ -22,7 +35,7 @@
  * @sent: the most bytes of it that were ever sent
  * @port: its destination; set by the host
  * @sport: its source; set by the host
- * @exposed: it may have been delivered
+ * @exposed: it may have been delivered; set when it is resolved
  * @urgent: it is worth an ack of its own; set by the host
  */
 struct rdg_out {
@@ -46,43 +59,65 @@ enum rdg_flow_mode {
 	RDG_FLOW_PARKED,	/* waits for a GRANT */
 	RDG_FLOW_METERED,	/* sends what was granted, then YIELD */
 	RDG_FLOW_DELAYED,	/* waits for rdg_tx_retry() */
+	RDG_FLOW_QUEUED,	/* waits to be one of RDG_MAX_INTERLEAVED */
+	RDG_FLOW_FAILING,	/* waits for rdg_tx_tidy() to fail its datagrams */
+};
+
+/* What rdg_tx_tidy() is doing to one flow after another. */
+enum rdg_sweep {
+	RDG_SWEEP_NONE,
+	RDG_SWEEP_REWIND,	/* making it send again from its first datagram */
+	RDG_SWEEP_RESET,	/* failing what may have arrived */
+	RDG_SWEEP_EXPIRE,	/* failing everything */
 };
 
 /**
  * struct rdg_flow - the datagrams for one port
  * @node: in &rdg_tx.flows
  * @link: in one of the lists of &struct rdg_tx, or in none
+ * @list: that list, with &rdg_tx.delayed standing for &rdg_tx.retrying too
  * @queue: its datagrams in id order: first those sent, then from @next the rest
  * @next: the datagram to send next, or NULL
  * @unsent: the wire bytes from @next on
  * @counted: its share of &rdg_tx.backlog
  * @last_seq: the count of records up to its latest. Until that is acknowledged
  *	or refused a REFUSE may come, so the flow stays even if it is empty.
+ * @exposed_below: the datagrams with lower ids may have been delivered
+ * @fail_below: in %RDG_FLOW_FAILING, those from @next up to this id get @verdict
  * @count: how many datagrams are in @queue
  * @offset: how much of @next has been sent
  * @budget: what is left of the grant
  * @deficit: what is left of its turn
  * @port: the destination
  * @mode: an &enum rdg_flow_mode
- * @active: it is in &rdg_tx.active
+ * @verdict: see @fail_below
+ * @pause: how many retries it sits out when it is delayed
+ * @paused: how many it has sat out
+ * @interleaved: it counts in &rdg_tx.interleaved, for @next
  * @resume: it owes a RESUME
  * @abort: it owes an ABORT
  */
 struct rdg_flow {
 	struct rb_node node;
 	struct list_head link;
+	struct list_head *list;
 	struct list_head queue;
 	struct rdg_out *next;
 	u64 unsent;
 	u64 counted;
 	u64 last_seq;
+	u64 exposed_below;
+	u64 fail_below;
 	u32 count;
 	u32 offset;
 	u32 budget;
 	int deficit;
 	u16 port;
 	u8 mode;
-	bool active;
+	u8 verdict;
+	u8 pause;
+	u8 paused;
+	bool interleaved;
 	bool resume;
 	bool abort;
 };
@@ -97,7 +132,12 @@ struct rdg_flow {
  * @active: flows with something to send, in turn
  * @parked: flows that wait for a grant
  * @delayed: flows that wait for rdg_tx_retry()
+ * @retrying: those that it has yet to look at
+ * @queued: flows that wait to begin a long datagram, in turn
+ * @failing: flows with datagrams to fail
  * @settling: empty flows that wait for an ack
+ * @bookmark: for a host that lists @order with breaks: the datagram to list next.
+ *	It moves on when that is resolved, and is NULL after the last.
  * @next_id: the id of the next datagram
  * @sent: DATA and MORE records sent on this link
  * @acked: how many of them the peer has seen
@@ -107,6 +147,9 @@ struct rdg_flow {
  * @unacked_count: datagrams in @unacked
  * @unacked_bytes: their payload
  * @nr_flows: flows in @flows
+ * @interleaved: flows that count towards %RDG_MAX_INTERLEAVED
+ * @sweep_port: the lowest port that @sweep has not reached
+ * @sweep: an &enum rdg_sweep. No flow sends during one.
  * @halted: the peer sent HALT, so all waits for rdg_tx_retry()
  * @rewind: a REWIND is owed
  */
@@ -119,7 +162,11 @@ struct rdg_tx {
 	struct list_head active;
 	struct list_head parked;
 	struct list_head delayed;
+	struct list_head retrying;
+	struct list_head queued;
+	struct list_head failing;
 	struct list_head settling;
+	struct rdg_out *bookmark;
 	u64 next_id;
 	u64 sent;
 	u64 acked;
@@ -129,14 +176,19 @@ struct rdg_tx {
 	u64 unacked_count;
 	u64 unacked_bytes;
 	u32 nr_flows;
+	u32 interleaved;
+	u32 sweep_port;
+	u8 sweep;
 	bool halted;
 	bool rewind;
 };
 
 /* flow.c */
 struct rdg_flow *rdg_flow_find(const struct rdg_tx *tx, u16 port);
+struct rdg_flow *rdg_flow_from(const struct rdg_tx *tx, u32 port);
 struct rdg_flow *rdg_flow_get(struct rdg_tx *tx, u16 port);
 void rdg_flow_update(struct rdg_tx *tx, struct rdg_flow *flow);
+void rdg_flow_advance(struct rdg_tx *tx, struct rdg_flow *flow);
 void rdg_flow_take_back(struct rdg_tx *tx, struct rdg_flow *flow, u64 id);
 void rdg_flow_resolve(struct rdg_tx *tx, struct rdg_out *out, enum rdg_verdict verdict);
 
@@ -150,11 +202,15 @@ enum rdg_violation rdg_tx_input(struct rdg_tx *tx, const struct rdg_record *reco
 				u32 ack);
 void rdg_tx_retry(struct rdg_tx *tx);
 void rdg_tx_stop(struct rdg_tx *tx);
-void rdg_tx_forget(struct rdg_tx *tx);
+
+/* sweep.c */
+void rdg_flow_fail(struct rdg_flow *flow, u64 below, enum rdg_verdict verdict);
+void rdg_tx_sweep(struct rdg_tx *tx, enum rdg_sweep sweep);
+bool rdg_tx_tidy(struct rdg_tx *tx);
 
 /* pack.c */
 bool rdg_tx_due(const struct rdg_tx *tx, u32 frame_size, bool plugged);
-bool rdg_tx_pack(struct rdg_tx *tx, struct rdg_outframe *frame, u32 frame_size);
+u8 rdg_tx_pack(struct rdg_tx *tx, struct rdg_outframe *frame, u32 frame_size);
 
 static inline struct rdg_out *rdg_tx_oldest(const struct rdg_tx *tx)
 {
@@ -186,15 +242,16 @@ static inline u32 rdg_out_wire_len(const struct rdg_out *out)
 	return RDG_RECORD_LEN + out->len;
 }
 
-/* Moves @flow->next on, past a datagram that has been sent or is going away. */
-static inline void rdg_flow_advance(struct rdg_flow *flow)
+/* Whether an unresolved datagram may have been delivered. */
+static inline bool rdg_out_is_exposed(const struct rdg_out *out)
 {
-	struct rdg_out *out = flow->next;
+	return out->id < out->flow->exposed_below;
+}
 
-	flow->unsent -= rdg_out_wire_len(out);
-	flow->offset = 0;
-	flow->next = list_is_last(&out->in_flow, &flow->queue) ?
-		     NULL : list_next_entry(out, in_flow);
+/* The next in id order, or NULL. */
+static inline struct rdg_out *rdg_out_next(const struct rdg_tx *tx, struct rdg_out *out)
+{
+	return list_is_last(&out->order, &tx->order) ? NULL : list_next_entry(out, order);
 }
 
 #endif /* _RDG_PROTO_TX_H */

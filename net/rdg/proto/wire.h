@@ -44,6 +44,10 @@ struct rdg_wire_hello {
 #define RDG_HELLO_STABLE	8
 
 #define RDG_FRAME_ACK_NOW	0x01
+#define RDG_FRAME_BACKLOG	0x02	/* the sender has more than this frame holds */
+
+/* With less room than this left, a frame ends rather than split a datagram. */
+#define RDG_SPLIT_MIN		256
 
 /* A frame is one send: this header, then records up to its end. */
 struct rdg_wire_frame {

@@ -18,19 +18,41 @@ static struct bio_vec *rdg_dgram_vecs(const struct rdg_dgram *dgram)
 	return (struct bio_vec *)dgram->data;
 }
 
+/* The most pages that a datagram of @len bytes may hold. */
+static u32 rdg_dgram_max_vecs(u32 len)
+{
+	u32 pages = DIV_ROUND_UP(len, PAGE_SIZE);
+
+	return len > RDG_DGRAM_SHORT ? min_t(u32, pages + pages / 4 + 2, 2 * len / PAGE_SIZE) : 0;
+}
+
+static size_t rdg_dgram_size(u32 len)
+{
+	return sizeof(struct rdg_dgram) + (rdg_dgram_max_vecs(len) * sizeof(struct bio_vec) ?: len);
+}
+
+/* The most memory that a datagram of @len bytes can come to take. */
+u32 rdg_dgram_max_truesize(u32 len)
+{
+	return kmalloc_size_roundup(rdg_dgram_size(len)) + rdg_dgram_max_vecs(len) * PAGE_SIZE;
+}
+
+/* The memory that it takes now. A page that two datagrams share counts for both. */
+u32 rdg_dgram_truesize(const struct rdg_dgram *dgram)
+{
+	return kmalloc_size_roundup(rdg_dgram_size(dgram->len)) + dgram->nr_vecs * PAGE_SIZE;
+}
+
 struct rdg_dgram *rdg_dgram_alloc(u32 len)
 {
-	u32 pages = DIV_ROUND_UP(len, PAGE_SIZE), vecs = 0;
-	struct rdg_dgram *dgram;
-	size_t size = len;
+	struct rdg_dgram *dgram = kmalloc(rdg_dgram_size(len), RDG_DGRAM_GFP);
 
-	if (len > RDG_DGRAM_SHORT) {
-		vecs = min_t(u32, pages + pages / 4 + 2, 2 * len / PAGE_SIZE);
-		size = vecs * sizeof(struct bio_vec);
-	}
-	dgram = kmalloc(struct_size(dgram, data, size), RDG_DGRAM_GFP);
 	if (dgram)
-		*dgram = (struct rdg_dgram){ .len = len, .max_vecs = vecs };
+		*dgram = (struct rdg_dgram){
+			.references = REFCOUNT_INIT(1),
+			.len = len,
+			.max_vecs = rdg_dgram_max_vecs(len),
+		};
 	return dgram;
 }
 

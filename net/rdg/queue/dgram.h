@@ -3,6 +3,7 @@
 #define _RDG_DGRAM_H
 
 #include <linux/in6.h>
+#include <linux/refcount.h>
 #include <linux/uio.h>
 
 #include "netns.h"
@@ -11,6 +12,8 @@
 /**
  * struct rdg_dgram - a datagram that has arrived, or is arriving
  * @node: in its port's queue
+ * @references: the queue's or its reader's, and those of readers that peek
+ * @number: counts the datagrams of its port, so that it can be put back in order
  * @from: the sender's address
  * @len: its length
  * @filled: how much of it has arrived
@@ -23,6 +26,8 @@
  */
 struct rdg_dgram {
 	struct list_head node;
+	refcount_t references;
+	u32 number;
 	struct in6_addr from;
 	u32 len;
 	u32 filled;
@@ -34,6 +39,8 @@ struct rdg_dgram {
 	u8 data[] __aligned(sizeof(void *));
 };
 
+u32 rdg_dgram_max_truesize(u32 len);
+u32 rdg_dgram_truesize(const struct rdg_dgram *dgram);
 struct rdg_dgram *rdg_dgram_alloc(u32 len);
 void rdg_dgram_free(struct rdg_dgram *dgram);
 bool rdg_dgram_append(struct rdg_net *rn, struct rdg_dgram *dgram,

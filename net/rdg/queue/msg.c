@@ -60,12 +60,22 @@ static int rdg_msg_read_pages(struct rdg_net *rn, struct rdg_msg *msg, struct io
 	return 0;
 }
 
+static size_t rdg_msg_size(u32 len)
+{
+	return sizeof(struct rdg_msg) + (rdg_msg_span(len) * sizeof(struct page *) ?: len);
+}
+
+/* The memory that a datagram of @len bytes takes. */
+u32 rdg_msg_truesize(u32 len)
+{
+	return kmalloc_size_roundup(rdg_msg_size(len)) + rdg_msg_span(len) * PAGE_SIZE;
+}
+
 static struct rdg_msg *rdg_msg_alloc(struct rdg_net *rn, u32 len)
 {
 	size_t pointers = rdg_msg_span(len) * sizeof(struct page *);
-	struct rdg_msg *msg;
+	struct rdg_msg *msg = kmalloc(rdg_msg_size(len), GFP_KERNEL_ACCOUNT);
 
-	msg = kmalloc(struct_size(msg, data, pointers ?: len), GFP_KERNEL_ACCOUNT);
 	if (!msg)
 		return NULL;
 	memset(msg, 0, struct_size(msg, data, pointers));

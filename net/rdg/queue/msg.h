@@ -14,7 +14,8 @@
  * struct rdg_msg - a datagram on its way out
  * @out: the protocol's part
  * @dest: where its sender accounts for it; NULL for the answer to a ping
- * @in_dest: in &rdg_dest.msgs, and afterwards perhaps in &rdg_spares.msgs
+ * @in_dest: in a list of @dest, or among its connection's orphans, and
+ *	afterwards perhaps in &rdg_spares.msgs
  * @by_expiry: in its connection's tree of deadlines, if it is @mortal
  * @number: its number on its socket
  * @index: its number among those for @dest
@@ -22,6 +23,7 @@
  * @expires: when it is given up, in jiffies, if it is @mortal
  * @nr_large: how many of its pages, the first ones, are large
  * @mortal: it has a deadline
+ * @orphan: its socket has closed
  * @confirm: its delivery is to be reported
  * @data: a short payload, or else pointers to its pages. It does not change
  *	until the datagram is resolved.
@@ -35,8 +37,9 @@ struct rdg_msg {
 	u32 index;
 	u32 queued;
 	u32 expires;
-	u16 nr_large;
+	u8 nr_large;
 	bool mortal;
+	bool orphan;
 	bool confirm;
 	u8 data[] __aligned(sizeof(void *));
 };
@@ -61,6 +64,7 @@ static inline u64 rdg_msg_age_ms(const struct rdg_msg *msg)
 	return jiffies64_to_msecs((u32)jiffies - msg->queued);
 }
 
+u32 rdg_msg_truesize(u32 len);
 struct rdg_msg *rdg_msg_create(struct rdg_net *rn, struct iov_iter *from, u32 len,
 			       struct rdg_msg *spare);
 void rdg_msg_free(struct rdg_msg *msg);

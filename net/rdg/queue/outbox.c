@@ -1,24 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Sharing a send buffer among destinations.
- *
- * A destination may add to its share while that is less than what is still
- * free, so one alone gets half of sk_sndbuf, the value given to SO_SNDBUF, and
- * dead ones leave room for the rest. One with nothing queued may always send a
- * datagram, up to a hard total of twice sk_sndbuf.
- */
+/* The sending side of a socket: room for datagrams, and waking those who want it. */
 #include <net/sock.h>
 
 #include "outbox.h"
 #include "proto/gate.h"
 
-/* What a user's quota pays, where a buffer's share counts little but payload. */
-#define RDG_DEST_CHARGE (sizeof(struct rdg_dest) + sizeof(struct rdg_flow))
-
-static u32 rdg_msg_charge(u32 len)
-{
-	return sizeof(struct rdg_msg) + len;
-}
+/* Enough for the datagrams that one ack resolves, and quick to free. */
+#define RDG_MAX_SPARE_BYTES SZ_4M
 
 struct rdg_outbox *rdg_outbox_create(struct sock *sk, struct rdg_user *user)
 {
@@ -29,9 +17,8 @@ struct rdg_outbox *rdg_outbox_create(struct sock *sk, struct rdg_user *user)
 	spin_lock_init(&box->lock);
 	box->sk = sk;
 	box->rn = rdg_net(sock_net(sk));
-	rdg_account_open(&box->account, user, NULL);
+	rdg_account_open(&box->account, user, RDG_SENDING);
 	INIT_LIST_HEAD(&box->spares.msgs);
-	INIT_LIST_HEAD(&box->refused);
 	INIT_LIST_HEAD(&box->notices);
 	INIT_LIST_HEAD(&box->overflow.node);
 	INIT_LIST_HEAD(&box->watches);
@@ -41,45 +28,13 @@ struct rdg_outbox *rdg_outbox_create(struct sock *sk, struct rdg_user *user)
 /* Frees an outbox that has neither socket nor datagrams. */
 static void rdg_outbox_unlock(struct rdg_outbox *box) __releases(&box->lock)
 {
-	bool done = !box->sk && !box->account.used;
+	bool done = !box->sk && RB_EMPTY_ROOT(&box->dests);
 
 	spin_unlock_bh(&box->lock);
 	if (!done)
 		return;
 	rdg_account_close(&box->account);
 	kfree(box);
-}
-
-static int rdg_dest_cmp(const void *to, const struct rb_node *node)
-{
-	return rdg_endpoint_cmp(to, &rb_entry(node, struct rdg_dest, node)->to);
-}
-
-static bool rdg_dest_less(struct rb_node *a, const struct rb_node *b)
-{
-	return rdg_dest_cmp(&rb_entry(a, struct rdg_dest, node)->to, b) < 0;
-}
-
-static struct rdg_dest *rdg_dest_find(struct rdg_outbox *box, const struct rdg_endpoint *to)
-{
-	struct rb_node *node;
-
-	if (box->recent && !rdg_endpoint_cmp(to, &box->recent->to))
-		return box->recent;
-	node = rb_find(to, &box->dests, rdg_dest_cmp);
-	return node ? rb_entry(node, struct rdg_dest, node) : NULL;
-}
-
-/* Frees a destination that nothing needs any more. */
-void rdg_dest_tidy(struct rdg_dest *dest)
-{
-	lockdep_assert_held(&dest->box->lock);
-	if (dest->used || dest->notice || dest == dest->box->recent)
-		return;
-	list_del(&dest->refused);
-	rb_erase(&dest->node, &dest->box->dests);
-	rdg_account_uncharge(&dest->box->account, RDG_DEST_CHARGE);
-	kfree(dest);
 }
 
 static void rdg_outbox_set_recent(struct rdg_outbox *box, struct rdg_dest *dest)
@@ -89,7 +44,7 @@ static void rdg_outbox_set_recent(struct rdg_outbox *box, struct rdg_dest *dest)
 		rdg_dest_tidy(dest);
 }
 
-/* What was accepted stays on its way. */
+/* What was accepted stays on its way, and from now on counts as orphans. */
 void rdg_outbox_close(struct rdg_outbox *box)
 {
 	struct rdg_endpoint about;
@@ -105,6 +60,7 @@ void rdg_outbox_close(struct rdg_outbox *box)
 	rdg_outbox_set_recent(box, NULL);
 	rdg_spares_trim(&box->spares, 0);
 	box->sk = NULL;
+	rdg_account_close_socket(&box->account, kmalloc_size_roundup(sizeof(*box)));
 	rdg_outbox_unlock(box);
 }
 
@@ -129,34 +85,22 @@ bool rdg_outbox_get_peer(struct rdg_outbox *box, struct rdg_endpoint *peer)
 	return connected;
 }
 
-static u32 rdg_outbox_free_space(const struct rdg_outbox *box)
+/* The send buffer's accounts, with its present size. The socket is open. */
+static struct rdg_sndbuf *rdg_outbox_sndbuf(struct rdg_outbox *box)
 {
-	u64 size = READ_ONCE(box->sk->sk_sndbuf);
-
-	return size - min(size, box->used);
+	box->sndbuf.pool = READ_ONCE(box->sk->sk_sndbuf);
+	return &box->sndbuf;
 }
 
-static bool rdg_outbox_is_crowded(const struct rdg_outbox *box)
+/* If there is no room for @dest, which may be NULL, arranges a wake-up for when there is. */
+static bool rdg_outbox_has_room(struct rdg_outbox *box, struct rdg_dest *dest,
+				const struct in6_addr *addr)
 {
-	return box->used >= 2ULL * READ_ONCE(box->sk->sk_sndbuf);
-}
+	struct rdg_peer *peer = dest ? rdg_dest_peer(dest) : rdg_peer_find(box, addr);
 
-static bool rdg_dest_is_full(const struct rdg_dest *dest)
-{
-	return dest->used && dest->used >= rdg_outbox_free_space(dest->box);
-}
-
-/* If there is no room, arranges a wake-up for when there is. @dest may be NULL. */
-static bool rdg_outbox_has_room(struct rdg_outbox *box, struct rdg_dest *dest)
-{
-	if (dest && rdg_dest_is_full(dest)) {
-		list_move(&dest->refused, &box->refused);
-		box->least_refused = min_not_zero(box->least_refused, dest->used);
-	} else if (rdg_outbox_is_crowded(box)) {
-		box->crowded = true;
-	} else {
+	if (rdg_sndbuf_has_room(rdg_outbox_sndbuf(box), peer ? &peer->share : NULL,
+				dest ? &dest->share : NULL))
 		return true;
-	}
 	sk_set_bit(SOCKWQ_ASYNC_NOSPACE, box->sk);
 	return false;
 }
@@ -167,11 +111,11 @@ bool rdg_outbox_is_writable(struct rdg_outbox *box)
 	bool writable;
 
 	spin_lock_bh(&box->lock);
-	writable = rdg_outbox_has_room(box, box->connected ?
-					    rdg_dest_find(box, &box->peer) : NULL) &&
+	/* Without a default destination this is all zeros, which names no host. */
+	writable = rdg_outbox_has_room(box, rdg_dest_find(box, &box->peer), &box->peer.addr) &&
 		   box->refused_at != READ_ONCE(box->sk->sk_sndbuf);
 	if (writable)
-		box->news = RDG_NEWS_NONE;
+		box->news = RDG_RELIEF_NONE;
 	spin_unlock_bh(&box->lock);
 	return writable;
 }
@@ -188,99 +132,59 @@ bool rdg_outbox_linger(struct rdg_outbox *box)
 	return remain;
 }
 
-/* Moves @cursor, which starts as zeros, to the next destination. */
-bool rdg_outbox_next_dest(struct rdg_outbox *box, struct rdg_endpoint *cursor)
-{
-	struct rb_node *node, *next = NULL;
-
-	spin_lock_bh(&box->lock);
-	for (node = box->dests.rb_node; node;) {
-		if (rdg_dest_cmp(cursor, node) < 0) {
-			next = node;
-			node = node->rb_left;
-		} else {
-			node = node->rb_right;
-		}
-	}
-	if (next)
-		*cursor = rb_entry(next, struct rdg_dest, node)->to;
-	spin_unlock_bh(&box->lock);
-	return next;
-}
-
-/* Called under the lock of the connection to @to, which keeps the result. */
-struct rdg_msg *rdg_outbox_first_msg(struct rdg_outbox *box, const struct rdg_endpoint *to)
-{
-	struct rdg_msg *msg = NULL;
-	struct rdg_dest *dest;
-
-	spin_lock(&box->lock);
-	dest = rdg_dest_find(box, to);
-	if (dest)
-		msg = list_first_entry_or_null(&dest->msgs, struct rdg_msg, in_dest);
-	spin_unlock(&box->lock);
-	return msg;
-}
-
 static void rdg_outbox_announce_room(struct rdg_outbox *box)
 {
 	box->refused_at = 0;
 	box->sk->sk_write_space(box->sk);
 }
 
-/* Uses *@fresh if the destination is new; without that, fails with -ENOENT. */
-static struct rdg_dest *rdg_outbox_try_reserve(struct rdg_outbox *box,
-					       const struct rdg_endpoint *to, u32 len,
-					       struct rdg_dest **fresh)
+/* Returns whether a send to @to may go ahead. @dest is its destination, or NULL. */
+static bool rdg_outbox_admits(struct rdg_outbox *box, struct rdg_dest *dest,
+			      const struct rdg_endpoint *to)
 {
-	struct rdg_dest *dest = rdg_dest_find(box, to);
+	if (box->news == RDG_RELIEF_ONE && !rdg_endpoint_cmp(to, &box->news_of))
+		box->news = RDG_RELIEF_NONE;
+	if (rdg_outbox_has_room(box, dest, &to->addr))
+		return true;
+	if (!box->news)
+		box->refused_at = READ_ONCE(box->sk->sk_sndbuf);
+	return false;
+}
 
-	if (box->news == RDG_NEWS_OF_ONE && !rdg_endpoint_cmp(to, &box->news_of))
-		box->news = RDG_NEWS_NONE;
-	if (!rdg_outbox_has_room(box, dest)) {
-		if (!box->news)
-			box->refused_at = READ_ONCE(box->sk->sk_sndbuf);
-		return ERR_PTR(-EAGAIN);
-	}
-	if (!dest && !*fresh)
-		return ERR_PTR(-ENOENT);
-	if (rdg_account_charge(&box->account, rdg_msg_charge(len) + (dest ? 0 : RDG_DEST_CHARGE)))
-		return ERR_PTR(-EDQUOT);
+static int rdg_dest_reserve(struct rdg_dest *dest, u32 len)
+{
+	struct rdg_outbox *box = dest->box;
 
-	if (!dest) {
-		swap(dest, *fresh);
-		dest->box = box;
-		dest->to = *to;
-		INIT_LIST_HEAD(&dest->msgs);
-		INIT_LIST_HEAD(&dest->refused);
-		rb_add(&dest->node, &box->dests, rdg_dest_less);
-	}
-	dest->used += rdg_cost(len);
-	box->used += rdg_cost(len);
+	if (!rdg_outbox_admits(box, dest, &dest->to))
+		return -EAGAIN;
+	if (rdg_account_charge(&box->account, rdg_msg_truesize(len)))
+		return -EDQUOT;
+	rdg_sndbuf_take(&box->sndbuf, &dest->share, rdg_cost(len));
 	if (box->refused_at)
 		rdg_outbox_announce_room(box);
 	rdg_outbox_set_recent(box, dest);
-	return dest;
+	return 0;
 }
 
 /* The room is held until rdg_dest_unreserve() or rdg_dest_resolve(). */
 struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_endpoint *to,
 				    u32 len)
 {
-	struct rdg_dest *dest, *fresh = NULL;
+	struct rdg_dest *dest;
+	int err;
 
-	for (;;) {
-		spin_lock_bh(&box->lock);
-		dest = rdg_outbox_try_reserve(box, to, len, &fresh);
-		spin_unlock_bh(&box->lock);
-		if (dest != ERR_PTR(-ENOENT))
-			break;
-		fresh = kzalloc(sizeof(*fresh), GFP_KERNEL_ACCOUNT);
-		if (!fresh)
-			return ERR_PTR(-ENOMEM);
+	spin_lock_bh(&box->lock);
+	dest = rdg_dest_find(box, to);
+	if (!dest)
+		dest = rdg_outbox_admits(box, NULL, to) ? rdg_dest_create(box, to) : ERR_PTR(-EAGAIN);
+	err = PTR_ERR_OR_ZERO(dest);
+	if (!err) {
+		err = rdg_dest_reserve(dest, len);
+		if (err)
+			rdg_dest_tidy(dest);
 	}
-	kfree(fresh);
-	return dest;
+	spin_unlock_bh(&box->lock);
+	return err ? ERR_PTR(err) : dest;
 }
 
 struct rdg_msg *rdg_outbox_take_spare(struct rdg_outbox *box, u32 len)
@@ -298,58 +202,36 @@ struct rdg_msg *rdg_outbox_take_spare(struct rdg_outbox *box, u32 len)
 /* Spares fit in the buffer and never exceed what is in use, so an idle one has none. */
 static u64 rdg_outbox_spare_room(const struct rdg_outbox *box)
 {
-	return box->sk ? min_t(u64, box->used, rdg_outbox_free_space(box)) : 0;
+	const struct rdg_sndbuf *buf = &box->sndbuf;
+
+	return min3(buf->used, buf->pool - min(buf->pool, buf->used), (u64)RDG_MAX_SPARE_BYTES);
 }
 
-/* Returns whether any refused destination has room now. */
-static bool rdg_outbox_review(struct rdg_outbox *box)
+static void rdg_outbox_note_relief(struct rdg_outbox *box, enum rdg_relief relief,
+				   struct rdg_port_share *share)
 {
-	struct rdg_dest *dest, *next;
-	bool room = false;
-
-	box->least_refused = 0;
-	list_for_each_entry_safe(dest, next, &box->refused, refused) {
-		if (rdg_dest_is_full(dest)) {
-			box->least_refused = min_not_zero(box->least_refused, dest->used);
-			continue;
-		}
-		list_del_init(&dest->refused);
-		box->news = box->news ? RDG_NEWS_OF_MANY : RDG_NEWS_OF_ONE;
-		box->news_of = dest->to;
-		room = true;
+	if (relief == RDG_RELIEF_ONE && !box->news) {
+		box->news = RDG_RELIEF_ONE;
+		box->news_of = container_of(share, struct rdg_dest, share)->to;
+	} else if (relief) {
+		box->news = RDG_RELIEF_MANY;
 	}
-	return room;
-}
-
-/* What one destination gives back can make room for another. */
-static void rdg_outbox_wake(struct rdg_outbox *box, struct rdg_dest *dest)
-{
-	bool refused = !list_empty(&dest->refused);
-	bool room = false;
-
-	if (refused)
-		box->least_refused = min_not_zero(box->least_refused, dest->used);
-	if ((box->least_refused && box->least_refused < rdg_outbox_free_space(box)) ||
-	    (refused && !dest->used))
-		room = rdg_outbox_review(box);
-	if (box->crowded && !rdg_outbox_is_crowded(box)) {
-		box->crowded = false;
-		box->news = RDG_NEWS_OF_MANY;
-		room = true;
-	}
-	if (room || (box->lingering && !box->count))
+	if (relief || (box->lingering && !box->count))
 		rdg_outbox_announce_room(box);
 }
 
+/* What one destination gives back can make room for another. */
 static void rdg_dest_release(struct rdg_dest *dest, u32 len)
 {
 	struct rdg_outbox *box = dest->box;
+	struct rdg_port_share *relieved;
+	enum rdg_relief relief;
 
-	dest->used -= rdg_cost(len);
-	box->used -= rdg_cost(len);
-	rdg_spares_trim(&box->spares, rdg_outbox_spare_room(box));
+	relief = rdg_sndbuf_give(box->sk ? rdg_outbox_sndbuf(box) : &box->sndbuf, &dest->share,
+				 rdg_cost(len), &relieved);
+	rdg_spares_trim(&box->spares, box->sk ? rdg_outbox_spare_room(box) : 0);
 	if (box->sk)
-		rdg_outbox_wake(box, dest);
+		rdg_outbox_note_relief(box, relief, relieved);
 	rdg_dest_tidy(dest);
 }
 
@@ -358,7 +240,7 @@ void rdg_dest_unreserve(struct rdg_dest *dest, u32 len)
 	struct rdg_outbox *box = dest->box;
 
 	spin_lock_bh(&box->lock);
-	rdg_account_uncharge(&box->account, rdg_msg_charge(len));
+	rdg_account_uncharge(&box->account, rdg_msg_truesize(len));
 	rdg_dest_release(dest, len);
 	spin_unlock_bh(&box->lock);
 }
@@ -378,7 +260,8 @@ void rdg_dest_accept(struct rdg_dest *dest, struct rdg_msg *msg)
 
 	/* Ask for acks often enough that the buffer never waits for a delayed one. */
 	dest->unurged += rdg_cost(msg->out.len);
-	if (msg->confirm || dest->unurged >= rdg_outbox_free_space(box) / 4) {
+	if (msg->confirm ||
+	    dest->unurged >= rdg_sndbuf_free(rdg_outbox_sndbuf(box), dest->share.host) / 4) {
 		msg->out.urgent = true;
 		dest->unurged = 0;
 	}
@@ -397,7 +280,7 @@ void rdg_dest_resolve(struct rdg_msg *msg, enum rdg_verdict verdict)
 	box->count--;
 	box->bytes -= len;
 	/* First, so that a full quota has room for the report. */
-	rdg_account_uncharge(&box->account, rdg_msg_charge(len));
+	rdg_account_uncharge(&box->account, rdg_msg_truesize(len));
 	rdg_report_outcome(msg, verdict);
 	rdg_spares_add(&box->spares, msg);
 	rdg_dest_release(dest, len);

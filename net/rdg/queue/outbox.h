@@ -5,6 +5,9 @@
 #include "addr.h"
 #include "msg.h"
 #include "quota.h"
+#include "share.h"
+
+struct rdg_conn;
 
 /**
  * struct rdg_notice - an entry of the error queue
@@ -23,39 +26,55 @@ struct rdg_notice {
 };
 
 /**
- * struct rdg_dest - one destination's share of a send buffer
+ * struct rdg_peer - a host that a socket sends to
+ * @node: in &rdg_outbox.peers
+ * @box: the socket's outbox
+ * @addr: the host's address
+ * @share: its share of the send buffer
+ * @nr_dests: the destinations that refer to it
+ * @watched: the connection to it, while the socket wants its events. Changing
+ *	this takes both the connection's lock and the outbox's.
+ * @in_box: in &rdg_outbox.watches while it is @watched
+ * @in_conn: among that connection's watches, whose lock guards this
+ *
+ * It lives while it has destinations or is watched.
+ */
+struct rdg_peer {
+	struct rb_node node;
+	struct rdg_outbox *box;
+	struct in6_addr addr;
+	struct rdg_host_share share;
+	u32 nr_dests;
+	struct rdg_conn *watched;
+	struct list_head in_box;
+	struct list_head in_conn;
+};
+
+/**
+ * struct rdg_dest - an address and port that a socket sends to
  * @node: in &rdg_outbox.dests
- * @box: the buffer
- * @msgs: its unresolved datagrams; guarded by their connection's lock
+ * @box: the socket's outbox
+ * @msgs: its unresolved datagrams, until they are orphans; guarded by their
+ *	connection's lock
+ * @cancelled: those that a cancellation has yet to get to; likewise
  * @notice: the unread report that its next outcome may merge into
  * @to: the destination
- * @used: the cost of its unresolved datagrams, and of sends under way
  * @unurged: the cost sent since a datagram last asked for a prompt ack
  * @next_index: for its next datagram
- * @refused: in &rdg_outbox.refused while somebody waits for it to have room
+ * @share: its share of the send buffer
  *
- * It lives while it has @used or @notice, or is the buffer's most recent.
+ * It lives while it has a share or a @notice, or is the buffer's most recent.
  */
 struct rdg_dest {
 	struct rb_node node;
 	struct rdg_outbox *box;
 	struct list_head msgs;
+	struct list_head cancelled;
 	struct rdg_notice *notice;
 	struct rdg_endpoint to;
-	u64 used;
 	u32 unurged;
 	u32 next_index;
-	struct list_head refused;
-};
-
-/*
- * Room for refused destinations that no poll has seen and no send has tried.
- * While there is any, refusing some other destination must not clear POLLOUT.
- */
-enum rdg_news {
-	RDG_NEWS_NONE,
-	RDG_NEWS_OF_ONE,
-	RDG_NEWS_OF_MANY,
+	struct rdg_port_share share;
 };
 
 /**
@@ -65,10 +84,9 @@ enum rdg_news {
  *	last datagram is resolved, and keeps neither namespace nor module.
  * @rn: where to count
  * @account: pays for datagrams, destinations and notices
- * @used: the sum of the destinations' @used
+ * @sndbuf: who holds how much of the buffer
  * @spares: for a busy socket, which then allocates and clears no pages
- * @refused: the destinations that somebody is waiting for
- * @least_refused: the smallest @used that any of them had, or 0
+ * @peers: by address
  * @dests: by address and port
  * @recent: the destination of the latest send
  * @count: unresolved datagrams
@@ -81,11 +99,11 @@ enum rdg_news {
  * @watches: the peers that it wants events about
  * @peer: the default destination, if @connected
  * @refused_at: sk_sndbuf when a send was refused, while that keeps POLLOUT clear
- * @news: an &enum rdg_news
- * @news_of: the destination, for %RDG_NEWS_OF_ONE
+ * @news: an &enum rdg_relief that no poll has seen and no send has tried. While
+ *	there is any, refusing some other destination must not clear POLLOUT.
+ * @news_of: the destination, for %RDG_RELIEF_ONE
  * @deadline_ms: %RDG_DEADLINE
  * @connected: @peer is set
- * @crowded: somebody is waiting for the total to fall
  * @lingering: close() is waiting for the last datagram
  * @closing: nobody is left to read reports
  * @report_errors: %RDG_RECVERR
@@ -97,10 +115,9 @@ struct rdg_outbox {
 	struct sock *sk;
 	struct rdg_net *rn;
 	struct rdg_account account;
-	u64 used;
+	struct rdg_sndbuf sndbuf;
 	struct rdg_spares spares;
-	struct list_head refused;
-	u64 least_refused;
+	struct rb_root peers;
 	struct rb_root dests;
 	struct rdg_dest *recent;
 	u64 count;
@@ -117,13 +134,28 @@ struct rdg_outbox {
 	struct rdg_endpoint news_of;
 	u32 deadline_ms;
 	bool connected;
-	bool crowded;
 	bool lingering;
 	bool closing;
 	bool report_errors;
 	bool confirm;
 	bool peer_events;
 };
+
+static inline struct rdg_peer *rdg_dest_peer(const struct rdg_dest *dest)
+{
+	return container_of(dest->share.host, struct rdg_peer, share);
+}
+
+/* dest.c */
+struct rdg_peer *rdg_peer_find(struct rdg_outbox *box, const struct in6_addr *addr);
+void rdg_peer_tidy(struct rdg_peer *peer);
+struct rdg_dest *rdg_dest_find(struct rdg_outbox *box, const struct rdg_endpoint *to);
+struct rdg_dest *rdg_dest_create(struct rdg_outbox *box, const struct rdg_endpoint *to);
+void rdg_dest_tidy(struct rdg_dest *dest);
+bool rdg_outbox_next_dest(struct rdg_outbox *box, struct rdg_endpoint *cursor);
+struct rdg_msg *rdg_outbox_first_msg(struct rdg_outbox *box, const struct rdg_endpoint *to);
+void rdg_outbox_begin_cancel(struct rdg_outbox *box, const struct rdg_endpoint *to);
+struct rdg_msg *rdg_outbox_last_cancelled(struct rdg_outbox *box, const struct rdg_endpoint *to);
 
 /* outbox.c */
 struct rdg_outbox *rdg_outbox_create(struct sock *sk, struct rdg_user *user);
@@ -132,15 +164,12 @@ void rdg_outbox_connect(struct rdg_outbox *box, const struct rdg_endpoint *peer)
 bool rdg_outbox_get_peer(struct rdg_outbox *box, struct rdg_endpoint *peer);
 bool rdg_outbox_is_writable(struct rdg_outbox *box);
 bool rdg_outbox_linger(struct rdg_outbox *box);
-bool rdg_outbox_next_dest(struct rdg_outbox *box, struct rdg_endpoint *cursor);
-struct rdg_msg *rdg_outbox_first_msg(struct rdg_outbox *box, const struct rdg_endpoint *to);
 struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_endpoint *to,
 				    u32 len);
 struct rdg_msg *rdg_outbox_take_spare(struct rdg_outbox *box, u32 len);
 void rdg_dest_unreserve(struct rdg_dest *dest, u32 len);
 void rdg_dest_accept(struct rdg_dest *dest, struct rdg_msg *msg);
 void rdg_dest_resolve(struct rdg_msg *msg, enum rdg_verdict verdict);
-void rdg_dest_tidy(struct rdg_dest *dest);
 
 /* report.c */
 void rdg_report_outcome(struct rdg_msg *msg, enum rdg_verdict verdict);

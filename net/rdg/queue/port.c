@@ -4,6 +4,7 @@
 #include <net/sock.h>
 
 #include "port.h"
+#include "proto/rx.h"
 
 #define RDG_EPHEMERAL_FIRST	32768
 #define RDG_EPHEMERAL_COUNT	32768
@@ -37,8 +38,12 @@ struct rdg_port *rdg_port_create(struct sock *sk, struct rdg_user *user)
 	spin_lock_init(&port->lock);
 	port->sk = sk;
 	rdg_gate_init(&port->gate, 0);
-	rdg_account_open(&port->account, user, sk);
 	INIT_LIST_HEAD(&port->queue);
+	rdg_account_open(&port->account, user, RDG_RECEIVING);
+	if (rdg_cgroup_account_open(&port->account.cgroup, sk)) {
+		rdg_port_put(port);
+		return NULL;
+	}
 	return port;
 }
 
@@ -101,6 +106,30 @@ static bool rdg_port_is_open(struct rdg_port *port)
 	return port->sk;
 }
 
+/*
+ * Makes the port pay for a connection's inlet, and so for its mark, until
+ * rdg_port_detach(). That may be long after the socket has closed.
+ */
+enum rdg_refusal rdg_port_attach(struct rdg_port *port)
+{
+	enum rdg_refusal refusal = RDG_REFUSE_NONE;
+
+	spin_lock(&port->lock);
+	if (!port->sk)
+		refusal = RDG_REFUSE_UNBOUND;
+	else if (rdg_account_charge(&port->account, kmalloc_size_roundup(sizeof(struct rdg_inlet))))
+		refusal = RDG_REFUSE_BUSY;
+	spin_unlock(&port->lock);
+	return refusal;
+}
+
+void rdg_port_detach(struct rdg_port *port)
+{
+	spin_lock(&port->lock);
+	rdg_account_uncharge(&port->account, kmalloc_size_roundup(sizeof(struct rdg_inlet)));
+	spin_unlock(&port->lock);
+}
+
 /* Reserves room for a datagram. If there is none, @ticket is put in line. */
 enum rdg_refusal rdg_port_admit(struct rdg_port *port, struct rdg_ticket *ticket, u32 len)
 {
@@ -113,7 +142,7 @@ enum rdg_refusal rdg_port_admit(struct rdg_port *port, struct rdg_ticket *ticket
 	} else if (!rdg_gate_admit(&port->gate, ticket, cost)) {
 		rdg_gate_wait(&port->gate, ticket, cost);
 		refusal = RDG_REFUSE_FULL;
-	} else if (rdg_account_charge(&port->account, cost)) {
+	} else if (rdg_account_charge(&port->account, rdg_dgram_max_truesize(len))) {
 		rdg_gate_release(&port->gate, cost);
 		refusal = RDG_REFUSE_BUSY;
 	}
@@ -121,10 +150,10 @@ enum rdg_refusal rdg_port_admit(struct rdg_port *port, struct rdg_ticket *ticket
 	return refusal;
 }
 
-static void rdg_port_release(struct rdg_port *port, u32 len)
+static void rdg_port_release(struct rdg_port *port, u32 len, u32 charge)
 {
 	rdg_port_is_open(port);
-	rdg_account_uncharge(&port->account, rdg_cost(len));
+	rdg_account_uncharge(&port->account, charge);
 	rdg_gate_release(&port->gate, rdg_cost(len));
 }
 
@@ -132,8 +161,19 @@ static void rdg_port_release(struct rdg_port *port, u32 len)
 void rdg_port_unadmit(struct rdg_port *port, u32 len)
 {
 	spin_lock(&port->lock);
-	rdg_port_release(port, len);
+	rdg_port_release(port, len, rdg_dgram_max_truesize(len));
 	spin_unlock(&port->lock);
+}
+
+/* Queues @dgram before @next, and wakes one reader. */
+static void rdg_port_enqueue(struct rdg_port *port, struct rdg_dgram *dgram,
+			     struct list_head *next, struct sock *sk)
+{
+	if (!port->count++)
+		port->unread_since = jiffies;
+	port->bytes += dgram->len;
+	list_add_tail(&dgram->node, next);
+	sk->sk_data_ready(sk);
 }
 
 /* Takes an admitted datagram, unless the socket has closed meanwhile. */
@@ -144,11 +184,11 @@ bool rdg_port_deliver(struct rdg_port *port, struct rdg_dgram *dgram)
 	spin_lock(&port->lock);
 	sk = port->sk;
 	if (sk) {
-		if (!port->count++)
-			port->unread_since = jiffies;
-		port->bytes += dgram->len;
-		list_add_tail(&dgram->node, &port->queue);
-		sk->sk_data_ready(sk);
+		if (dgram->nr_vecs < dgram->max_vecs)
+			rdg_account_uncharge(&port->account,
+					     (dgram->max_vecs - dgram->nr_vecs) * PAGE_SIZE);
+		dgram->number = port->next_number++;
+		rdg_port_enqueue(port, dgram, &port->queue, sk);
 	}
 	spin_unlock(&port->lock);
 	return sk;
@@ -166,6 +206,14 @@ bool rdg_port_wait(struct rdg_port *port, struct rdg_ticket *ticket, u32 cost)
 	return open;
 }
 
+/* The gate serves only a few waiters at a time, so each of those calls this. */
+void rdg_port_serve(struct rdg_port *port)
+{
+	spin_lock(&port->lock);
+	rdg_gate_serve(&port->gate);
+	spin_unlock(&port->lock);
+}
+
 void rdg_port_leave(struct rdg_port *port, struct rdg_ticket *ticket)
 {
 	spin_lock(&port->lock);
@@ -173,25 +221,56 @@ void rdg_port_leave(struct rdg_port *port, struct rdg_ticket *ticket)
 	spin_unlock(&port->lock);
 }
 
-/* The datagram stays valid for as long as the caller is the only reader. */
-struct rdg_dgram *rdg_port_peek(struct rdg_port *port)
+/**
+ * rdg_port_take() - get the first datagram, to copy it with no lock held
+ * @port: the port
+ * @peek: leave it queued as well
+ *
+ * A copy can fault and take any time, so readers must not queue behind each other.
+ *
+ * Context: Process context.
+ * Return: NULL, or a datagram to pass to rdg_port_consume() or, if it was taken
+ * without @peek, rdg_port_put_back(). It keeps its room until then.
+ */
+struct rdg_dgram *rdg_port_take(struct rdg_port *port, bool peek)
 {
 	struct rdg_dgram *dgram;
 
 	spin_lock_bh(&port->lock);
 	dgram = list_first_entry_or_null(&port->queue, struct rdg_dgram, node);
+	if (dgram && peek) {
+		refcount_inc(&dgram->references);
+	} else if (dgram) {
+		if (dgram == port->bookmark)
+			port->bookmark = rdg_port_after(port, dgram);
+		list_del(&dgram->node);
+		port->count--;
+		port->bytes -= dgram->len;
+		port->unread_since = jiffies;
+	}
 	spin_unlock_bh(&port->lock);
 	return dgram;
 }
 
+/* Only datagrams that other readers have put back can be older than @dgram. */
+void rdg_port_put_back(struct rdg_port *port, struct rdg_dgram *dgram, struct sock *sk)
+{
+	struct rdg_dgram *next;
+
+	spin_lock_bh(&port->lock);
+	list_for_each_entry(next, &port->queue, node)
+		if ((s32)(next->number - dgram->number) > 0)
+			break;
+	rdg_port_enqueue(port, dgram, &next->node, sk);
+	spin_unlock_bh(&port->lock);
+}
+
 void rdg_port_consume(struct rdg_port *port, struct rdg_dgram *dgram)
 {
+	if (!refcount_dec_and_test(&dgram->references))
+		return;
 	spin_lock_bh(&port->lock);
-	list_del(&dgram->node);
-	port->count--;
-	port->bytes -= dgram->len;
-	port->unread_since = jiffies;
-	rdg_port_release(port, dgram->len);
+	rdg_port_release(port, dgram->len, rdg_dgram_truesize(dgram));
 	spin_unlock_bh(&port->lock);
 	rdg_dgram_free(dgram);
 }
@@ -223,13 +302,13 @@ void rdg_port_close(struct rdg_port *port)
 	if (port->key.number)
 		rhashtable_remove_fast(&rdg_ports, &port->node, rdg_port_params);
 	rdg_port_shutdown(port);
-	while ((dgram = rdg_port_peek(port))) {
+	while ((dgram = rdg_port_take(port, false))) {
 		rdg_port_consume(port, dgram);
 		cond_resched();
 	}
 
 	spin_lock_bh(&port->lock);
-	rdg_account_orphan(&port->account);
+	rdg_account_close_socket(&port->account, kmalloc_size_roundup(sizeof(*port)));
 	spin_unlock_bh(&port->lock);
 	rdg_port_put(port);
 }

@@ -27,8 +27,12 @@ struct rdg_port_key {
  * @lock: guards all below
  * @sk: the socket, or NULL once it takes no more datagrams
  * @gate: admission
- * @account: pays for datagrams queued and arriving
- * @queue: unread datagrams. Only the holder of &rdg_sock.read_lock removes any.
+ * @account: pays for datagrams from their admission until they are freed, and for
+ *	the inlets that refer to the port
+ * @queue: unread datagrams
+ * @bookmark: for listing @queue with breaks, under the namespace's lock: the
+ *	datagram to list next. It moves on when that is read.
+ * @next_number: for the next datagram
  * @count: how many
  * @bytes: their payload
  * @unread_since: the last read, or when the queue stopped being empty
@@ -43,6 +47,8 @@ struct rdg_port {
 	struct rdg_gate gate;
 	struct rdg_account account;
 	struct list_head queue;
+	struct rdg_dgram *bookmark;
+	u32 next_number;
 	u32 count;
 	u32 bytes;
 	unsigned long unread_since;
@@ -55,7 +61,8 @@ void rdg_ports_exit(void);
 /* For the socket. */
 struct rdg_port *rdg_port_create(struct sock *sk, struct rdg_user *user);
 int rdg_port_bind(struct rdg_port *port, const struct rdg_port_key *key);
-struct rdg_dgram *rdg_port_peek(struct rdg_port *port);
+struct rdg_dgram *rdg_port_take(struct rdg_port *port, bool peek);
+void rdg_port_put_back(struct rdg_port *port, struct rdg_dgram *dgram, struct sock *sk);
 void rdg_port_consume(struct rdg_port *port, struct rdg_dgram *dgram);
 u32 rdg_port_next_len(struct rdg_port *port);
 void rdg_port_shutdown(struct rdg_port *port);
@@ -64,15 +71,25 @@ void rdg_port_close(struct rdg_port *port);
 /* For connections, with bottom halves off. */
 struct rdg_port *rdg_port_get(const struct rdg_port_key *key);
 void rdg_port_put(struct rdg_port *port);
+enum rdg_refusal rdg_port_attach(struct rdg_port *port);
+void rdg_port_detach(struct rdg_port *port);
 enum rdg_refusal rdg_port_admit(struct rdg_port *port, struct rdg_ticket *ticket, u32 len);
 void rdg_port_unadmit(struct rdg_port *port, u32 len);
 bool rdg_port_deliver(struct rdg_port *port, struct rdg_dgram *dgram);
 bool rdg_port_wait(struct rdg_port *port, struct rdg_ticket *ticket, u32 cost);
+void rdg_port_serve(struct rdg_port *port);
 void rdg_port_leave(struct rdg_port *port, struct rdg_ticket *ticket);
 
 static inline bool rdg_port_is_readable(const struct rdg_port *port)
 {
 	return !list_empty(&port->queue);
+}
+
+/* The datagram after @dgram in the queue, or NULL. */
+static inline struct rdg_dgram *rdg_port_after(const struct rdg_port *port,
+					       struct rdg_dgram *dgram)
+{
+	return list_is_last(&dgram->node, &port->queue) ? NULL : list_next_entry(dgram, node);
 }
 
 #endif /* _RDG_PORT_H */

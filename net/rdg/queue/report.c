@@ -8,6 +8,11 @@
 #include "outbox.h"
 #include "sysctl.h"
 
+static u32 rdg_notice_charge(void)
+{
+	return kmalloc_size_roundup(sizeof(struct rdg_notice));
+}
+
 static void rdg_report_queue(struct rdg_outbox *box, struct rdg_notice *notice)
 {
 	list_add_tail(&notice->node, &box->notices);
@@ -37,10 +42,10 @@ static struct rdg_notice *rdg_report_add(struct rdg_outbox *box,
 	struct rdg_notice *notice = NULL;
 
 	if (box->nr_notices < rdg_sysctl(max_reports) &&
-	    !rdg_account_charge(&box->account, sizeof(*notice))) {
+	    !rdg_account_charge(&box->account, rdg_notice_charge())) {
 		notice = kzalloc(sizeof(*notice), GFP_ATOMIC | __GFP_NOWARN);
 		if (!notice)
-			rdg_account_uncharge(&box->account, sizeof(*notice));
+			rdg_account_uncharge(&box->account, rdg_notice_charge());
 	}
 	if (notice) {
 		notice->about = *about;
@@ -118,7 +123,7 @@ void rdg_report_outcome(struct rdg_msg *msg, enum rdg_verdict verdict)
 		error = ECONNRESET;
 		break;
 	case RDG_VERDICT_EXPIRED:
-		if (box->sk)
+		if (!msg->orphan)
 			rdg_count(box->rn, tx_failed_deadline);
 		else
 			rdg_count(box->rn, tx_failed_orphaned);
@@ -166,7 +171,7 @@ bool rdg_report_take(struct rdg_outbox *box, struct rdg_endpoint *about,
 		rdg_dest_tidy(notice->dest);
 	}
 	if (notice != &box->overflow) {
-		rdg_account_uncharge(&box->account, sizeof(*notice));
+		rdg_account_uncharge(&box->account, rdg_notice_charge());
 		kfree(notice);
 	}
 	spin_unlock_bh(&box->lock);

@@ -285,6 +285,7 @@ static const struct rdg_link_ops rdg_rc_ops = {
 	.start = rdg_cm_start,
 	.drain = rdg_cm_drain,
 	.destroy = rdg_cm_destroy,
+	.resume = rdg_recv_resume,
 	.get_frame = rdg_send_get_frame,
 	.send = rdg_send_frame,
 	.flush = rdg_send_flush,

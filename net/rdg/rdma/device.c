@@ -66,8 +66,10 @@ static void rdg_device_remove(struct ib_device *ib, void *data)
 
 	mutex_lock(&rdg_devices_lock);
 	list_del(&device->node);
-	list_for_each_entry(rc, &device->links, device_node)
+	list_for_each_entry(rc, &device->links, device_node) {
 		rdg_link_fail(&rc->link, RDG_CAUSE_DEVICE_REMOVED, 0, 0);
+		cond_resched();
+	}
 	mutex_unlock(&rdg_devices_lock);
 
 	wait_event(rdg_devices_wait, list_empty_careful(&device->links));

@@ -14,7 +14,7 @@ struct rdg_device {
 	struct list_head links;
 	struct ib_device *ib;
 	struct ib_pd *pd;
-	atomic_t bulk_links;	/* links with a long frame in flight */
+	atomic_t bulk_links;	/* links that keep it busy with long frames */
 	atomic_t extra_loans;	/* of all its links */
 };
 
@@ -24,6 +24,8 @@ struct rdg_recv_slot {
 	struct ib_recv_wr wr;
 	struct ib_sge sges[RDG_FRAME_PAGES];
 	void *pages[RDG_FRAME_PAGES];
+	struct list_head node;	/* in rdg_recv_ring.arrived */
+	u32 len;
 };
 
 /* A receive page, with a reference and a mapping. */
@@ -58,6 +60,7 @@ struct rdg_loans {
  * @batch: how many to post at a time
  * @nr_pending: how many are in @pending
  * @pending: a chain that is ready to be posted
+ * @arrived: frames that the owner has not been given yet, oldest first
  * @hungry: the one slot that may be short of pages; @refill owns it
  * @refill: finds them, in a context that can reclaim memory
  */
@@ -68,6 +71,7 @@ struct rdg_recv_ring {
 	u32 batch;
 	u32 nr_pending;
 	struct ib_recv_wr *pending;
+	struct list_head arrived;
 	struct rdg_recv_slot *hungry;
 	struct delayed_work refill;
 };
@@ -90,6 +94,9 @@ struct rdg_send_slot {
  * @oldest: the first slot in use
  * @unsignalled: sends since one asked for a completion
  * @bulk: long frames in flight
+ * @counted: it counts in &rdg_device.bulk_links
+ * @moving: a long frame has completed, or the first was posted, since @stall_timer ran
+ * @stall_timer: stops counting a link that is not @moving
  * @chain: sends that are not yet posted
  * @chain_end: where to add to it
  */
@@ -101,6 +108,9 @@ struct rdg_send_ring {
 	u32 oldest;
 	u32 unsignalled;
 	u32 bulk;
+	bool counted;
+	bool moving;
+	struct timer_list stall_timer;
 	struct ib_send_wr *chain;
 	struct ib_send_wr **chain_end;
 };
@@ -169,6 +179,7 @@ void rdg_qp_post_failed(struct rdg_rc *rc, int err);
 /* recv.c */
 int rdg_recv_open(struct rdg_rc *rc);
 void rdg_recv_set_depth(struct rdg_rc *rc, u32 depth);
+void rdg_recv_resume(struct rdg_link *link);
 void rdg_recv_refill(struct work_struct *work);
 void rdg_recv_close(struct rdg_rc *rc);
 

@@ -150,6 +150,24 @@ static void rdg_recv_frame(struct rdg_rc *rc, struct rdg_recv_slot *slot, u32 le
 	rdg_recv_repost(rc, slot);
 }
 
+/*
+ * One poll can bring hundreds of frames, each with a thousand datagrams. Those
+ * that must wait keep their slots, so the peer soon runs out of credits.
+ */
+void rdg_recv_resume(struct rdg_link *link)
+{
+	struct rdg_rc *rc = to_rc(link);
+	struct rdg_recv_slot *slot;
+
+	lockdep_assert_held(link->lock);
+	while (!list_empty(&rc->recv.arrived) && !link->paused && !rdg_link_has_failed(link)) {
+		slot = list_first_entry(&rc->recv.arrived, struct rdg_recv_slot, node);
+		list_del(&slot->node);
+		rdg_recv_frame(rc, slot, slot->len);
+		link->events->ready(link);
+	}
+}
+
 static void rdg_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct rdg_recv_slot *slot = container_of(wc->wr_cqe, struct rdg_recv_slot, cqe);
@@ -160,8 +178,9 @@ static void rdg_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	if (rdg_qp_completed(rc, wc, false)) {
 		link->posted--;
 		link->posted_min = min(link->posted_min, link->posted);
-		rdg_recv_frame(rc, slot, wc->byte_len);
-		link->events->ready(link);
+		slot->len = wc->byte_len;
+		list_add_tail(&slot->node, &rc->recv.arrived);
+		rdg_recv_resume(link);
 	}
 	spin_unlock_bh(link->lock);
 }
@@ -177,6 +196,7 @@ int rdg_recv_open(struct rdg_rc *rc)
 	struct rdg_recv_ring *ring = &rc->recv;
 	u32 i, posted;
 
+	INIT_LIST_HEAD(&ring->arrived);
 	ring->slots = kvzalloc_node(array_size(ring->depth, sizeof(*ring->slots)),
 				    GFP_KERNEL, ibdev_to_node(rc->device->ib));
 	if (!ring->slots)

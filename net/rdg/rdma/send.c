@@ -3,6 +3,7 @@
  * Posting frames. A slot stands for one entry of the send queue, and is free
  * again only when its own completion or a later one has been polled.
  */
+#include "compat.h"
 #include "rc.h"
 
 /*
@@ -18,6 +19,9 @@
  */
 #define RDG_FULL_LINKS 8
 
+/* A link that completes nothing for this long is taking nothing from the others. */
+#define RDG_STALL_MS 100
+
 static bool rdg_frame_is_long(const struct rdg_outframe *frame)
 {
 	return frame->len > RDG_UNSIGNALLED_MAX;
@@ -28,6 +32,38 @@ static struct rdg_send_slot *rdg_send_slot(struct rdg_send_ring *ring, u32 nth)
 	u32 i = ring->oldest + nth;
 
 	return &ring->slots[i < ring->depth ? i : i - ring->depth];
+}
+
+static void rdg_send_set_counted(struct rdg_rc *rc, bool counted)
+{
+	if (rc->send.counted != counted)
+		atomic_add(counted ? 1 : -1, &rc->device->bulk_links);
+	rc->send.counted = counted;
+}
+
+/* The first long frame was posted, or one has completed. */
+static void rdg_send_note_progress(struct rdg_rc *rc)
+{
+	struct rdg_send_ring *ring = &rc->send;
+
+	rdg_send_set_counted(rc, ring->bulk);
+	ring->moving = true;
+	if (ring->bulk && !timer_pending(&ring->stall_timer))
+		mod_timer(&ring->stall_timer, jiffies + msecs_to_jiffies(RDG_STALL_MS));
+}
+
+static void rdg_send_stall_timer(struct timer_list *timer)
+{
+	struct rdg_rc *rc = timer_container_of(rc, timer, send.stall_timer);
+	struct rdg_send_ring *ring = &rc->send;
+
+	spin_lock(rc->link.lock);
+	if (ring->bulk && ring->moving)
+		mod_timer(timer, jiffies + msecs_to_jiffies(RDG_STALL_MS));
+	else
+		rdg_send_set_counted(rc, false);
+	ring->moving = false;
+	spin_unlock(rc->link.lock);
 }
 
 /* Frees the oldest slot, and returns it. */
@@ -48,8 +84,7 @@ static struct rdg_send_slot *rdg_send_release(struct rdg_rc *rc)
 	if (!(slot->wr.send_flags & IB_SEND_INLINE))
 		ib_dma_sync_single_for_cpu(ib, slot->dma, slot->frame.staged, DMA_TO_DEVICE);
 
-	if (rdg_frame_is_long(&slot->frame) && !--rc->send.bulk)
-		atomic_dec(&rc->device->bulk_links);
+	rc->send.bulk -= rdg_frame_is_long(&slot->frame);
 	rc->link.plugs -= slot->frame.plug;
 	rc->link.in_flight--;
 	rc->send.oldest = rdg_send_slot(&rc->send, 1) - rc->send.slots;
@@ -66,6 +101,8 @@ static void rdg_send_completed(struct rdg_rc *rc, const struct rdg_send_slot *la
 		slot = rdg_send_release(rc);
 		link->largest_completed = max(link->largest_completed, slot->frame.len);
 	} while (slot != last);
+	if (rdg_frame_is_long(&last->frame))
+		rdg_send_note_progress(rc);
 
 	link->largest_in_flight = 0;
 	for (i = 0; i < link->in_flight; i++)
@@ -139,7 +176,7 @@ void rdg_send_frame(struct rdg_link *link, struct rdg_outframe *frame)
 	link->plugs += frame->plug;
 	link->largest_in_flight = max(link->largest_in_flight, frame->len);
 	if (rdg_frame_is_long(frame) && !ring->bulk++)
-		atomic_inc(&rc->device->bulk_links);
+		rdg_send_note_progress(rc);
 
 	slot->wr.send_flags = 0;
 	if (frame->nr_pieces == 1 && frame->len <= ring->max_inline) {
@@ -215,6 +252,7 @@ int rdg_send_open(struct rdg_rc *rc, u32 max_sges)
 	int err = 0;
 	u32 i;
 
+	timer_setup(&ring->stall_timer, rdg_send_stall_timer, 0);
 	ring->chain_end = &ring->chain;
 	ring->slots = kvzalloc_node(array_size(ring->depth, sizeof(*ring->slots)),
 				    GFP_KERNEL, ibdev_to_node(rc->device->ib));
@@ -233,6 +271,8 @@ void rdg_send_close(struct rdg_rc *rc)
 
 	if (!ring->slots)
 		return;
+	timer_delete_sync(&ring->stall_timer);
+	rdg_send_set_counted(rc, false);
 	while (rc->link.in_flight)
 		rdg_send_release(rc);
 	for (i = 0; i < ring->depth && ring->slots[i].frame.buf; i++) {

@@ -201,7 +201,6 @@ static int rdg_create(struct net *net, struct socket *sock, int protocol, int ke
 
 	rs = rdg_sk(sk);
 	INIT_LIST_HEAD(&rs->node);
-	mutex_init(&rs->read_lock);
 	rs->user = user;
 	rs->name_family = AF_INET;
 	rs->port = rdg_port_create(sk, user);

@@ -83,38 +83,49 @@ static void rdg_info_add_counters(struct rdg_dump *dump, struct rdg_net *rn)
 	}
 }
 
-static void rdg_info_add_stalls(struct rdg_dump *dump, const struct list_head *flows)
-{
-	const struct rdg_flow *flow;
+/* A walk of the connections. @port is 0 until the present one's stalls have begun. */
+struct rdg_info_walk {
+	struct rdg_dump *dump;
+	u32 port;
+};
 
-	list_for_each_entry(flow, flows, link) {
+static int rdg_info_add_stalls(struct rdg_conn *conn, struct rdg_info_walk *walk)
+{
+	unsigned int i;
+
+	for (i = 0; i < RDG_STEP; i++) {
 		struct rdg_info_stall info = {};
 
-		if (rdg_flow_describe_stall(flow, &info))
-			rdg_info_add(dump, &info, sizeof(info), RDG_INFO_TYPE_STALL);
+		if (!rdg_conn_describe_stall(conn, &walk->port, &info)) {
+			walk->port = 0;
+			return 0;
+		}
+		if (info.reason)
+			rdg_info_add(walk->dump, &info, sizeof(info), RDG_INFO_TYPE_STALL);
 	}
+	return -EAGAIN;
 }
 
-static int rdg_info_add_connection(struct rdg_conn *conn, void *dump)
+static int rdg_info_add_connection(struct rdg_conn *conn, void *arg)
 {
 	struct rdg_info_connection info = {};
+	struct rdg_info_walk *walk = arg;
 	struct rdg_info_drop drop;
 	u32 i;
 
-	rdg_conn_describe(conn, &info);
-	rdg_info_add(dump, &info, sizeof(info), RDG_INFO_TYPE_CONNECTION);
-	for (i = 0; rdg_conn_describe_drop(conn, i, &drop); i++)
-		rdg_info_add(dump, &drop, sizeof(drop), RDG_INFO_TYPE_DROP);
-	rdg_info_add_stalls(dump, &conn->engine.tx.parked);
-	rdg_info_add_stalls(dump, &conn->engine.tx.delayed);
-	return 0;
+	if (!walk->port) {
+		rdg_conn_describe(conn, &info);
+		rdg_info_add(walk->dump, &info, sizeof(info), RDG_INFO_TYPE_CONNECTION);
+		for (i = 0; rdg_conn_describe_drop(conn, i, &drop); i++)
+			rdg_info_add(walk->dump, &drop, sizeof(drop), RDG_INFO_TYPE_DROP);
+	}
+	return rdg_info_add_stalls(conn, walk);
 }
 
 static void rdg_info_describe_queues(struct rdg_sock *rs, struct rdg_info_socket *info)
 {
 	struct rdg_outbox *box = rs->outbox;
 	struct rdg_port *port = rs->port;
-	struct rdg_ticket *ticket;
 
 	spin_lock_bh(&box->lock);
 	if (box->connected)
@@ -128,8 +139,7 @@ static void rdg_info_describe_queues(struct rdg_sock *rs, struct rdg_info_socket
 	spin_unlock_bh(&box->lock);
 
 	spin_lock_bh(&port->lock);
-	list_for_each_entry(ticket, &port->gate.waiters, node)
-		info->waiters++;
+	info->waiters = port->gate.nr_waiters;
 	info->recv_datagrams = port->count;
 	info->recv_bytes = port->bytes;
 	info->unread_ms = port->count ? jiffies64_to_msecs(jiffies - port->unread_since) :
@@ -172,7 +182,7 @@ static void rdg_info_dump(struct rdg_dump *dump, struct net *net, u32 what)
 	if (what & RDG_INFO_COUNTERS)
 		rdg_info_add_counters(dump, rn);
 	if (what & RDG_INFO_CONNECTIONS)
-		rdg_conns_walk(net, rdg_info_add_connection, dump);
+		rdg_conns_walk(net, rdg_info_add_connection, &(struct rdg_info_walk){ dump });
 	if (what & RDG_INFO_SOCKETS) {
 		bool admin = ns_capable_noaudit(net->user_ns, CAP_NET_ADMIN);
 

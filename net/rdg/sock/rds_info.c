@@ -7,12 +7,13 @@
 
 #include "sock.h"
 
-/* For each connection, since its lock is held while they are listed. */
+/* For each connection, since no new one can be made while they are listed. */
 #define RDG_RDS_MAX_MESSAGES 65536
 
 struct rdg_rds_dump {
 	struct rdg_dump *dump;
 	u32 table;
+	u32 listed;	/* datagrams of the present connection */
 };
 
 static bool rdg_rds_is_wide(const struct rdg_rds_dump *rd)
@@ -45,10 +46,11 @@ static int rdg_rds_add_outgoing(struct rdg_conn *conn, void *arg)
 	struct rdg_rds_dump *rd = arg;
 	bool sent = rd->table == RDS_INFO_RETRANS_MESSAGES ||
 		    rd->table == RDS6_INFO_RETRANS_MESSAGES;
-	unsigned int left = RDG_RDS_MAX_MESSAGES;
 	const struct rdg_out *out;
 
-	list_for_each_entry(out, &conn->engine.tx.order, order) {
+	if (!rd->listed)
+		rdg_conn_list_begin(conn);
+	while (rd->listed < RDG_RDS_MAX_MESSAGES && (out = rdg_conn_list_next(conn))) {
 		struct rds6_info_message info = {
 			.seq = out->id,
 			.len = out->len,
@@ -61,21 +63,25 @@ static int rdg_rds_add_outgoing(struct rdg_conn *conn, void *arg)
 
 		if (list_empty(&out->unacked) != sent)
 			rdg_rds_add_message(rd, &info);
-		if (!--left)
-			break;
+		if (!(++rd->listed % RDG_STEP))
+			return -EAGAIN;
 	}
+	rd->listed = 0;
 	return 0;
 }
 
 /* A datagram's id is not kept once it is delivered, so seq is 0. */
 static void rdg_rds_add_incoming(struct rdg_sock *rs, struct rdg_rds_dump *rd)
 {
-	const struct rdg_dgram *dgram;
+	struct rdg_port *port = rs->port;
+	struct rdg_dgram *dgram;
+	u32 left;
 
 	if (!rdg_sock_is_bound(rs))
 		return;
-	spin_lock_bh(&rs->port->lock);
-	list_for_each_entry(dgram, &rs->port->queue, node) {
+	spin_lock_bh(&port->lock);
+	port->bookmark = list_first_entry_or_null(&port->queue, struct rdg_dgram, node);
+	for (left = port->count; left && (dgram = port->bookmark); left--) {
 		struct rds6_info_message info = {
 			.len = dgram->len,
 			.laddr = rs->local.addr,
@@ -86,8 +92,14 @@ static void rdg_rds_add_incoming(struct rdg_sock *rs, struct rdg_rds_dump *rd)
 		};
 
 		rdg_rds_add_message(rd, &info);
+		port->bookmark = rdg_port_after(port, dgram);
+		if (!(left % RDG_STEP)) {
+			spin_unlock_bh(&port->lock);
+			cond_resched();
+			spin_lock_bh(&port->lock);
+		}
 	}
-	spin_unlock_bh(&rs->port->lock);
+	spin_unlock_bh(&port->lock);
 }
 
 static void rdg_rds_add_socket(struct rdg_sock *rs, struct rdg_rds_dump *rd)

@@ -25,20 +25,24 @@ static int rdg_recv_report(struct rdg_sock *rs, struct msghdr *msg)
 	return put_cmsg(msg, SOL_RDG, RDG_CMSG_REPORT, sizeof(report), &report);
 }
 
-/* The datagram stays queued until it has been copied, so a fault loses nothing. */
+/* A datagram that cannot be copied goes back to the queue, so a fault loses nothing. */
 static int rdg_recv_datagram(struct rdg_sock *rs, struct msghdr *msg, size_t size, int flags)
 {
-	struct rdg_dgram *dgram = rdg_port_peek(rs->port);
+	struct rdg_dgram *dgram = rdg_port_take(rs->port, flags & MSG_PEEK);
 	struct rdg_endpoint from;
 	u32 len;
 
-	lockdep_assert_held(&rs->read_lock);
 	if (!dgram)
 		return -EAGAIN;
 
 	len = min_t(size_t, size, dgram->len);
-	if (!rdg_dgram_copy_out(dgram, &msg->msg_iter, len))
+	if (!rdg_dgram_copy_out(dgram, &msg->msg_iter, len)) {
+		if (flags & MSG_PEEK)
+			rdg_port_consume(rs->port, dgram);
+		else
+			rdg_port_put_back(rs->port, dgram, &rs->sk);
 		return -EFAULT;
+	}
 	if (len < dgram->len)
 		msg->msg_flags |= MSG_TRUNC;
 	if (flags & MSG_TRUNC)
@@ -47,8 +51,7 @@ static int rdg_recv_datagram(struct rdg_sock *rs, struct msghdr *msg, size_t siz
 	from.port = dgram->sport;
 	rdg_recv_name(rs, msg, &from);
 
-	if (!(flags & MSG_PEEK))
-		rdg_port_consume(rs->port, dgram);
+	rdg_port_consume(rs->port, dgram);
 	return len;
 }
 
@@ -60,13 +63,7 @@ static int rdg_recv_try(struct rdg_sock *rs, struct msghdr *msg, size_t size, in
 
 	if (ret)
 		return ret;
-	ret = -EAGAIN;
-	if (rdg_port_is_readable(rs->port)) {
-		if (mutex_lock_interruptible(&rs->read_lock))
-			return -ERESTARTSYS;
-		ret = rdg_recv_datagram(rs, msg, size, flags);
-		mutex_unlock(&rs->read_lock);
-	}
+	ret = rdg_port_is_readable(rs->port) ? rdg_recv_datagram(rs, msg, size, flags) : -EAGAIN;
 	return ret == -EAGAIN && shut ? 0 : ret;
 }
 
@@ -76,11 +73,26 @@ static bool rdg_recv_has_news(struct rdg_sock *rs)
 	       READ_ONCE(rs->sk.sk_shutdown) & RCV_SHUTDOWN;
 }
 
-static long rdg_recv_wait(struct rdg_sock *rs, long timeout)
+/* Room to send is no news to a reader, which must not use up the wake-up either. */
+static int rdg_recv_wake(struct wait_queue_entry *wait, unsigned int mode, int sync, void *key)
 {
-	DEFINE_WAIT(wait);
+	if (key && !(key_to_poll(key) & (EPOLLIN | EPOLLERR)))
+		return 0;
+	return autoremove_wake_function(wait, mode, sync, key);
+}
 
-	prepare_to_wait(sk_sleep(&rs->sk), &wait, TASK_INTERRUPTIBLE);
+/*
+ * A datagram wakes one reader, which tries to take it before it heeds a signal or
+ * its timeout. Those who only peek would leave it there, so they are all woken.
+ */
+static long rdg_recv_wait(struct rdg_sock *rs, long timeout, bool peek)
+{
+	DEFINE_WAIT_FUNC(wait, rdg_recv_wake);
+
+	if (peek)
+		prepare_to_wait(sk_sleep(&rs->sk), &wait, TASK_INTERRUPTIBLE);
+	else
+		prepare_to_wait_exclusive(sk_sleep(&rs->sk), &wait, TASK_INTERRUPTIBLE);
 	if (!rdg_recv_has_news(rs))
 		timeout = schedule_timeout(timeout);
 	finish_wait(sk_sleep(&rs->sk), &wait);
@@ -104,6 +116,6 @@ int rdg_recvmsg(struct socket *sock, struct msghdr *msg, size_t len, int flags)
 			return ret;
 		if (signal_pending(current))
 			return sock_intr_errno(timeout);
-		timeout = rdg_recv_wait(rs, timeout);
+		timeout = rdg_recv_wait(rs, timeout, flags & MSG_PEEK);
 	}
 }

@@ -54,10 +54,18 @@ static struct rdg_dest *rdg_send_reserve(struct rdg_sock *rs, const struct rdg_e
 	return err ? ERR_PTR(err) : rdg_outbox_reserve(rs->outbox, to, len);
 }
 
+/* An arriving datagram is no news to a sender. */
+static int rdg_send_wake(struct wait_queue_entry *wait, unsigned int mode, int sync, void *key)
+{
+	if (key && !(key_to_poll(key) & (EPOLLOUT | EPOLLERR)))
+		return 0;
+	return woken_wake_function(wait, mode, sync, key);
+}
+
 static struct rdg_dest *rdg_send_wait(struct rdg_sock *rs, const struct rdg_endpoint *to,
 				      u32 len, long timeout)
 {
-	DEFINE_WAIT_FUNC(wait, woken_wake_function);
+	DEFINE_WAIT_FUNC(wait, rdg_send_wake);
 	struct rdg_dest *dest;
 
 	add_wait_queue(sk_sleep(&rs->sk), &wait);
@@ -187,7 +195,7 @@ void rdg_sock_cancel(struct rdg_sock *rs, const struct rdg_endpoint *peer)
 
 static void rdg_sock_linger(struct rdg_sock *rs, long timeout)
 {
-	DEFINE_WAIT_FUNC(wait, woken_wake_function);
+	DEFINE_WAIT_FUNC(wait, rdg_send_wake);
 
 	add_wait_queue(sk_sleep(&rs->sk), &wait);
 	while (rdg_outbox_linger(rs->outbox) && timeout && !signal_pending(current))
@@ -209,4 +217,5 @@ void rdg_sock_finish_sending(struct rdg_sock *rs)
 
 	rdg_sock_walk_dests(rs, rdg_conn_orphan);
 	rdg_outbox_close(rs->outbox);
+	rdg_conns_shed_orphans();
 }

@@ -16,7 +16,6 @@
  * @port: its receiving side
  * @outbox: its sending side
  * @user: whose limits apply
- * @read_lock: held by the one reader that may copy and remove a datagram
  * @local: its address; fixed once @bound
  * @scope: the interface of a link-local address; likewise
  * @name_family: the kind of sockaddr that it was bound with; likewise
@@ -33,7 +32,6 @@ struct rdg_sock {
 	struct rdg_port *port;
 	struct rdg_outbox *outbox;
 	struct rdg_user *user;
-	struct mutex read_lock; /* never held while waiting for data */
 	struct rdg_endpoint local;
 	u32 scope;
 	sa_family_t name_family;

@@ -7,7 +7,7 @@
 /* The totals that the flows add up to. */
 struct audit_tx {
 	u64 count, bytes, unacked_count, unacked_bytes, backlog;
-	u64 active, parked, delayed, settling;
+	u64 active, parked, delayed, queued, failing, settling, interleaved;
 };
 
 static u64 list_length(const struct list_head *head)
@@ -23,7 +23,7 @@ static u64 list_length(const struct list_head *head)
 static void audit_queue(struct rdg_fake_world *world, const struct rdg_flow *flow,
 			struct audit_tx *sum)
 {
-	bool sent = true, exposed = true;
+	bool sent = true;
 	u64 id = 0, unsent = 0;
 	struct rdg_out *out;
 
@@ -31,8 +31,7 @@ static void audit_queue(struct rdg_fake_world *world, const struct rdg_flow *flo
 		sent &= out != flow->next;
 		CHECK(out->flow == flow && out->port == flow->port && out->id > id);
 		CHECK(sent == !list_empty(&out->unacked));
-		CHECK(out->exposed ? exposed : !sent);
-		exposed = out->exposed;
+		CHECK(rdg_out_is_exposed(out) || !sent);
 		id = out->id;
 
 		sum->count++;
@@ -45,21 +44,26 @@ static void audit_queue(struct rdg_fake_world *world, const struct rdg_flow *flo
 	CHECK(!flow->offset || (flow->next && flow->offset < flow->next->len));
 }
 
-static void audit_flow(struct rdg_fake_world *world, const struct rdg_flow *flow,
-		       struct audit_tx *sum)
+static void audit_flow(struct rdg_fake_world *world, const struct rdg_tx *tx,
+		       const struct rdg_flow *flow, struct audit_tx *sum)
 {
 	bool work = flow->next || flow->resume || flow->abort;
+	bool active = flow->list == &tx->active;
 
 	audit_queue(world, flow, sum);
-	CHECK(flow->active == (flow->mode == RDG_FLOW_METERED ||
-			       (flow->mode == RDG_FLOW_OPEN && work)));
-	CHECK(!flow->offset || (flow->active && !flow->abort && !flow->resume));
+	CHECK(active == (flow->mode == RDG_FLOW_METERED || (flow->mode == RDG_FLOW_OPEN && work)));
+	CHECK(!flow->offset || (active && !flow->abort && !flow->resume));
+	CHECK(!flow->interleaved || (active && flow->next));
+	CHECK(flow->mode != RDG_FLOW_QUEUED || flow->next);
 
-	sum->backlog += flow->active ? flow->unsent : 0;
-	sum->active += flow->active;
+	sum->backlog += active ? flow->unsent : 0;
+	sum->active += active;
 	sum->parked += flow->mode == RDG_FLOW_PARKED;
 	sum->delayed += flow->mode == RDG_FLOW_DELAYED;
+	sum->queued += flow->mode == RDG_FLOW_QUEUED;
+	sum->failing += flow->mode == RDG_FLOW_FAILING;
 	sum->settling += flow->mode == RDG_FLOW_OPEN && !work && !flow->count;
+	sum->interleaved += flow->interleaved;
 }
 
 static void audit_tx(struct rdg_fake_world *world, const struct rdg_tx *tx)
@@ -68,7 +72,7 @@ static void audit_tx(struct rdg_fake_world *world, const struct rdg_tx *tx)
 	struct rb_node *node;
 
 	for (node = rb_first(&tx->flows); node; node = rb_next(node))
-		audit_flow(world, rb_entry(node, struct rdg_flow, node), &sum);
+		audit_flow(world, tx, rb_entry(node, struct rdg_flow, node), &sum);
 
 	CHECK(sum.count == tx->count && sum.bytes == tx->bytes);
 	CHECK(sum.count == list_length(&tx->order));
@@ -78,15 +82,19 @@ static void audit_tx(struct rdg_fake_world *world, const struct rdg_tx *tx)
 	CHECK(sum.backlog == tx->backlog);
 	CHECK(sum.active == list_length(&tx->active));
 	CHECK(sum.parked == list_length(&tx->parked));
-	CHECK(sum.delayed == list_length(&tx->delayed));
+	CHECK(sum.delayed == list_length(&tx->delayed) + list_length(&tx->retrying));
+	CHECK(sum.queued == list_length(&tx->queued));
+	CHECK(sum.failing == list_length(&tx->failing));
+	CHECK(sum.interleaved == tx->interleaved && sum.interleaved <= RDG_MAX_INTERLEAVED);
 	CHECK(sum.settling == list_length(&tx->settling));
-	CHECK(tx->acked <= tx->sent);
-	CHECK(tx->acked < tx->sent || (!sum.settling && !sum.unacked_count));
+	CHECK(tx->sent - tx->acked <= RDG_MAX_UNACKED && sum.unacked_count <= RDG_MAX_UNACKED);
+	CHECK(tx->acked < tx->sent || tx->sweep || (!sum.settling && !sum.unacked_count));
 }
 
 static void audit_rx(struct rdg_fake_world *world, const struct rdg_rx *rx)
 {
-	u64 latches = 0, control = 0, waiting = 0, resting = 0;
+	u64 latches = 0, control = 0, waiting = 0, holding = 0, resting = 0, bound = 0;
+	const struct rdg_marks *marks = &rx->marks;
 	struct rb_node *node;
 
 	for (node = rb_first(&rx->inlets); node; node = rb_next(node)) {
@@ -96,18 +104,24 @@ static void audit_rx(struct rdg_fake_world *world, const struct rdg_rx *rx)
 
 		CHECK(!inlet->dgram || (inlet->sink && inlet->missing));
 		CHECK(!inlet->latch || !inlet->missing);
+		CHECK(!inlet->mark || inlet->sink);
 		CHECK(!inlet->ticket.credit || (inlet->claim && inlet->sink));
 		CHECK(list_empty(&inlet->ticket.node) == (!waits || inlet->ticket.grant));
 
 		latches += inlet->latch && inlet->latch != RDG_REFUSE_FULL;
 		control += owes;
 		waiting += waits;
+		holding += !owes && !waits && (inlet->claim || inlet->dgram);
+		bound += !!inlet->sink;
 		resting += !owes && !inlet->claim && !inlet->latch && !inlet->missing;
 	}
-	CHECK(latches == rx->latches && latches <= RDG_MAX_LATCHES + RDG_FAKE_PORTS);
+	CHECK(latches == rx->latches && latches <= RDG_MAX_LATCHES + RDG_FAKE_MAX_PORTS);
 	CHECK(control == list_length(&rx->control));
 	CHECK(waiting == list_length(&rx->waiting));
-	CHECK(resting == list_length(&rx->resting) && resting <= RDG_FAKE_PORTS);
+	CHECK(holding == list_length(&rx->holding));
+	CHECK(resting == list_length(&marks->unacked) + list_length(&marks->acked) +
+			 list_length(&marks->old) + list_length(&marks->obsolete));
+	CHECK(resting <= bound);
 }
 
 void rdg_fake_audit(struct rdg_fake_end *end)

@@ -10,8 +10,9 @@
 
 #include "../proto/engine.h"
 
-/* Higher ports are never bound. */
+/* The ports that most tests use, and how many can be bound at all. */
 #define RDG_FAKE_PORTS		4
+#define RDG_FAKE_MAX_PORTS	256
 /* Of the payloads. It is prime, so that no misplaced piece fits by chance. */
 #define RDG_FAKE_PERIOD		4093
 
@@ -55,8 +56,8 @@ struct rdg_fake_arrival {
 /* The ports of one address. */
 struct rdg_fake_node {
 	struct rdg_fake_world *world;
-	struct rdg_fake_socket *sockets[RDG_FAKE_PORTS];
-	u64 bound_at[RDG_FAKE_PORTS];
+	struct rdg_fake_socket *sockets[RDG_FAKE_MAX_PORTS];
+	u64 bound_at[RDG_FAKE_MAX_PORTS];
 };
 
 /* A datagram to send. Its source port chooses its payload. */
@@ -75,8 +76,8 @@ struct rdg_fake_end {
 	void (*arrived)(struct rdg_fake_end *end,
 			const struct rdg_fake_arrival *arrival);
 	void (*resolved)(struct rdg_fake_end *end, struct rdg_fake_out *out);
+	struct list_head granted;	/* inlets that rdg_rx_collect() is owed for */
 	u16 max_pieces;
-	bool woken;			/* rdg_rx_collect() is owed */
 	bool starved;			/* it can make no inlet */
 };
 
@@ -129,6 +130,9 @@ void rdg_fake_end_destroy(struct rdg_fake_end *end);
 int rdg_fake_queue(struct rdg_fake_end *end, struct rdg_fake_out *out, u16 port,
 		   u16 sport, u32 len);
 bool rdg_fake_collect(struct rdg_fake_end *end);
+bool rdg_fake_tidy(struct rdg_fake_end *end);
+void rdg_fake_start(struct rdg_fake_end *end, const struct rdg_hello *terms, enum rdg_role role,
+		    bool resumed);
 
 /* fake_frame.c */
 struct rdg_fake_frame *rdg_fake_frame_copy(struct rdg_fake_world *world,

@@ -42,29 +42,36 @@ static void fake_resolve(struct rdg_host *host, struct rdg_out *resolved,
 
 static void fake_leave(struct rdg_host *host, struct rdg_inlet *inlet)
 {
-	struct rdg_fake_world *world = to_end(host)->world;
 	struct rdg_fake_socket *socket = inlet->sink;
 
-	RDG_FAKE_CHECK(world, !inlet->dgram);
+	RDG_FAKE_CHECK(to_end(host)->world, !inlet->dgram);
 	rdg_gate_leave(&socket->gate, &inlet->ticket);
-	inlet->sink = NULL;
-	rdg_fake_socket_put(world, socket);
+	list_del_init(&inlet->granted);
+}
+
+static void fake_release(struct rdg_host *host, struct rdg_inlet *inlet)
+{
+	struct rdg_fake_world *world = to_end(host)->world;
+
+	RDG_FAKE_CHECK(world, !inlet->dgram && !inlet->ticket.need);
+	RDG_FAKE_CHECK(world, list_empty(&inlet->granted));
+	rdg_fake_socket_put(world, inlet->sink);
 }
 
 /* An inlet's socket may have been closed, and its port bound again. */
 static struct rdg_fake_socket *fake_lookup(struct rdg_fake_end *end,
 					   struct rdg_inlet *inlet)
 {
-	struct rdg_fake_socket *socket = inlet->sink;
+	struct rdg_fake_socket *socket;
 
-	if (socket && !socket->closed)
+	socket = inlet->port < RDG_FAKE_MAX_PORTS ? end->node->sockets[inlet->port] : NULL;
+	if (!socket || socket == inlet->sink)
 		return socket;
-	if (socket)
+	if (inlet->sink) {
 		fake_leave(&end->host, inlet);
-
-	socket = inlet->port < RDG_FAKE_PORTS ? end->node->sockets[inlet->port] : NULL;
-	if (socket)
-		socket->refs++;
+		fake_release(&end->host, inlet);
+	}
+	socket->refs++;
 	inlet->sink = socket;
 	return socket;
 }
@@ -161,9 +168,11 @@ static bool fake_wait(struct rdg_host *host, struct rdg_inlet *inlet, u32 cost)
 	return socket;
 }
 
-static void fake_wake(void *host)
+static void fake_wake(struct rdg_ticket *ticket)
 {
-	to_end(host)->woken = true;
+	struct rdg_inlet *inlet = container_of(ticket, struct rdg_inlet, ticket);
+
+	list_move_tail(&inlet->granted, &to_end(ticket->owner)->granted);
 }
 
 static void fake_note(struct rdg_host *host, enum rdg_note note, u32 value)
@@ -180,6 +189,7 @@ static const struct rdg_host_ops fake_ops = {
 	.discard = fake_discard,
 	.wait = fake_wait,
 	.leave = fake_leave,
+	.release = fake_release,
 	.wake = fake_wake,
 	.note = fake_note,
 };
@@ -190,6 +200,7 @@ void rdg_fake_end_init(struct rdg_fake_end *end, struct rdg_fake_node *node)
 		.host.ops = &fake_ops, .world = node->world, .node = node,
 		.max_pieces = RDG_FRAME_PIECES,
 	};
+	INIT_LIST_HEAD(&end->granted);
 	rdg_engine_init(&end->engine, &end->host);
 }
 
@@ -197,6 +208,10 @@ void rdg_fake_end_destroy(struct rdg_fake_end *end)
 {
 	struct rdg_engine *engine = &end->engine;
 
+	rdg_engine_stop(engine);
+	rdg_fake_tidy(end);
+	rdg_engine_abandon(engine);
+	rdg_fake_tidy(end);
 	rdg_engine_destroy(engine);
 	RDG_FAKE_CHECK(end->world, !engine->tx.count && !engine->tx.spare);
 	RDG_FAKE_CHECK(end->world, RB_EMPTY_ROOT(&engine->tx.flows));
@@ -210,12 +225,39 @@ int rdg_fake_queue(struct rdg_fake_end *end, struct rdg_fake_out *out, u16 port,
 	return rdg_tx_queue(&end->engine.tx, &out->out);
 }
 
-/* Answers a wake(), if there was one. */
+/* Answers every wake(). Returns whether there was one. */
 bool rdg_fake_collect(struct rdg_fake_end *end)
 {
-	if (!end->woken)
-		return false;
-	end->woken = false;
-	rdg_rx_collect(&end->engine.rx);
-	return true;
+	bool woken = !list_empty(&end->granted);
+
+	while (!list_empty(&end->granted)) {
+		struct rdg_inlet *inlet = list_first_entry(&end->granted, struct rdg_inlet, granted);
+		struct rdg_fake_socket *socket = inlet->sink;
+
+		list_del_init(&inlet->granted);
+		rdg_gate_serve(&socket->gate);
+		rdg_rx_collect(&end->engine.rx, inlet);
+	}
+	return woken;
+}
+
+/* Does all the work that the engine has put off. Returns whether there was any. */
+bool rdg_fake_tidy(struct rdg_fake_end *end)
+{
+	bool any = false;
+
+	while (rdg_engine_tidy(&end->engine))
+		any = true;
+	return any;
+}
+
+/* Gives a stopped engine a new link. */
+void rdg_fake_start(struct rdg_fake_end *end, const struct rdg_hello *terms, enum rdg_role role,
+		    bool resumed)
+{
+	rdg_fake_tidy(end);
+	if (!resumed)
+		rdg_engine_forget(&end->engine);
+	rdg_fake_tidy(end);
+	rdg_engine_start(&end->engine, terms, role);
 }

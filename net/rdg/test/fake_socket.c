@@ -8,6 +8,7 @@ void rdg_fake_socket_put(struct rdg_fake_world *world, struct rdg_fake_socket *s
 		return;
 	RDG_FAKE_CHECK(world, !socket->gate.used && !socket->count);
 	RDG_FAKE_CHECK(world, list_empty(&socket->gate.waiters));
+	RDG_FAKE_CHECK(world, !socket->gate.nr_claims && !socket->gate.credit);
 	rdg_fake_free(world, socket);
 }
 
@@ -53,7 +54,7 @@ void rdg_fake_unbind_all(struct rdg_fake_node *node)
 {
 	u16 port;
 
-	for (port = 0; port < RDG_FAKE_PORTS; port++)
+	for (port = 0; port < RDG_FAKE_MAX_PORTS; port++)
 		rdg_fake_unbind(node, port);
 }
 

@@ -60,8 +60,8 @@ void rdg_pair_relink(struct rdg_pair *pair, u32 frame_size, bool resumed)
 	rdg_engine_stop(&pair->a.engine);
 	rdg_engine_stop(&pair->b.engine);
 	/* That role needs no first frame to hand over credits. */
-	rdg_engine_start(&pair->a.engine, &terms, RDG_ROLE_SELF, resumed);
-	rdg_engine_start(&pair->b.engine, &terms, RDG_ROLE_SELF, resumed);
+	rdg_fake_start(&pair->a, &terms, RDG_ROLE_SELF, resumed);
+	rdg_fake_start(&pair->b, &terms, RDG_ROLE_SELF, resumed);
 }
 
 struct rdg_fake_out *rdg_pair_queue(struct rdg_pair *pair, u16 port, u32 len)
@@ -78,6 +78,7 @@ void rdg_pair_deliver(struct rdg_pair *pair, struct rdg_fake_end *to,
 {
 	KUNIT_ASSERT_EQ(pair->test, rdg_fake_input(to, frame), RDG_VIOLATION_NONE);
 	rdg_credits_repost(&to->engine.credits, 1);
+	rdg_fake_tidy(to);
 }
 
 /* Moves the frame that is due from a to b. */
@@ -93,6 +94,7 @@ void rdg_pair_answer(struct rdg_pair *pair)
 	rdg_fake_collect(&pair->b);
 	KUNIT_ASSERT_TRUE(pair->test, rdg_credits_allow(&pair->b.engine.credits));
 	rdg_pair_deliver(pair, &pair->a, rdg_fake_output(&pair->b));
+	rdg_fake_tidy(&pair->b);
 }
 
 /* Each side in turn sends all it can, until neither can. Nothing is retried. */
@@ -103,6 +105,7 @@ void rdg_pair_settle(struct rdg_pair *pair)
 
 	do {
 		before = frames;
+		rdg_fake_tidy(&pair->a);
 		for (; rdg_engine_due(a, false); frames++)
 			rdg_pair_send(pair);
 		rdg_fake_collect(&pair->b);

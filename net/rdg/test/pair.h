@@ -8,8 +8,8 @@
 #include "fake.h"
 
 #define RDG_PAIR_DEPTH	8
-/* Enough to go past the limit of latches. */
-#define RDG_PAIR_OUTS	(RDG_MAX_LATCHES + 128)
+/* Enough to go past the limits of latches and of unacknowledged records. */
+#define RDG_PAIR_OUTS	(RDG_MAX_UNACKED + 1024)
 #define RDG_PAIR_ROOMY	(2 * RDG_MAX_DATAGRAM)
 
 /*

@@ -23,7 +23,7 @@ static void full_port_delays_no_other(struct kunit *test)
 
 	rdg_pair_settle(pair);
 	KUNIT_EXPECT_EQ(test, rdg_pair_verdict(other), RDG_VERDICT_DELIVERED);
-	KUNIT_EXPECT_FALSE(test, pair->outs[4].out.exposed);
+	KUNIT_EXPECT_FALSE(test, rdg_out_is_exposed(&pair->outs[4].out));
 }
 
 static void slow_reader_causes_one_refusal(struct kunit *test)
@@ -108,7 +108,7 @@ static void ack_never_overtakes_a_refusal(struct kunit *test)
 
 	/* Twice the refusals that fit in a frame. */
 	while (pair->queued < 100)
-		rdg_pair_queue(pair, 100 + pair->queued, 0);
+		rdg_pair_queue(pair, RDG_FAKE_MAX_PORTS + pair->queued, 0);
 	rdg_pair_settle(pair);
 	KUNIT_EXPECT_EQ(test, pair->world.verdicts[RDG_VERDICT_REFUSED], 100);
 }
@@ -120,7 +120,7 @@ static void burst_beyond_the_latches_ends(struct kunit *test)
 
 	rdg_pair_relink(pair, RDG_FRAME_MAX, true);
 	while (pair->queued < RDG_MAX_LATCHES + 100)
-		rdg_pair_queue(pair, 100 + pair->queued, 0);
+		rdg_pair_queue(pair, RDG_FAKE_MAX_PORTS + pair->queued, 0);
 	expect_delivery_after_retry(test, rdg_pair_queue(pair, 1, 10));
 	KUNIT_EXPECT_EQ(test, pair->world.notes[RDG_NOTE_HALT], 1);
 	KUNIT_EXPECT_EQ(test, pair->world.verdicts[RDG_VERDICT_REFUSED], RDG_MAX_LATCHES + 100);
@@ -136,6 +136,7 @@ static void refusal_without_an_ack_leaves_no_flow(struct kunit *test)
 	rdg_pair_queue(pair, 9, 0);
 	rdg_pair_send(pair);
 	KUNIT_ASSERT_EQ(test, rdg_pair_forge(&pair->a, &refuse, 1), RDG_VIOLATION_NONE);
+	rdg_fake_tidy(&pair->a);
 	rdg_fake_frame_free(&pair->world, rdg_fake_output(&pair->a));
 	KUNIT_EXPECT_TRUE(test, RB_EMPTY_ROOT(&pair->a.engine.tx.flows));
 }

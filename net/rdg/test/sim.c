@@ -133,6 +133,10 @@ static void sim_act(struct rdg_sim *sim, struct rdg_sim_end *end)
 	u16 port = sim_below(sim, RDG_FAKE_PORTS);
 	u32 burst = 1 + sim_below(sim, 4);
 
+	/* Work that was put off is done soon, but other things come between its steps. */
+	while (sim_below(sim, 4) && rdg_engine_tidy(engine))
+		sim->events[RDG_SIM_TIDIED]++;
+
 	switch (sim_below(sim, 24)) {
 	case 0:
 		while (burst--)

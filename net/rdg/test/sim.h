@@ -27,6 +27,8 @@ enum rdg_sim_event {
 	RDG_SIM_MTU,
 	RDG_SIM_ABORT,		/* a datagram ended while it was half sent */
 	RDG_SIM_BYPASS,		/* all was resolved but for a stalled port */
+	RDG_SIM_TIDIED,
+	RDG_SIM_CONFIRMED,	/* a mark went before the floor had passed it */
 	RDG_SIM_NR_EVENTS
 };
 

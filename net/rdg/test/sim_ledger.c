@@ -79,7 +79,7 @@ static void ledger_arrived(struct rdg_fake_end *fake, const struct rdg_fake_arri
 	RDG_SIM_CHECK(sim, !datagram->arrived);
 	RDG_SIM_CHECK(sim, arrival->sport >= end->arrived[out->port]);
 	/* This also catches one that arrives after a verdict said it never would. */
-	RDG_SIM_CHECK(sim, out->exposed);
+	RDG_SIM_CHECK(sim, datagram->fake.resolved ? out->exposed : rdg_out_is_exposed(out));
 	datagram->arrived = true;
 	end->arrived[out->port] = arrival->sport + 1;
 

@@ -12,7 +12,7 @@ void rdg_sim_link_start(struct rdg_sim_end *end, const struct rdg_hello *terms,
 
 	sim->events[RDG_SIM_RESUMED] += continuity == RDG_SESSION_RESUMED;
 	sim->events[RDG_SIM_RESTARTED] += continuity == RDG_SESSION_RESTARTED;
-	rdg_engine_start(&end->fake.engine, terms, role, continuity == RDG_SESSION_RESUMED);
+	rdg_fake_start(&end->fake, terms, role, continuity == RDG_SESSION_RESUMED);
 	end->started_session = end->session.id;
 	end->fake.max_pieces = 1 + rdg_fake_below(&sim->world, RDG_FRAME_PIECES);
 	end->posted = terms->depth;
@@ -94,6 +94,12 @@ static void link_repost(struct rdg_sim_end *end)
 	rdg_credits_repost(credits, count);
 }
 
+static bool link_confirmed_a_mark(const struct rdg_rx *rx)
+{
+	return !list_empty(&rx->marks.obsolete) &&
+	       list_last_entry(&rx->marks.obsolete, struct rdg_inlet, link)->mark >= rx->floor;
+}
+
 /* Takes a frame, if one has arrived. */
 bool rdg_sim_link_receive(struct rdg_sim_end *end)
 {
@@ -109,6 +115,7 @@ bool rdg_sim_link_receive(struct rdg_sim_end *end)
 	end->fake.starved = !sim->calm && rdg_fake_one_in(&sim->world, sim->odds.starve);
 	violation = rdg_fake_input(&end->fake, frame);
 	RDG_SIM_CHECK(sim, violation == RDG_VIOLATION_NONE);
+	sim->events[RDG_SIM_CONFIRMED] += link_confirmed_a_mark(&end->fake.engine.rx);
 	end->held++;
 	link_repost(end);
 	return true;

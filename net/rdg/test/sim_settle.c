@@ -15,6 +15,7 @@ static bool settle_move(struct rdg_sim *sim)
 		struct rdg_sim_end *end = &sim->ends[i];
 
 		moved |= rdg_sim_link_receive(end);
+		moved |= rdg_fake_tidy(&end->fake);
 		moved |= rdg_fake_collect(&end->fake);
 		moved |= rdg_sim_link_transmit(end);
 		moved |= rdg_sim_link_complete(end);

@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The kernel forces an atomic charge through whatever the cgroup's limit is. It
+ * makes up for that later, by reclaiming or else by killing, and a reader that is
+ * killed loses datagrams which were acknowledged. So rdg looks at the limit itself,
+ * and refuses datagrams while there is still room for the reader to run.
+ *
+ * A cgroup may also be at its limit only because of page cache, and from a module
+ * the two cases look alike. Therefore rdg may always hold a small part of the
+ * limit, which the kernel can be expected to reclaim.
+ */
+#include <linux/hashtable.h>
+#include <linux/memcontrol.h>
+#include <linux/sizes.h>
+#include <net/sock.h>
+
+#include "cgroup.h"
+
+/* As fractions of the limit: the room to leave, and what rdg may hold regardless. */
+#define RDG_HEADROOM_SHIFT	3
+#define RDG_ALLOWANCE_SHIFT	5
+
+/* A busy queue keeps this much more than it needs, so that it charges less often. */
+#define RDG_CHARGE_SLACK	SZ_32K
+
+/**
+ * struct rdg_cgroup - what rdg holds in a memory cgroup and its descendants
+ * @node: in rdg_cgroups
+ * @memcg: the cgroup, which the sockets behind @references keep alive
+ * @parent: the record of its parent; a reference
+ * @references: from accounts and children
+ * @pages: the sum of the accounts' pages, less the one that each keeps when idle
+ */
+struct rdg_cgroup {
+	struct hlist_node node;
+	struct mem_cgroup *memcg;
+	struct rdg_cgroup *parent;
+	unsigned int references;
+	atomic_long_t pages;
+};
+
+static DEFINE_HASHTABLE(rdg_cgroups, 6);
+/* Guards rdg_cgroups and the records' references. Nests inside a port's lock. */
+static DEFINE_SPINLOCK(rdg_cgroups_lock);
+
+static void rdg_cgroup_put(struct rdg_cgroup *cgroup)
+{
+	spin_lock_bh(&rdg_cgroups_lock);
+	while (cgroup && !--cgroup->references) {
+		struct rdg_cgroup *parent = cgroup->parent;
+
+		hash_del(&cgroup->node);
+		kfree(cgroup);
+		cgroup = parent;
+	}
+	spin_unlock_bh(&rdg_cgroups_lock);
+}
+
+/* Finds or makes the record of @memcg, given that of its parent. */
+static struct rdg_cgroup *rdg_cgroup_get_child(struct rdg_cgroup *parent, struct mem_cgroup *memcg)
+{
+	struct rdg_cgroup *cgroup, *fresh = kzalloc(sizeof(*fresh), GFP_KERNEL_ACCOUNT);
+
+	spin_lock_bh(&rdg_cgroups_lock);
+	hash_for_each_possible(rdg_cgroups, cgroup, node, (unsigned long)memcg)
+		if (cgroup->memcg == memcg)
+			break;
+	if (!cgroup && fresh) {
+		swap(cgroup, fresh);
+		cgroup->memcg = memcg;
+		cgroup->parent = parent;
+		if (parent)
+			parent->references++;
+		hash_add(rdg_cgroups, &cgroup->node, (unsigned long)memcg);
+	}
+	if (cgroup)
+		cgroup->references++;
+	spin_unlock_bh(&rdg_cgroups_lock);
+	kfree(fresh);
+	return cgroup;
+}
+
+/**
+ * rdg_cgroup_account_open() - begin charging a socket's cgroup, if it has one
+ * @account: starts as zeros
+ * @sk: the socket, which must outlive rdg_cgroup_account_close()
+ *
+ * Context: Process context.
+ * Return: 0 or -ENOMEM.
+ */
+int rdg_cgroup_account_open(struct rdg_cgroup_account *account, struct sock *sk)
+{
+	struct cgroup *leaf = sk->sk_memcg ? sk->sk_memcg->css.cgroup : NULL;
+	struct rdg_cgroup *cgroup = NULL;
+	int level;
+
+	if (!leaf)
+		return 0;
+
+	/* The root has no limit. In cgroup v1, sockets do not count towards any that kills. */
+	for (level = 1; level <= leaf->level && cgroup_subsys_on_dfl(memory_cgrp_subsys); level++) {
+		struct mem_cgroup *memcg = sk->sk_memcg;
+		struct rdg_cgroup *parent = cgroup;
+
+		while (memcg->css.cgroup->level > level)
+			memcg = parent_mem_cgroup(memcg);
+		cgroup = rdg_cgroup_get_child(parent, memcg);
+		rdg_cgroup_put(parent);
+		if (!cgroup)
+			return -ENOMEM;
+	}
+	account->sk = sk;
+	account->cgroup = cgroup;
+	return 0;
+}
+
+/*
+ * An @empty queue gets half the headroom and twice the allowance, so that sockets
+ * which are not being read leave something for those which are. Whatever the
+ * limit, one datagram fits while rdg holds nothing.
+ */
+static bool rdg_cgroup_has_room(const struct rdg_cgroup *cgroup, unsigned long pages, bool empty)
+{
+	struct page_counter *memory = &cgroup->memcg->memory;
+	unsigned long limit = min(READ_ONCE(memory->max), READ_ONCE(memory->high));
+	unsigned long held = atomic_long_read(&cgroup->pages);
+
+	return page_counter_read(memory) + pages <= limit - (limit >> (RDG_HEADROOM_SHIFT + empty)) ||
+	       held + pages <= limit >> (RDG_ALLOWANCE_SHIFT - empty) || !held;
+}
+
+static void rdg_cgroup_account_set(struct rdg_cgroup_account *account, unsigned long pages)
+{
+	long change = max(pages, 1UL) - max(account->pages, 1UL);
+	struct rdg_cgroup *cgroup;
+
+	for (cgroup = account->cgroup; cgroup; cgroup = cgroup->parent)
+		atomic_long_add(change, &cgroup->pages);
+	account->pages = pages;
+}
+
+/* Covers a queue that grows @from so many bytes @to so many, or returns false. */
+bool rdg_cgroup_account_raise(struct rdg_cgroup_account *account, u64 from, u64 to)
+{
+	struct sock *sk = account->sk;
+	struct rdg_cgroup *cgroup;
+	unsigned long pages;
+
+	if (!sk || PFN_UP(to) <= account->pages)
+		return true;
+	pages = PFN_UP(to + min_t(u64, from, RDG_CHARGE_SLACK / 2)) - account->pages;
+
+	for (cgroup = account->cgroup; cgroup; cgroup = cgroup->parent)
+		if (!rdg_cgroup_has_room(cgroup, pages, from <= PAGE_SIZE))
+			return false;
+	if (!__sk_mem_schedule(sk, pages * PAGE_SIZE, SK_MEM_RECV))
+		return false;
+	/* That left the charge in sk_forward_alloc, where others could reclaim it. */
+	sk_mem_charge(sk, pages * PAGE_SIZE);
+	rdg_cgroup_account_set(account, account->pages + pages);
+	return true;
+}
+
+static void rdg_cgroup_account_shrink(struct rdg_cgroup_account *account, unsigned long pages)
+{
+	int bytes = (account->pages - pages) * PAGE_SIZE;
+
+	sk_mem_charge(account->sk, -bytes);
+	__sk_mem_reclaim(account->sk, bytes);
+	rdg_cgroup_account_set(account, pages);
+}
+
+/* The queue has shrunk @to so many bytes. An idle one keeps a page. */
+void rdg_cgroup_account_lower(struct rdg_cgroup_account *account, u64 to)
+{
+	unsigned long pages = max_t(unsigned long, PFN_UP(to + min_t(u64, to, RDG_CHARGE_SLACK)), 1);
+
+	if (pages < account->pages)
+		rdg_cgroup_account_shrink(account, pages);
+}
+
+/* The socket is closing. What is still arriving for it is soon discarded. */
+void rdg_cgroup_account_close(struct rdg_cgroup_account *account)
+{
+	if (!account->sk)
+		return;
+	if (account->pages)
+		rdg_cgroup_account_shrink(account, 0);
+	rdg_cgroup_put(account->cgroup);
+	*account = (struct rdg_cgroup_account){};
+}
