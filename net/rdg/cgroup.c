@@ -124,9 +124,11 @@ static bool rdg_cgroup_has_room(const struct rdg_cgroup *cgroup, unsigned long p
 	struct page_counter *memory = &cgroup->memcg->memory;
 	unsigned long limit = min(READ_ONCE(memory->max), READ_ONCE(memory->high));
 	unsigned long held = atomic_long_read(&cgroup->pages);
+	unsigned long headroom = limit >> (RDG_HEADROOM_SHIFT + empty);
+	unsigned long allowance = limit >> (RDG_ALLOWANCE_SHIFT - empty);
 
-	return page_counter_read(memory) + pages <= limit - (limit >> (RDG_HEADROOM_SHIFT + empty)) ||
-	       held + pages <= limit >> (RDG_ALLOWANCE_SHIFT - empty) || !held;
+	return page_counter_read(memory) + pages <= limit - headroom ||
+	       held + pages <= allowance || !held;
 }
 
 static void rdg_cgroup_account_set(struct rdg_cgroup_account *account, unsigned long pages)
@@ -173,7 +175,7 @@ static void rdg_cgroup_account_shrink(struct rdg_cgroup_account *account, unsign
 /* The queue has shrunk @to so many bytes. An idle one keeps a page. */
 void rdg_cgroup_account_lower(struct rdg_cgroup_account *account, u64 to)
 {
-	unsigned long pages = max_t(unsigned long, PFN_UP(to + min_t(u64, to, RDG_CHARGE_SLACK)), 1);
+	unsigned long pages = PFN_UP(to + min_t(u64, to, RDG_CHARGE_SLACK)) ?: 1;
 
 	if (pages < account->pages)
 		rdg_cgroup_account_shrink(account, pages);

@@ -176,7 +176,8 @@ struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_end
 	spin_lock_bh(&box->lock);
 	dest = rdg_dest_find(box, to);
 	if (!dest)
-		dest = rdg_outbox_admits(box, NULL, to) ? rdg_dest_create(box, to) : ERR_PTR(-EAGAIN);
+		dest = rdg_outbox_admits(box, NULL, to) ? rdg_dest_create(box, to) :
+							  ERR_PTR(-EAGAIN);
 	err = PTR_ERR_OR_ZERO(dest);
 	if (!err) {
 		err = rdg_dest_reserve(dest, len);

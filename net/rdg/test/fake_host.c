@@ -231,9 +231,11 @@ bool rdg_fake_collect(struct rdg_fake_end *end)
 	bool woken = !list_empty(&end->granted);
 
 	while (!list_empty(&end->granted)) {
-		struct rdg_inlet *inlet = list_first_entry(&end->granted, struct rdg_inlet, granted);
-		struct rdg_fake_socket *socket = inlet->sink;
+		struct rdg_fake_socket *socket;
+		struct rdg_inlet *inlet;
 
+		inlet = list_first_entry(&end->granted, struct rdg_inlet, granted);
+		socket = inlet->sink;
 		list_del_init(&inlet->granted);
 		rdg_gate_serve(&socket->gate);
 		rdg_rx_collect(&end->engine.rx, inlet);

@@ -166,7 +166,8 @@ static void forge_part(struct rdg_pair *pair, u16 port, bool first, u16 len)
 {
 	struct rdg_record record = {
 		.type = first ? RDG_RECORD_DATA : RDG_RECORD_MORE,
-		.len = len, .port = port, .sport = U16_MAX, .size = RDG_MAX_DATAGRAM, .id = port + 1,
+		.len = len, .port = port, .sport = U16_MAX,
+		.size = RDG_MAX_DATAGRAM, .id = port + 1,
 	};
 
 	KUNIT_ASSERT_EQ(pair->test, rdg_pair_forge(&pair->b, &record, 1), RDG_VIOLATION_NONE);
