@@ -17,8 +17,8 @@
 #include "cgroup.h"
 
 /* As fractions of the limit: the room to leave, and what rdg may hold regardless. */
-#define RDG_HEADROOM_SHIFT	3
-#define RDG_ALLOWANCE_SHIFT	5
+#define RDG_HEADROOM_SHIFT	4
+#define RDG_ALLOWANCE_SHIFT	4
 
 /* A busy queue keeps this much more than it needs, so that it charges less often. */
 #define RDG_CHARGE_SLACK	SZ_32K
@@ -29,7 +29,7 @@
  * @memcg: the cgroup, which the sockets behind @references keep alive
  * @parent: the record of its parent; a reference
  * @references: from accounts and children
- * @pages: the sum of the accounts' pages, less the one that each keeps when idle
+ * @pages: the sum of the accounts' pages
  */
 struct rdg_cgroup {
 	struct hlist_node node;
@@ -115,34 +115,38 @@ int rdg_cgroup_account_open(struct rdg_cgroup_account *account, struct sock *sk)
 }
 
 /*
- * An @empty queue gets half the headroom and twice the allowance, so that sockets
- * which are not being read leave something for those which are. Whatever the
- * limit, one datagram fits while rdg holds nothing.
+ * A backlog stops at twice the headroom and half the allowance of the other kinds,
+ * so that sockets which are not being read leave something for those which are.
+ * A first datagram may be larger than the allowance, or it could never be admitted.
  */
-static bool rdg_cgroup_has_room(const struct rdg_cgroup *cgroup, unsigned long pages, bool empty)
+static bool rdg_cgroup_has_room(const struct rdg_cgroup *cgroup, unsigned long pages,
+				enum rdg_charge kind)
 {
 	struct page_counter *memory = &cgroup->memcg->memory;
 	unsigned long limit = min(READ_ONCE(memory->max), READ_ONCE(memory->high));
 	unsigned long held = atomic_long_read(&cgroup->pages);
-	unsigned long headroom = limit >> (RDG_HEADROOM_SHIFT + empty);
-	unsigned long allowance = limit >> (RDG_ALLOWANCE_SHIFT - empty);
+	unsigned long headroom = limit >> RDG_HEADROOM_SHIFT;
+	unsigned long allowance = limit >> RDG_ALLOWANCE_SHIFT;
 
+	if (kind == RDG_CHARGE_BACKLOG) {
+		headroom *= 2;
+		allowance /= 2;
+	}
 	return page_counter_read(memory) + pages <= limit - headroom ||
-	       held + pages <= allowance || !held;
+	       held + (kind == RDG_CHARGE_FIRST ? 0 : pages) <= allowance;
 }
 
-static void rdg_cgroup_account_set(struct rdg_cgroup_account *account, unsigned long pages)
+static void rdg_cgroup_account_add(struct rdg_cgroup_account *account, long pages)
 {
-	long change = max(pages, 1UL) - max(account->pages, 1UL);
 	struct rdg_cgroup *cgroup;
 
 	for (cgroup = account->cgroup; cgroup; cgroup = cgroup->parent)
-		atomic_long_add(change, &cgroup->pages);
-	account->pages = pages;
+		atomic_long_add(pages, &cgroup->pages);
+	account->pages += pages;
 }
 
-/* Covers a queue that grows @from so many bytes @to so many, or returns false. */
-bool rdg_cgroup_account_raise(struct rdg_cgroup_account *account, u64 from, u64 to)
+/* Covers a queue that grows @to so many bytes, or returns false. */
+bool rdg_cgroup_account_raise(struct rdg_cgroup_account *account, u64 to, enum rdg_charge kind)
 {
 	struct sock *sk = account->sk;
 	struct rdg_cgroup *cgroup;
@@ -150,44 +154,37 @@ bool rdg_cgroup_account_raise(struct rdg_cgroup_account *account, u64 from, u64 
 
 	if (!sk || PFN_UP(to) <= account->pages)
 		return true;
-	pages = PFN_UP(to + min_t(u64, from, RDG_CHARGE_SLACK / 2)) - account->pages;
+	if (kind == RDG_CHARGE_BACKLOG)
+		to += min_t(u64, to, RDG_CHARGE_SLACK) / 2;
+	pages = PFN_UP(to) - account->pages;
 
 	for (cgroup = account->cgroup; cgroup; cgroup = cgroup->parent)
-		if (!rdg_cgroup_has_room(cgroup, pages, from <= PAGE_SIZE))
+		if (!rdg_cgroup_has_room(cgroup, pages, kind))
 			return false;
 	if (!__sk_mem_schedule(sk, pages * PAGE_SIZE, SK_MEM_RECV))
 		return false;
 	/* That left the charge in sk_forward_alloc, where others could reclaim it. */
 	sk_mem_charge(sk, pages * PAGE_SIZE);
-	rdg_cgroup_account_set(account, account->pages + pages);
+	rdg_cgroup_account_add(account, pages);
 	return true;
 }
 
-static void rdg_cgroup_account_shrink(struct rdg_cgroup_account *account, unsigned long pages)
-{
-	int bytes = (account->pages - pages) * PAGE_SIZE;
-
-	sk_mem_charge(account->sk, -bytes);
-	__sk_mem_reclaim(account->sk, bytes);
-	rdg_cgroup_account_set(account, pages);
-}
-
-/* The queue has shrunk @to so many bytes. An idle one keeps a page. */
+/* The queue has shrunk @to so many bytes. */
 void rdg_cgroup_account_lower(struct rdg_cgroup_account *account, u64 to)
 {
-	unsigned long pages = PFN_UP(to + min_t(u64, to, RDG_CHARGE_SLACK)) ?: 1;
+	long excess = account->pages - PFN_UP(to + min_t(u64, to, RDG_CHARGE_SLACK));
 
-	if (pages < account->pages)
-		rdg_cgroup_account_shrink(account, pages);
+	if (excess <= 0)
+		return;
+	sk_mem_charge(account->sk, -(int)(excess * PAGE_SIZE));
+	__sk_mem_reclaim(account->sk, excess * PAGE_SIZE);
+	rdg_cgroup_account_add(account, -excess);
 }
 
 /* The socket is closing. What is still arriving for it is soon discarded. */
 void rdg_cgroup_account_close(struct rdg_cgroup_account *account)
 {
-	if (!account->sk)
-		return;
-	if (account->pages)
-		rdg_cgroup_account_shrink(account, 0);
+	rdg_cgroup_account_lower(account, 0);
 	rdg_cgroup_put(account->cgroup);
 	*account = (struct rdg_cgroup_account){};
 }

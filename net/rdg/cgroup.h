@@ -20,10 +20,17 @@ struct rdg_cgroup_account {
 	unsigned long pages;
 };
 
+/* What a queue wants to add. Near the limit, each kind is refused before the next. */
+enum rdg_charge {
+	RDG_CHARGE_BACKLOG,	/* a datagram behind others */
+	RDG_CHARGE_INLET,
+	RDG_CHARGE_FIRST,	/* its only datagram */
+};
+
 #ifdef CONFIG_MEMCG
 int rdg_cgroup_account_open(struct rdg_cgroup_account *account, struct sock *sk);
 void rdg_cgroup_account_close(struct rdg_cgroup_account *account);
-bool rdg_cgroup_account_raise(struct rdg_cgroup_account *account, u64 from, u64 to);
+bool rdg_cgroup_account_raise(struct rdg_cgroup_account *account, u64 to, enum rdg_charge kind);
 void rdg_cgroup_account_lower(struct rdg_cgroup_account *account, u64 to);
 #else
 static inline int rdg_cgroup_account_open(struct rdg_cgroup_account *account, struct sock *sk)
@@ -35,7 +42,8 @@ static inline void rdg_cgroup_account_close(struct rdg_cgroup_account *account)
 {
 }
 
-static inline bool rdg_cgroup_account_raise(struct rdg_cgroup_account *account, u64 from, u64 to)
+static inline bool rdg_cgroup_account_raise(struct rdg_cgroup_account *account, u64 to,
+					    enum rdg_charge kind)
 {
 	return true;
 }

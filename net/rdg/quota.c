@@ -168,7 +168,6 @@ static void rdg_account_add(struct rdg_account *account, s64 bytes)
 void rdg_account_close_socket(struct rdg_account *account, u32 remains)
 {
 	rdg_account_add(account, remains);
-	rdg_cgroup_account_close(&account->cgroup);
 	account->orphaned = account->direction == RDG_SENDING;
 	if (account->orphaned)
 		atomic64_add(account->used, &rdg_orphan_bytes);
@@ -195,23 +194,16 @@ static bool rdg_account_exceeds_quota(struct rdg_account *account)
 
 int rdg_account_charge(struct rdg_account *account, u32 bytes)
 {
-	u64 before = account->used;
-	int err = 0;
-
 	rdg_account_add(account, bytes);
-	if (rdg_account_exceeds_quota(account))
-		err = -EDQUOT;
-	else if (!rdg_cgroup_account_raise(&account->cgroup, before, account->used))
-		err = -ENOMEM;
-	if (err)
-		rdg_account_add(account, -(s64)bytes);
-	return err;
+	if (!rdg_account_exceeds_quota(account))
+		return 0;
+	rdg_account_uncharge(account, bytes);
+	return -EDQUOT;
 }
 
 void rdg_account_uncharge(struct rdg_account *account, u32 bytes)
 {
 	rdg_account_add(account, -(s64)bytes);
-	rdg_cgroup_account_lower(&account->cgroup, account->used);
 }
 
 bool rdg_orphans_exceed_limit(void)

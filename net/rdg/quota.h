@@ -5,8 +5,6 @@
 
 #include <linux/types.h>
 
-#include "cgroup.h"
-
 struct rdg_user;
 
 /* Apart, or a full send quota would stop the deliveries that empty it. */
@@ -19,14 +17,12 @@ enum rdg_direction {
 /**
  * struct rdg_account - the memory of one queue; guarded by that queue's lock
  * @user: whose quota it counts against; a reference
- * @cgroup: for a receive queue, whose memory is allocated in no task's name
  * @used: the bytes that the queue holds
  * @direction: an &enum rdg_direction
  * @orphaned: it sends, and its socket has closed
  */
 struct rdg_account {
 	struct rdg_user *user;
-	struct rdg_cgroup_account cgroup;
 	u64 used;
 	u8 direction;
 	bool orphaned;

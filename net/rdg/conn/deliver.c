@@ -41,7 +41,7 @@ static void rdg_host_resolve(struct rdg_host *host, struct rdg_out *out,
 
 	rdg_conn_clear_expiry(conn, msg);
 	if (msg->orphan)
-		conn->orphan_bytes -= rdg_msg_truesize(out->len);
+		conn->orphan_bytes -= rdg_orphan_charge(msg);
 	if (msg->dest) {
 		rdg_dest_resolve(msg, verdict);
 	} else {

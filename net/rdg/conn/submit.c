@@ -82,8 +82,9 @@ static int rdg_conn_orphan_some(struct rdg_conn *conn, void *arg)
 		if (!msg)
 			return 0;
 		msg->orphan = true;
+		msg->last_orphan = list_is_singular(&msg->dest->msgs);
 		list_move_tail(&msg->in_dest, &conn->orphans);
-		conn->orphan_bytes += rdg_msg_truesize(msg->out.len);
+		conn->orphan_bytes += rdg_orphan_charge(msg);
 		rdg_conn_set_expiry(conn, msg, rdg_sysctl(orphan_timeout_ms));
 	}
 	return -EAGAIN;
@@ -122,7 +123,7 @@ static int rdg_conn_shed_some(struct rdg_conn *conn, void *unused)
 			rdg_conn_pump(conn);
 			return 0;
 		}
-		msg = list_last_entry(&conn->orphans, struct rdg_msg, in_dest);
+		msg = list_first_entry(&conn->orphans, struct rdg_msg, in_dest);
 		rdg_tx_resolve(&conn->engine.tx, &msg->out, RDG_VERDICT_EXPIRED);
 		rdg_count(conn->rn, tx_orphans_shed);
 	}
@@ -131,7 +132,8 @@ static int rdg_conn_shed_some(struct rdg_conn *conn, void *unused)
 
 /*
  * Brings the host's orphans back under their limit, after a socket has closed. The
- * connection that has most pays, so a dead peer costs the live ones nothing.
+ * connection that has most pays, so a dead peer costs the live ones nothing. Its
+ * oldest go first, because those are the ones that are stuck.
  */
 void rdg_conns_shed_orphans(void)
 {

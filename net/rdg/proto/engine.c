@@ -126,7 +126,8 @@ enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_infram
 
 	/* Only now, so that a port in steady use keeps its inlet. */
 	rdg_marks_confirm(&engine->rx, &engine->credits);
-	engine->rx.conduct.had_room = !(header.flags & RDG_FRAME_BACKLOG) &&
+	engine->rx.conduct.backlog = header.flags & RDG_FRAME_BACKLOG;
+	engine->rx.conduct.had_room =
 		frame->len + RDG_RECORD_LEN + RDG_SPLIT_MIN <= engine->frame_size;
 	if (header.flags & RDG_FRAME_ACK_NOW)
 		engine->ack_now = true;

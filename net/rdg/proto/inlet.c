@@ -70,16 +70,22 @@ static void rdg_inlet_free(struct rdg_rx *rx, struct rdg_inlet *inlet)
 	kfree(inlet);
 }
 
+/* Something has happened for the port, perhaps the arrival of so many @bytes. */
+void rdg_inlet_note_progress(struct rdg_rx *rx, struct rdg_inlet *inlet, u32 bytes)
+{
+	if (inlet->period != rx->period)
+		inlet->bytes = 0;
+	inlet->period = rx->period;
+	inlet->bytes += bytes;
+	rx->conduct.lapped |= inlet->bytes > rx->conduct.round;
+}
+
 /* Notes an inlet's progress, and files it where it now belongs, which may be to free it. */
 void rdg_inlet_update(struct rdg_rx *rx, struct rdg_inlet *inlet)
 {
 	bool owes = inlet->refuse_due || inlet->grant_due;
 
-	if (inlet->period != rx->period) {
-		inlet->period = rx->period;
-		inlet->bytes = 0;
-	}
-
+	rdg_inlet_note_progress(rx, inlet, 0);
 	if (!owes)
 		list_del_init(&inlet->control);
 	else if (list_empty(&inlet->control))

@@ -57,8 +57,7 @@ static enum rdg_violation rdg_rx_more(struct rdg_rx *rx, struct rdg_inlet *inlet
 	if (len > inlet->missing)
 		return RDG_VIOLATION_LENGTH;
 	inlet->missing -= len;
-	inlet->bytes += len;
-	rx->conduct.lapped |= inlet->bytes > rx->conduct.round;
+	rdg_inlet_note_progress(rx, inlet, len);
 	if (!inlet->dgram)
 		return RDG_VIOLATION_NONE;
 
@@ -196,7 +195,7 @@ enum rdg_violation rdg_rx_input(struct rdg_rx *rx, const struct rdg_record *reco
 
 	if (record->type == RDG_RECORD_DATA || record->type == RDG_RECORD_MORE) {
 		rx->seen++;
-		rx->conduct.sent_data = true;
+		rx->conduct.records++;
 	}
 	if (inlet->latch && record->type != RDG_RECORD_RESUME)
 		return RDG_VIOLATION_NONE;
@@ -271,11 +270,14 @@ bool rdg_rx_is_hoarding(struct rdg_rx *rx)
 {
 	struct rdg_inlet *inlet = list_first_entry_or_null(&rx->holding, struct rdg_inlet, link);
 	struct rdg_conduct *conduct = &rx->conduct;
-	bool could_have = !conduct->sent_data || conduct->had_room || conduct->lapped;
+	/* Only a full window makes a sender with a backlog leave room in a frame. */
+	bool waits_for_ack = conduct->backlog && conduct->records >= RDG_MAX_UNACKED / 2;
+	bool could_have = !conduct->records || conduct->lapped ||
+			  (conduct->had_room && !waits_for_ack);
 	bool stuck = inlet && inlet->period != rx->period;
 
 	rx->period++;
-	conduct->sent_data = false;
+	conduct->records = 0;
 	conduct->lapped = false;
 	return stuck && could_have && !rx->halted;
 }

@@ -86,15 +86,17 @@ struct rdg_marks {
  * struct rdg_conduct - what the peer has done in this period of the hoarding check
  * @round: the most that a peer which takes turns sends to one port while another
  *	is waiting for its own
- * @sent_data: it has sent some datagram, or a part of one
+ * @records: the DATA and MORE records that it has sent
  * @lapped: it has sent more than @round to one port
- * @had_room: its latest frame had room to spare, and claimed no backlog
+ * @had_room: its latest frame had room to spare
+ * @backlog: that frame had %RDG_FRAME_BACKLOG
  */
 struct rdg_conduct {
 	u32 round;
-	bool sent_data;
+	u32 records;
 	bool lapped;
 	bool had_room;
+	bool backlog;
 };
 
 /**
@@ -138,6 +140,7 @@ struct rdg_rx {
 /* inlet.c */
 struct rdg_inlet *rdg_inlet_find(const struct rdg_rx *rx, u16 port);
 struct rdg_inlet *rdg_inlet_create(struct rdg_rx *rx, u16 port);
+void rdg_inlet_note_progress(struct rdg_rx *rx, struct rdg_inlet *inlet, u32 bytes);
 void rdg_inlet_update(struct rdg_rx *rx, struct rdg_inlet *inlet);
 void rdg_inlet_abandon(struct rdg_rx *rx, struct rdg_inlet *inlet);
 void rdg_inlet_unclaim(struct rdg_rx *rx, struct rdg_inlet *inlet);

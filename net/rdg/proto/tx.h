@@ -10,12 +10,6 @@
 #include "host.h"
 
 /*
- * The most records that may await their ack. This bounds what one ack, one
- * refusal or one lost link can make us do at once.
- */
-#define RDG_MAX_UNACKED 8192
-
-/*
  * The most datagrams longer than a frame that are sent side by side without a
  * grant. Each holds room in its socket until it is whole, so with no limit a
  * crowd of flows would reserve much and deliver nothing for a long time.

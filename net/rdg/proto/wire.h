@@ -49,6 +49,12 @@ struct rdg_wire_hello {
 /* With less room than this left, a frame ends rather than split a datagram. */
 #define RDG_SPLIT_MIN		256
 
+/*
+ * The most records that may await their ack. This bounds what one ack, one
+ * refusal or one lost link can make a sender do at once.
+ */
+#define RDG_MAX_UNACKED		8192
+
 /* A frame is one send: this header, then records up to its end. */
 struct rdg_wire_frame {
 	__u8 flags;

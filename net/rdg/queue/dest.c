@@ -17,6 +17,14 @@ static u32 rdg_peer_charge(void)
 	return kmalloc_size_roundup(sizeof(struct rdg_peer));
 }
 
+/* About how much memory an orphan is to blame for. */
+u32 rdg_orphan_charge(const struct rdg_msg *msg)
+{
+	u32 socket = kmalloc_size_roundup(sizeof(struct rdg_outbox)) + rdg_peer_charge();
+
+	return rdg_msg_truesize(msg->out.len) + (msg->last_orphan ? socket + rdg_dest_charge() : 0);
+}
+
 static int rdg_peer_cmp(const void *addr, const struct rb_node *node)
 {
 	return ipv6_addr_cmp(addr, &rb_entry(node, struct rdg_peer, node)->addr);

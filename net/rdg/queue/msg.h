@@ -24,6 +24,7 @@
  * @nr_large: how many of its pages, the first ones, are large
  * @mortal: it has a deadline
  * @orphan: its socket has closed
+ * @last_orphan: it is the last orphan for @dest, and so stands for what they all keep
  * @confirm: its delivery is to be reported
  * @data: a short payload, or else pointers to its pages. It does not change
  *	until the datagram is resolved.
@@ -38,9 +39,10 @@ struct rdg_msg {
 	u32 queued;
 	u32 expires;
 	u8 nr_large;
-	bool mortal;
-	bool orphan;
-	bool confirm;
+	bool mortal:1;
+	bool orphan:1;
+	bool last_orphan:1;
+	bool confirm:1;
 	u8 data[] __aligned(sizeof(void *));
 };
 

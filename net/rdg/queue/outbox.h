@@ -151,6 +151,7 @@ struct rdg_peer *rdg_peer_find(struct rdg_outbox *box, const struct in6_addr *ad
 void rdg_peer_tidy(struct rdg_peer *peer);
 struct rdg_dest *rdg_dest_find(struct rdg_outbox *box, const struct rdg_endpoint *to);
 struct rdg_dest *rdg_dest_create(struct rdg_outbox *box, const struct rdg_endpoint *to);
+u32 rdg_orphan_charge(const struct rdg_msg *msg);
 void rdg_dest_tidy(struct rdg_dest *dest);
 bool rdg_outbox_next_dest(struct rdg_outbox *box, struct rdg_endpoint *cursor);
 struct rdg_msg *rdg_outbox_first_msg(struct rdg_outbox *box, const struct rdg_endpoint *to);

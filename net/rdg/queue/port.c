@@ -40,7 +40,7 @@ struct rdg_port *rdg_port_create(struct sock *sk, struct rdg_user *user)
 	rdg_gate_init(&port->gate, 0);
 	INIT_LIST_HEAD(&port->queue);
 	rdg_account_open(&port->account, user, RDG_RECEIVING);
-	if (rdg_cgroup_account_open(&port->account.cgroup, sk)) {
+	if (rdg_cgroup_account_open(&port->cgroup, sk)) {
 		rdg_port_put(port);
 		return NULL;
 	}
@@ -106,6 +106,27 @@ static bool rdg_port_is_open(struct rdg_port *port)
 	return port->sk;
 }
 
+static bool rdg_port_charge(struct rdg_port *port, u32 bytes, enum rdg_charge kind)
+{
+	if (rdg_account_charge(&port->account, bytes))
+		return false;
+	if (rdg_cgroup_account_raise(&port->cgroup, port->account.used, kind))
+		return true;
+	rdg_account_uncharge(&port->account, bytes);
+	return false;
+}
+
+static void rdg_port_uncharge(struct rdg_port *port, u32 bytes)
+{
+	rdg_account_uncharge(&port->account, bytes);
+	rdg_cgroup_account_lower(&port->cgroup, port->account.used);
+}
+
+static u32 rdg_inlet_charge(void)
+{
+	return kmalloc_size_roundup(sizeof(struct rdg_inlet));
+}
+
 /*
  * Makes the port pay for a connection's inlet, and so for its mark, until
  * rdg_port_detach(). That may be long after the socket has closed.
@@ -117,7 +138,7 @@ enum rdg_refusal rdg_port_attach(struct rdg_port *port)
 	spin_lock(&port->lock);
 	if (!port->sk)
 		refusal = RDG_REFUSE_UNBOUND;
-	else if (rdg_account_charge(&port->account, kmalloc_size_roundup(sizeof(struct rdg_inlet))))
+	else if (!rdg_port_charge(port, rdg_inlet_charge(), RDG_CHARGE_INLET))
 		refusal = RDG_REFUSE_BUSY;
 	spin_unlock(&port->lock);
 	return refusal;
@@ -126,7 +147,7 @@ enum rdg_refusal rdg_port_attach(struct rdg_port *port)
 void rdg_port_detach(struct rdg_port *port)
 {
 	spin_lock(&port->lock);
-	rdg_account_uncharge(&port->account, kmalloc_size_roundup(sizeof(struct rdg_inlet)));
+	rdg_port_uncharge(port, rdg_inlet_charge());
 	spin_unlock(&port->lock);
 }
 
@@ -135,14 +156,16 @@ enum rdg_refusal rdg_port_admit(struct rdg_port *port, struct rdg_ticket *ticket
 {
 	enum rdg_refusal refusal = RDG_REFUSE_NONE;
 	u32 cost = rdg_cost(len);
+	enum rdg_charge kind;
 
 	spin_lock(&port->lock);
+	kind = rdg_gate_filled(&port->gate) ? RDG_CHARGE_BACKLOG : RDG_CHARGE_FIRST;
 	if (!rdg_port_is_open(port)) {
 		refusal = RDG_REFUSE_UNBOUND;
 	} else if (!rdg_gate_admit(&port->gate, ticket, cost)) {
 		rdg_gate_wait(&port->gate, ticket, cost);
 		refusal = RDG_REFUSE_FULL;
-	} else if (rdg_account_charge(&port->account, rdg_dgram_max_truesize(len))) {
+	} else if (!rdg_port_charge(port, rdg_dgram_max_truesize(len), kind)) {
 		rdg_gate_release(&port->gate, cost);
 		refusal = RDG_REFUSE_BUSY;
 	}
@@ -153,7 +176,7 @@ enum rdg_refusal rdg_port_admit(struct rdg_port *port, struct rdg_ticket *ticket
 static void rdg_port_release(struct rdg_port *port, u32 len, u32 charge)
 {
 	rdg_port_is_open(port);
-	rdg_account_uncharge(&port->account, charge);
+	rdg_port_uncharge(port, charge);
 	rdg_gate_release(&port->gate, rdg_cost(len));
 }
 
@@ -185,8 +208,7 @@ bool rdg_port_deliver(struct rdg_port *port, struct rdg_dgram *dgram)
 	sk = port->sk;
 	if (sk) {
 		if (dgram->nr_vecs < dgram->max_vecs)
-			rdg_account_uncharge(&port->account,
-					     (dgram->max_vecs - dgram->nr_vecs) * PAGE_SIZE);
+			rdg_port_uncharge(port, (dgram->max_vecs - dgram->nr_vecs) * PAGE_SIZE);
 		dgram->number = port->next_number++;
 		rdg_port_enqueue(port, dgram, &port->queue, sk);
 	}
@@ -308,6 +330,7 @@ void rdg_port_close(struct rdg_port *port)
 	}
 
 	spin_lock_bh(&port->lock);
+	rdg_cgroup_account_close(&port->cgroup);
 	rdg_account_close_socket(&port->account, kmalloc_size_roundup(sizeof(*port)));
 	spin_unlock_bh(&port->lock);
 	rdg_port_put(port);

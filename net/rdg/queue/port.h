@@ -6,6 +6,7 @@
 #include <linux/rhashtable-types.h>
 
 #include "addr.h"
+#include "cgroup.h"
 #include "dgram.h"
 #include "proto/gate.h"
 #include "quota.h"
@@ -29,6 +30,7 @@ struct rdg_port_key {
  * @gate: admission
  * @account: pays for datagrams from their admission until they are freed, and for
  *	the inlets that refer to the port
+ * @cgroup: charges the same to the socket's cgroup, while the socket is open
  * @queue: unread datagrams
  * @bookmark: for listing @queue with breaks, under the namespace's lock: the
  *	datagram to list next. It moves on when that is read.
@@ -46,6 +48,7 @@ struct rdg_port {
 	struct sock *sk;
 	struct rdg_gate gate;
 	struct rdg_account account;
+	struct rdg_cgroup_account cgroup;
 	struct list_head queue;
 	struct rdg_dgram *bookmark;
 	u32 next_number;

@@ -211,6 +211,31 @@ static void serving_only_another_port_is_hoarding(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, rdg_rx_is_hoarding(&pair->b.engine.rx));
 }
 
+static void earlier_streaming_is_not_held_against_a_peer(struct kunit *test)
+{
+	struct rdg_pair *pair = test->priv;
+	u32 i;
+
+	for (i = 0; i < 3 * RDG_PAIR_DEPTH; i++)
+		forge_part(pair, 2, !i, FULL_PART);
+	forge_part(pair, 1, true, FULL_PART);
+	KUNIT_EXPECT_FALSE(test, rdg_rx_is_hoarding(&pair->b.engine.rx));
+	forge_part(pair, 2, false, FULL_PART);
+	KUNIT_EXPECT_FALSE(test, rdg_rx_is_hoarding(&pair->b.engine.rx));
+}
+
+static void feigned_backlog_is_no_excuse(struct kunit *test)
+{
+	struct rdg_record record = { .type = RDG_RECORD_DATA, .port = 2, .id = 9 };
+	struct rdg_header header = { .flags = RDG_FRAME_BACKLOG, .floor = 1 };
+	struct rdg_pair *pair = test->priv;
+
+	forge_part(pair, 1, true, FULL_PART);
+	KUNIT_EXPECT_FALSE(test, rdg_rx_is_hoarding(&pair->b.engine.rx));
+	rdg_pair_deliver(pair, &pair->b, rdg_fake_frame_craft(&pair->world, &header, &record, 1));
+	KUNIT_EXPECT_TRUE(test, rdg_rx_is_hoarding(&pair->b.engine.rx));
+}
+
 /* Leaves a datagram parked for port 0, which holds the floor back. */
 static void hold_the_floor(struct rdg_pair *pair)
 {
@@ -266,6 +291,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(slow_round_is_not_hoarding),
 	KUNIT_CASE(passing_over_a_port_with_room_to_spare_is_hoarding),
 	KUNIT_CASE(serving_only_another_port_is_hoarding),
+	KUNIT_CASE(earlier_streaming_is_not_held_against_a_peer),
+	KUNIT_CASE(feigned_backlog_is_no_excuse),
 	KUNIT_CASE(stuck_datagram_keeps_no_other_marks),
 	KUNIT_CASE(mark_stays_while_its_ack_may_be_lost),
 	{}
