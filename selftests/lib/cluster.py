@@ -22,17 +22,22 @@ KMEMLEAK_MIN_AGE = 5
 
 @dataclass(frozen=True, order=True)
 class Shape:
-    """A guest's hardware and kernel. Memory is in MiB."""
+    """A guest's hardware and kernel. Memory is in MiB.
+
+    With icount, the clock of a busy guest counts its instructions, however
+    slow the host is. That of an idle one still follows the host's.
+    """
     kernel: str
     cpus: int = 1
     memory: int = 1024
     nics: int = 1
+    icount: bool = False
 
 
 class Cluster:
     def __init__(self, workspace: Workspace, shapes: Sequence[Shape]) -> None:
-        machines = [Machine(get_kernel(s.kernel), s.cpus, s.memory, s.nics)
-                    for s in shapes]
+        machines = [Machine(get_kernel(s.kernel), s.cpus, s.memory, s.nics,
+                            s.icount) for s in shapes]
         self._workspace = workspace
         self._network = Network(sum(shape.nics for shape in shapes))
         ends = iter(self._network.ends)

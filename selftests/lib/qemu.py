@@ -27,6 +27,9 @@ from .watch import Failure
 
 QEMU = "qemu-system-x86_64"
 MTU = 9000
+# Where the clock counts instructions, each takes 2 ** this many nanoseconds.
+# Emulating one of the kernel's takes from 2 to 8.
+ICOUNT_SHIFT = 3
 # With norandmaps QEMU reuses its translations, and programs start much faster.
 COMMAND_LINE = """console=ttyS0 loglevel=7 printk.devkmsg=on oops=panic
     panic=-1 nokaslr norandmaps no_timer_check tsc=reliable cryptomgr.notests
@@ -51,16 +54,22 @@ class Machine:
     cpus: int
     memory: int
     nics: int
+    icount: bool = False
+
+    def _uses_kvm(self) -> bool:
+        return has_kvm() and not self.icount
 
     def _processor(self) -> str:
-        if has_kvm():
+        if self._uses_kvm():
             return "-accel kvm -cpu host"
         # QEMU 7.2's cmpxchg16b can corrupt the flags.
         cpu = "max,-cx16"
-        if self.kernel.debug:
-            # String instructions that work bytewise are slow to emulate.
+        if self.kernel.debug or self.icount:
+            # String instructions that work bytewise are slow to emulate, and
+            # count once for each byte.
             cpu += ",-erms,-fsrm,-la57"
-        return f"-accel tcg -cpu {cpu}"
+        clock = f" -icount shift={ICOUNT_SHIFT}" if self.icount else ""
+        return f"-accel tcg -cpu {cpu}{clock}"
 
     def _nic(self) -> str:
         nic = "virtio-net-pci,romfile="
@@ -89,7 +98,7 @@ class Machine:
             "-append", " ".join(COMMAND_LINE)]
 
     def snapshot(self) -> Path | None:
-        if has_kvm():
+        if self._uses_kvm():
             return None
         key = digest(subprocess.check_output([QEMU, "--version"]),
                      shlex.join(self.arguments()).encode())

@@ -57,6 +57,7 @@ def test(*, guests: int | None = None,
          cpus: int | tuple[int, ...] = Shape.cpus,
          memory: int | tuple[int, ...] = Shape.memory,
          nics: int | tuple[int, ...] = Shape.nics,
+         icount: bool | tuple[bool, ...] = Shape.icount,
          drivers: Sequence[str] = ("rxe",), params: Params = {},
          load: bool = True, debug: bool = False, reboots: bool = False,
          ) -> Callable[[Function], Function]:
@@ -64,7 +65,8 @@ def test(*, guests: int | None = None,
     def declare(function: Function) -> Function:
         count = guests or len(inspect.signature(function).parameters)
         shapes = tuple(map(Shape, _each(kernels, count), _each(cpus, count),
-                           _each(memory, count), _each(nics, count)))
+                           _each(memory, count), _each(nics, count),
+                           _each(icount, count)))
         file = function.__module__.removeprefix("test_")
         for driver in drivers:
             suffix = f"@{driver}" if len(drivers) > 1 else ""
