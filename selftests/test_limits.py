@@ -62,6 +62,7 @@ def sysctl_ranges(a: Guest) -> None:
     assert set(a.run("ls /proc/sys/net/rdg").stdout.split()) == set(declared)
     total_kbytes = int(a.read("/proc/meminfo").split()[1])
     declared["max_user_kbytes"][0] = total_kbytes // 16
+    declared["max_orphan_kbytes"][0] = total_kbytes // 8
 
     for name, (default, low, high) in declared.items():
         path = f"/proc/sys/net/rdg/{name}"

@@ -1,10 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 """What sockets cost in memory."""
 
+from cases import run_cases
 from lib import Guest, note, test, wait_for
+from lib.agent import Process
 from lib.links import PATIENT, aliases, connection, tune
 from lib.memory import KIB, MIB, available
 from lib.traffic import Traffic
+
+# KASAN would inflate the figures.
+STOCK = "stock-6.12"
 
 
 @test(kernels=("stock-6.1", "stock-6.12"))
@@ -74,3 +79,100 @@ def pages_are_reused(a: Guest, b: Guest) -> None:
     for before, once, end in zip(start, first, allocations()):
         assert end - once < rounds * (once - before) / 2, (before, once, end)
     traffic.finish()
+
+
+def memory_cases(options: str, near: Guest, far: Guest) -> None:
+    tune(near, far, **PATIENT)
+    run_cases(f"memory_test {options}", near, far)
+
+
+@test(kernels=STOCK)
+def large_orphans(a: Guest, b: Guest) -> None:
+    memory_cases("-v large", a, b)
+
+
+@test(kernels=STOCK)
+def tiny_orphans(a: Guest, b: Guest) -> None:
+    memory_cases("-v tiny", a, b)
+
+
+@test(kernels=STOCK)
+def lone_orphans(a: Guest, b: Guest) -> None:
+    memory_cases("-v lone", a, b)
+
+
+@test(kernels=STOCK)
+def passing_orphans(a: Guest, b: Guest) -> None:
+    memory_cases("-t delivered_orphans_make_room", a, b)
+
+
+@test(kernels=STOCK)
+def quota_of_many_sockets(a: Guest, b: Guest) -> None:
+    memory_cases("-t quota_after_sending -t quota_after_receiving "
+                 "-t quota_after_closing", a, b)
+
+
+@test(kernels=STOCK)
+def cgroups(a: Guest, b: Guest) -> None:
+    a.run(f"modprobe brd rd_nr=1 rd_size={64 * MIB // KIB}")
+    memory_cases("-T pays_true_sizes -f cgroup", a, b)
+    a.run("rmmod brd")
+
+
+@test(kernels=STOCK)
+def true_sizes(a: Guest, b: Guest) -> None:
+    """Apart, because what other cases free late would hide some cost."""
+    memory_cases("-t pays_true_sizes", a, b)
+
+
+@test(kernels=STOCK)
+def local_cgroups(a: Guest, _: Guest) -> None:
+    """A local datagram is always copied, and in its sender's context."""
+    memory_cases("-t pays_true_sizes -t limit_of_ancestor", a, a)
+
+
+def leave_marks(sender: Guest, receiver: Guest) -> None:
+    """Send on each lane to many short-lived ports, behind a stuck datagram."""
+    lanes, ports, batch, limit = 32, 4000, 250, 2 * MIB
+
+    def order(process: Process, first: int, count: int) -> None:
+        process.send(f"{first} {count}\n")
+        process.expect("done")
+
+    def stuck() -> int:
+        return sum(stall["reason"] == "full"
+                   for entry in sender.info()["connections"]
+                   for stall in entry["stalls"])
+
+    # The quota holds a batch, but not the marks of all batches.
+    tune(sender, receiver, **PATIENT, max_user_kbytes=6 * MIB // KIB)
+    sink = receiver.spawn(f"marks receive {receiver.addr}")
+    sink.expect("done")
+    source = sender.spawn(f"marks send {sender.addr} {receiver.addr}")
+    source.expect("done")
+    wait_for(lambda: stuck() == lanes, "a stuck datagram on each lane")
+
+    before = available(receiver)
+    for first in range(5000, 5000 + ports, batch):
+        order(sink, first, batch)
+        order(source, first, batch)
+    order(sink, 0, 0)
+
+    # Closed sockets are freed a little later.
+    try:
+        wait_for(lambda: before - available(receiver) < limit, "marks to go",
+                 timeout=60)
+    finally:
+        note(f"{(before - available(receiver)) // KIB} KiB are left")
+    assert stuck() == lanes
+    assert receiver.info()["counters"]["rx_datagrams"] == lanes * ports + 1
+
+
+@test(kernels=STOCK)
+def local_marks(a: Guest, _: Guest) -> None:
+    leave_marks(a, a)
+
+
+@test(kernels=STOCK)
+def remote_marks(a: Guest, b: Guest) -> None:
+    leave_marks(a, b)
