@@ -40,6 +40,24 @@ def audit_rejects_untrue_accounts() -> None:
     assert not passes(errno.ECONNRESET, True, gap, Restart(life=0, oldest=2))
 
 
+@test(load=False)
+def audit_misses_no_orphan() -> None:
+    def passes_with(*arrived: range) -> bool:
+        stream = Stream(0, ("", 0), ("", 0), deadline=False, accepted=4,
+                        oldest=1, ended=True, orphaned=True,
+                        verdicts=[[0, 1, 0, 0]])
+        try:
+            audit(stream, [Arrival(0, indexes) for indexes in arrived])
+        except Failure:
+            return False
+        return True
+
+    assert passes_with(range(4))
+    assert not passes_with(range(3))
+    assert not passes_with(range(2), range(3, 4))
+    assert not passes_with(range(3), range(2, 4))
+
+
 @test(guests=4, cpus=2)
 def random_faults(*guests: Guest) -> None:
     soak(guests, float(os.environ.get("RDG_SOAK_SECONDS") or 20),

@@ -2,17 +2,19 @@
 /* Send and check streams of datagrams, as lib/traffic.py directs. */
 #include <err.h>
 #include <errno.h>
+#include <linux/sockios.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "common/traffic.h"
 
-#define MAX_PORTS	512
+#define MAX_PORTS	8192
 #define MAX_WORDS	12
 
 static struct port ports[MAX_PORTS];
@@ -31,7 +33,7 @@ static __u32 decimal(const char *word)
 
 static struct port *port_at(const char *word)
 {
-	if (decimal(word) >= port_count)
+	if (decimal(word) >= port_count || ports[decimal(word)].fd < 0)
 		errx(2, "there is no socket %s", word);
 	return &ports[decimal(word)];
 }
@@ -78,6 +80,20 @@ static void do_pause(char **words)
 	port_at(words[0])->paused = decimal(words[1]);
 }
 
+/* Its streams end here, and the ledger keeps their last account. */
+static void do_close(char **words)
+{
+	struct port *port = port_at(words[0]);
+	int unresolved;
+
+	streams_stop(port);
+	streams_read_reports(port);
+	if (ioctl(port->fd, SIOCOUTQ, &unresolved) || close(port->fd))
+		err(1, "closing %s", endpoint_text(&port->local));
+	port->fd = -1;
+	printf("%d", unresolved);
+}
+
 static void do_stop(char **words)
 {
 	unsigned int i;
@@ -92,6 +108,8 @@ static void do_shut(char **words)
 	struct port *port;
 
 	for (port = ports; port < ports + port_count; port++) {
+		if (port->fd < 0)
+			continue;
 		if (shutdown(port->fd, SHUT_RD))
 			err(1, "shutdown");
 		while (arrivals_read(port))
@@ -160,6 +178,7 @@ static const struct command {
 	{ "send", 10, do_send,
 	  "SOCKET ADDRESS PORT ID SHORTEST LONGEST COUNT FEWEST MOST GAP_US" },
 	{ "pause", 2, do_pause, "SOCKET 1|0: stop reading, or go on" },
+	{ "close", 1, do_close, "SOCKET: answers how many bytes are orphaned" },
 	{ "stop", 0, do_stop, "end every stream" },
 	{ "shut", 0, do_shut, "refuse new datagrams, and read the rest" },
 	{ "ledger", 0, do_ledger, "what was sent, reported and received" },
@@ -185,12 +204,11 @@ static void run_command(char *line)
 	printf("[");
 	command->run(words + 1);
 	printf("]\n");
-	fflush(stdout);
 }
 
 static void read_commands(void)
 {
-	static char buffer[4096];
+	static char buffer[65536];
 	static size_t used;
 	char *line, *end;
 	ssize_t length;
@@ -205,6 +223,7 @@ static void read_commands(void)
 		run_command(line);
 	}
 	memmove(buffer, line, used);
+	fflush(stdout);
 }
 
 static __u64 clock_us(void)
@@ -264,6 +283,7 @@ static void step(void)
 
 int main(int argc, char **argv)
 {
+	struct rlimit files = { MAX_PORTS + 16, MAX_PORTS + 16 };
 	const struct command *command;
 
 	if (argc > 1) {
@@ -274,6 +294,8 @@ int main(int argc, char **argv)
 			printf("  %-9s%s\n", command->name, command->help);
 		return strcmp(argv[1], "--help") ? 2 : 0;
 	}
+	if (setrlimit(RLIMIT_NOFILE, &files))
+		err(1, "setrlimit");
 	control_fd = endpoint_socket();
 	for (;;)
 		step();

@@ -42,6 +42,8 @@ class Stream:
     unbound: bool = False
     abandoned: bool = False
     short_of_memory: bool = False
+    # Its socket was closed, so no more verdicts come. The rest must arrive.
+    orphaned: bool = False
 
     def __str__(self) -> str:
         return (f"stream {self.id} from {self.source} to {self.destination} "
@@ -61,6 +63,12 @@ class Stream:
         """One more than the last datagram that was confirmed."""
         return max((end for _, end, error, _ in self.verdicts if not error),
                    default=0)
+
+    @property
+    def unjudged(self) -> set[int]:
+        """The datagrams that have no verdict."""
+        return set(range(self.oldest, self.accepted)).difference(
+            *(range(first, end) for first, end, _, _ in self.verdicts))
 
     def failed(self, reason: int) -> int:
         return sum(end - first for first, end, error, _ in self.verdicts
@@ -104,7 +112,8 @@ def audit(stream: Stream, arrivals: list[Arrival]) -> collections.Counter[str]:
         arrived.update(arrival.indexes)
         end = arrival.indexes.stop
     insist(end <= stream.accepted, "more arrived than was sent")
-    insist(stream.settled or stream.abandoned, "some have no verdict")
+    insist(stream.settled or stream.abandoned or stream.orphaned,
+           "some have no verdict")
 
     outcomes: collections.Counter[str] = collections.Counter()
     for first, end, error, may_have_arrived in stream.verdicts:
@@ -121,4 +130,8 @@ def audit(stream: Stream, arrivals: list[Arrival]) -> collections.Counter[str]:
         insist(_is_true(stream, arrivals, indexes, error,
                         bool(may_have_arrived)),
                f"nothing explains {outcome} for {indexes}")
+    if stream.orphaned:
+        orphans = stream.unjudged
+        insist(arrived.issuperset(orphans), "some orphans did not arrive")
+        outcomes["delivered after close"] += len(orphans)
     return outcomes

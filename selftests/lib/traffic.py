@@ -6,7 +6,7 @@ import itertools
 import json
 import threading
 from dataclasses import dataclass
-from typing import Any, Callable, Iterable
+from typing import Any, Callable, Iterable, Sequence
 
 from .guest import Guest
 from .ledger import Address, Arrival, Restart, Stream, audit
@@ -15,30 +15,41 @@ from .watch import Failure, Timeout, parallel, wait_for
 ENDLESS = 2**32 - 1
 # Streams that may lose datagrams need this many bytes in each.
 LABEL = 16
+FIRST_PORT = 5000
+
+Command = Sequence[object]
 
 
 class Program:
     """One run of the traffic program."""
 
-    def __init__(self, guest: Guest, life: int) -> None:
+    def __init__(self, guest: Guest, life: int, first_port: int,
+                 cgroup: str) -> None:
         self.guest = guest
         self.life = life
-        self.ports = itertools.count(5000)
+        self.ports = itertools.count(first_port)
         self.bound: set[Address] = set()
         self.streams: dict[int, Stream] = {}
         self.received: list[Any] = []
-        self.process = guest.spawn("traffic")
+        self.process = guest.spawn(
+            f"echo 0 >{cgroup}/cgroup.procs && exec traffic" if cgroup
+            else "traffic")
         self._answers = self.process.lines()
         self._asking = threading.RLock()
 
     def ask(self, *words: object) -> Any:
+        return self.ask_all([words])[0]
+
+    def ask_all(self, commands: Sequence[Command]) -> list[Any]:
+        """Give many commands for the price of one round trip."""
         with self._asking:
-            self.process.send(" ".join(map(str, words)) + "\n")
-            answer = next(self._answers, "")
-        if not answer.endswith("]"):
+            self.process.send("".join(" ".join(map(str, words)) + "\n"
+                                      for words in commands))
+            answers = [next(self._answers, "") for _ in commands]
+        if not all(answer.endswith("]") for answer in answers):
             self.process.wait(check=False)
             self.check()
-        return next(iter(json.loads(answer)), None)
+        return [next(iter(json.loads(answer)), None) for answer in answers]
 
     def check(self) -> None:
         if self.process.status:
@@ -59,10 +70,10 @@ class Program:
         self.ask("shut")
         self.refresh()
 
-    def add(self, stream: Stream, *words: object) -> None:
+    def add(self, commands: dict[Stream, Command]) -> None:
         with self._asking:
-            self.streams[stream.id] = stream
-            self.ask("send", *words)
+            self.streams.update((stream.id, stream) for stream in commands)
+            self.ask_all(list(commands.values()))
 
 
 @dataclass
@@ -82,8 +93,10 @@ class Socket:
 class Traffic:
     """All streams of a test. finish() accounts for each of their datagrams."""
 
-    def __init__(self, *guests: Guest, seed: int = 0) -> None:
+    def __init__(self, *guests: Guest, seed: int = 0,
+                 first_port: int = FIRST_PORT) -> None:
         self.streams: list[Stream] = []
+        self._first_port = first_port
         self._ids = itertools.count(seed % 2**31)
         self._lives: list[Program] = []
         self._running: dict[Guest, Program] = {}
@@ -91,18 +104,27 @@ class Traffic:
         for guest in guests:
             self.join(guest)
 
-    def join(self, guest: Guest) -> None:
-        self._running[guest] = Program(guest, len(self._lives))
+    def join(self, guest: Guest, cgroup: str = "") -> None:
+        """cgroup is the directory of one for the guest's program to run in."""
+        self._running[guest] = Program(guest, len(self._lives),
+                                       self._first_port, cgroup)
         self._lives.append(self._running[guest])
 
     def bind(self, guest: Guest, addr: str = "", rcvbuf: int = 0,
              deadline_ms: int = 0) -> Socket:
         """Ports count up from the same number in each of a guest's lives."""
+        return self.bind_many(guest, 1, addr, rcvbuf, deadline_ms)[0]
+
+    def bind_many(self, guest: Guest, count: int, addr: str = "",
+                  rcvbuf: int = 0, deadline_ms: int = 0) -> list[Socket]:
         program = self._running[guest]
-        address = addr or guest.addr, next(program.ports)
-        program.bound.add(address)
-        index = program.ask("bind", *address, rcvbuf, deadline_ms)
-        return Socket(program, index, address, deadline_ms)
+        addresses = [(addr or guest.addr, next(program.ports))
+                     for _ in range(count)]
+        program.bound.update(addresses)
+        indexes = program.ask_all([("bind", *address, rcvbuf, deadline_ms)
+                                   for address in addresses])
+        return [Socket(program, index, address, deadline_ms)
+                for index, address in zip(indexes, addresses)]
 
     def send(self, source: Socket, to: Socket | Address,
              sizes: tuple[int, int] = (0, 20000), count: int = ENDLESS,
@@ -113,15 +135,37 @@ class Traffic:
         With burst it sends that many, waits for their reports, and is silent
         for up to gap_ms.
         """
-        address = to.address if isinstance(to, Socket) else to
-        stream = Stream(next(self._ids), source.address, address,
-                        bool(source.deadline_ms))
+        return self.send_many([(source, to)], sizes, count, window, burst,
+                              gap_ms)[0]
+
+    def send_many(self, pairs: Sequence[tuple[Socket, Socket | Address]],
+                  sizes: tuple[int, int], count: int = ENDLESS,
+                  window: int = 16, burst: tuple[int, int] | None = None,
+                  gap_ms: float = 20) -> list[Stream]:
+        """Start a stream for each source and destination, from one guest."""
+        program = pairs[0][0].program
         pace = (*burst, int(gap_ms * 1000)) if burst else (window, window, 0)
-        source.program.add(stream, source.index, *address, stream.id, *sizes,
-                           count, *pace)
-        self._senders[stream] = source.program
-        self.streams.append(stream)
-        return stream
+        commands: dict[Stream, Command] = {}
+        for source, to in pairs:
+            address = to.address if isinstance(to, Socket) else to
+            stream = Stream(next(self._ids), source.address, address,
+                            bool(source.deadline_ms))
+            commands[stream] = ("send", source.index, *address, stream.id,
+                                *sizes, count, *pace)
+        program.add(commands)
+        self._senders.update(dict.fromkeys(commands, program))
+        self.streams += commands
+        return list(commands)
+
+    def orphan(self, sockets: Sequence[Socket]) -> int:
+        """Close sockets of one guest, and count those with data left."""
+        program = sockets[0].program
+        left = program.ask_all([("close", each.index) for each in sockets])
+        program.refresh()
+        closed = {each.address for each in sockets}
+        for stream in program.streams.values():
+            stream.orphaned |= stream.source in closed
+        return sum(map(bool, left))
 
     def both_ways(self, a: Guest, b: Guest, **options: Any) -> None:
         """Bind a socket on each guest, and start a stream from each."""
@@ -183,8 +227,27 @@ class Traffic:
                   "traffic to flow")
 
     def settle(self, *streams: Stream) -> None:
-        self.wait(streams, lambda stream: stream.settled or stream.abandoned,
+        self.wait(streams, lambda s: s.settled or s.abandoned or s.orphaned,
                   "every datagram's verdict")
+
+    def _await_orphans(self) -> None:
+        """Only its receiver can tell that an orphan has been delivered."""
+        waiting = {stream.id: stream for stream in self.streams
+                   if stream.orphaned and stream.unjudged}
+
+        def probe() -> bool:
+            wanted = {stream.destination for stream in waiting.values()}
+            for program in self._running.values():
+                if program.bound.isdisjoint(wanted):
+                    continue
+                program.refresh()
+                for entry in program.received:
+                    stream = waiting.get(entry["stream"])
+                    if stream and entry["runs"][-1][1] >= stream.accepted:
+                        del waiting[stream.id]
+            return not waiting
+
+        wait_for(probe, "the datagrams of closed sockets")
 
     def stop(self, *guests: Guest) -> None:
         """End these guests' streams, and wait for their verdicts."""
@@ -209,6 +272,7 @@ class Traffic:
     def finish(self) -> collections.Counter[str]:
         """End all streams, check every outcome, and return their totals."""
         self.stop(*self._running)
+        self._await_orphans()
         parallel(Program.shut, self._running.values())
 
         streams = {stream.id: stream for stream in self.streams}
