@@ -9,6 +9,7 @@ import random
 import time
 from typing import Callable, Sequence
 
+from .episodes import Episodes
 from .guest import Guest
 from .ledger import Stream
 from .links import WR_FLUSH_ERR, Cables, is_status, tune
@@ -19,12 +20,15 @@ from .watch import Failure, Timeout, parallel, wait_for
 # A busy host must not cause so many faults of its own that nothing flows.
 SETTINGS = {"ack_timeout": 15, "keepalive_ms": 500, "peer_timeout_ms": 30000,
             "connect_timeout_ms": 1500, "reconnect_max_ms": 200,
-            "ring_depth": 8, "frame_size": 16384}
+            "ring_depth": 8, "frame_size": 16384,
+            # Every datagram has a report, or else is an orphan that arrives.
+            "max_reports": 65536, "orphan_timeout_ms": 3600000}
 UNBOUND_PORT = 4999
 # A fault that leaves no evidence in this many seconds is undone, uncounted.
 EVIDENCE_SECONDS = 8
 FAULTS_AT_ONCE = 2
 ROUNDS_BETWEEN_CHECKS = 3
+ROUNDS_BETWEEN_EPISODES = 4
 
 Fault = Callable[[Guest, Guest], bool]
 
@@ -44,6 +48,7 @@ class Soak:
         self._random = random.Random(seed)
         self._cables = Cables(*guests)
         self._traffic = Traffic(*guests, seed=self._random.getrandbits(31))
+        self._episodes = Episodes(guests, self._random.getrandbits(31))
         self._sockets: dict[Guest, list[Socket]] = {}
         self._flowing: list[Stream] = []
         # A fault acts on a guest, perhaps towards a peer, and undoes itself.
@@ -147,7 +152,7 @@ class Soak:
         """Behind a cut, so that it looks like a crash."""
         return self.reload(guest, peer, unseen=True)
 
-    def _round(self, first: Fault | None) -> None:
+    def _round(self, first: Fault | None, episode: bool) -> None:
         """Faults on different guests at once, of which one may be a reload."""
         faults = self._random.choices(
             list(self._weights), list(self._weights.values()),
@@ -159,6 +164,11 @@ class Soak:
         plan = [(fault, guest, self._random.choice(self._peers(guest)))
                 for fault, guest in zip(faults, self._random.sample(
                     self._guests, FAULTS_AT_ONCE))]
+        # An episode's sockets would keep the module loaded.
+        reloading = [guest for fault, guest, _ in plan if fault in reloads]
+        self._episodes.vacate(reloading)
+        if episode:
+            self._episodes.start(avoid=reloading)
 
         def inflict(step: tuple[Fault, Guest, Guest]) -> bool:
             fault, guest, peer = step
@@ -177,7 +187,7 @@ class Soak:
         self._traffic.advance(self._flowing)
 
     def run(self, seconds: float) -> None:
-        """Go on for that long, and until each kind of fault has happened."""
+        """Go on for that long, and until each fault and episode has come."""
         start = reported = time.monotonic()
         rounds = 0
         while True:
@@ -186,14 +196,18 @@ class Soak:
             missing = [fault for fault in self._weights
                        if not self.proven[fault.__name__]]
             now = time.monotonic()
-            if now > start + seconds and not missing:
+            if now > start + seconds and not (missing
+                                              or self._episodes.missing):
                 break
             if now > reported + 60:
-                note(f"{now - start:.0f} s: {self.proven.total()} faults")
+                note(f"{now - start:.0f} s: {self.proven.total()} faults, "
+                     f"{self._episodes.proven.total()} episodes")
                 reported = now
             if missing and rounds > 5 * len(self._weights):
                 raise Failure(f"no {missing[0].__name__} left any evidence")
-            self._round(missing[0] if missing else None)
+            self._round(missing[0] if missing else None,
+                        self._episodes.missing
+                        or rounds % ROUNDS_BETWEEN_EPISODES == 0)
             rounds += 1
         self._finish(time.monotonic() - start)
 
@@ -201,8 +215,9 @@ class Soak:
         def listing(counts: collections.Counter[str]) -> str:
             return ", ".join(f"{n} {name}" for name, n in counts.most_common())
 
+        self._episodes.vacate(self._guests)
         self._check()
-        outcomes = self._traffic.finish()
+        outcomes = self._traffic.finish() + self._episodes.outcomes
         for guest in self._guests:
             causes = [drop["cause"] for entry in guest.info()["connections"]
                       for drop in entry["history"]]
@@ -213,6 +228,9 @@ class Soak:
                               f"reasons: {causes}\n{counters}")
         note(f"{self.proven.total()} faults in {seconds:.0f} s: "
              f"{listing(self.proven)}")
+        note(f"{self._episodes.proven.total()} episodes: "
+             f"{listing(self._episodes.proven)}")
+        note(f"in those: {listing(self._episodes.evidence)}")
         note(f"{outcomes.total()} datagrams: {listing(outcomes)}")
 
 
