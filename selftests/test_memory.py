@@ -134,6 +134,7 @@ def local_cgroups(a: Guest, _: Guest) -> None:
 def leave_marks(sender: Guest, receiver: Guest) -> None:
     """Send on each lane to many short-lived ports, behind a stuck datagram."""
     lanes, ports, batch, limit = 32, 4000, 250, 2 * MIB
+    frames = int(sender.read("/proc/sys/net/rdg/ring_depth"))
 
     def order(process: Process, first: int, count: int) -> None:
         process.send(f"{first} {count}\n")
@@ -156,8 +157,12 @@ def leave_marks(sender: Guest, receiver: Guest) -> None:
     for first in range(5000, 5000 + ports, batch):
         order(sink, first, batch)
         order(source, first, batch)
-    order(sink, 0, 0)
+    order(sink, 4001, 1)
+    note(f"{(before - available(receiver)) // KIB} KiB at the end of the load")
 
+    # Between guests, the last marks go when later frames return credits.
+    for _ in range(frames):
+        order(source, 4001, 1)
     # Closed sockets are freed a little later.
     try:
         wait_for(lambda: before - available(receiver) < limit, "marks to go",
@@ -165,7 +170,8 @@ def leave_marks(sender: Guest, receiver: Guest) -> None:
     finally:
         note(f"{(before - available(receiver)) // KIB} KiB are left")
     assert stuck() == lanes
-    assert receiver.info()["counters"]["rx_datagrams"] == lanes * ports + 1
+    assert (receiver.info()["counters"]["rx_datagrams"]
+            == lanes * (ports + frames) + 1)
 
 
 @test(kernels=STOCK)
