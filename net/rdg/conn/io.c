@@ -11,7 +11,7 @@
 #include "internal.h"
 #include "trace.h"
 
-#define RDG_EFFORT_MAX		4096
+#define RDG_EFFORT_MAX		2048
 /* Copying this many bytes is about as much work as handling a record. */
 #define RDG_EFFORT_BYTES	256
 #define RDG_RETRY_MS		20
