@@ -4,15 +4,16 @@ obj-m += rdg.o
 
 rdg-y := $(addprefix net/rdg/, main.o addr.o netns.o quota.o sysctl.o trace.o)
 rdg-$(CONFIG_MEMCG) += net/rdg/cgroup.o
-rdg-y += $(addprefix net/rdg/proto/, codec.o engine.o flow.o gate.o handshake.o \
-	   inlet.o pack.o rx.o state.o sweep.o tx.o)
-rdg-y += $(addprefix net/rdg/link/, link.o loop.o)
-rdg-y += $(addprefix net/rdg/rdma/, cm.o device.o listen.o loans.o qp.o recv.o \
-	   send.o)
+rdg-y += $(addprefix net/rdg/proto/, codec.o dial.o engine.o flow.o gate.o \
+	   handshake.o inlet.o pack.o rx.o state.o sweep.o tx.o)
+rdg-y += $(addprefix net/rdg/link/, kinds.o link.o loop.o)
+rdg-y += $(addprefix net/rdg/link/rdma/, cm.o device.o listen.o loans.o qp.o \
+	   recv.o send.o)
 rdg-y += $(addprefix net/rdg/queue/, dest.o dgram.o msg.o outbox.o port.o \
 	   report.o share.o)
-rdg-y += $(addprefix net/rdg/conn/, deliver.o expiry.o greet.o history.o info.o \
-	   io.o machine.o ping.o submit.o table.o timer.o watch.o)
+rdg-y += $(addprefix net/rdg/conn/, deliver.o expiry.o history.o info.o io.o \
+	   machine.o ping.o request.o sched.o submit.o table.o timer.o usage.o \
+	   watch.o)
 rdg-y += $(addprefix net/rdg/sock/, address.o af_rdg.o info.o rds.o rds_info.o \
 	   recv.o send.o sockopt.o)
 
@@ -21,7 +22,6 @@ ccflags-y := -I$(src)/include -I$(src)/net/rdg -I$(obj)
 ifeq ($(CONFIG_RDG_KUNIT_TEST),m)
 obj-m += rdg_test.o
 include $(src)/net/rdg/test/Makefile.inc
-ccflags-y += -DCONFIG_RDG_KUNIT_TEST
 endif
 
 ifdef RDG_GCOV

@@ -48,6 +48,13 @@ def handshake() -> None:
 
 
 @test()
+def dial() -> None:
+    missed = fuzz("dial", 200_000, "-max_len=200", "-use_cmp=0")
+    assert not {name for name in missed
+                if re.match("rdg_(dial|state)_", name)}
+
+
+@test()
 def engine() -> None:
     # Compared values include addresses, which would make each run different.
     missed = fuzz("engine", 150_000, "-max_len=512", "-use_cmp=0")

@@ -5,9 +5,9 @@
 #include <linux/random.h>
 
 #include "conn/conn.h"
+#include "link/rdma/rdma.h"
 #include "params.h"
 #include "queue/port.h"
-#include "rdma/rdma.h"
 #include "sock/sock.h"
 #include "sysctl.h"
 #include "version.h"

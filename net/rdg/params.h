@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What is fixed when the module loads. */
+/* What is fixed when the module is built or loaded. */
 #ifndef _RDG_PARAMS_H
 #define _RDG_PARAMS_H
 
 #include <linux/types.h>
+
+/* Datagrams, ports or sockets to handle in one hold of a lock, in a walk of any length. */
+#define RDG_STEP 256
 
 extern unsigned short rdg_family;
 extern unsigned short rdg_service_port;

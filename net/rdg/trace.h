@@ -8,7 +8,7 @@
 #include <linux/tracepoint.h>
 
 #include "addr.h"
-#include "proto/engine.h"
+#include "proto/credit.h"
 #include "proto/state.h"
 
 /* perf reads the formats, so it needs the values of the names in them. */
@@ -69,8 +69,9 @@ TRACE_EVENT(rdg_state,
 
 /* The figures are those after the frame was built or processed. */
 TRACE_EVENT(rdg_frame,
-	    TP_PROTO(const char *conn, bool sent, u32 len, const struct rdg_engine *engine),
-	    TP_ARGS(conn, sent, len, engine),
+	    TP_PROTO(const char *conn, bool sent, u32 len, const struct rdg_credits *credits,
+		     u32 unacked),
+	    TP_ARGS(conn, sent, len, credits, unacked),
 	    TP_STRUCT__entry(__array(char, conn, RDG_NAME_LEN)
 			     __field(bool, sent)
 			     __field(u32, len)
@@ -80,9 +81,9 @@ TRACE_EVENT(rdg_frame,
 	    TP_fast_assign(memcpy(__entry->conn, conn, RDG_NAME_LEN);
 			   __entry->sent = sent;
 			   __entry->len = len;
-			   __entry->credits = engine->credits.ours;
-			   __entry->peer_credits = engine->credits.theirs;
-			   __entry->unacked = engine->tx.unacked_count;),
+			   __entry->credits = credits->ours;
+			   __entry->peer_credits = credits->theirs;
+			   __entry->unacked = unacked;),
 	    TP_printk("%s: %s len=%u credits=%u peer_credits=%u unacked=%u",
 		      __entry->conn, __entry->sent ? "sent" : "received", __entry->len,
 		      __entry->credits, __entry->peer_credits, __entry->unacked)

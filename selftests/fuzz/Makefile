@@ -17,7 +17,7 @@ CPPFLAGS := -include shim.h -isystem $(OUT)/include -I../../include -I$(RDG)
 CPPFLAGS += '-D__packed=__attribute__((packed))' '-DEXPORT_SYMBOL(symbol)='
 
 # shim.h stands in for the first kind. The second is the kernel's own.
-EMPTY := compiler export kernel minmax mm poison slab stringify
+EMPTY := compiler export kernel log2 minmax mm poison slab stringify
 BORROWED := list rbtree rbtree_augmented
 HEADERS := $(patsubst %,$(OUT)/include/linux/%.h,$(EMPTY) $(BORROWED))
 
@@ -29,7 +29,7 @@ COMMON := $(PROTO) $(FAKE) $(OUT)/shim.o $(OUT)/rbtree.o
 
 vpath %.c $(RDG)/proto $(RDG)/test
 
-all: $(OUT)/simulate $(OUT)/fuzz_engine $(OUT)/fuzz_handshake
+all: $(OUT)/simulate $(OUT)/fuzz_dial $(OUT)/fuzz_engine $(OUT)/fuzz_handshake
 	@:
 
 # Inputs that fail are saved in OUT. The corpus grows from one run to the next.
@@ -39,6 +39,8 @@ fuzz = mkdir -p $(CORPUS)/$1 && $(OUT)/fuzz_$1 -artifact_prefix=$(OUT)/ -timeout
 run: all
 	echo "Fuzzing the handshake"
 	$(call fuzz,handshake,-max_len=80 -runs=2000000)
+	echo "Fuzzing the decisions about dials"
+	$(call fuzz,dial,-max_len=200 -runs=2000000)
 	echo "Fuzzing the engine for $(SECONDS) s"
 	$(call fuzz,engine,-max_len=1024 -max_total_time=$(SECONDS))
 	echo "Simulating from new seeds"
@@ -48,6 +50,7 @@ coverage: export LLVM_PROFILE_FILE := $(OUT)/%p.profraw
 coverage: all
 	$(RM) $(OUT)/*.profraw
 	$(call fuzz,handshake,-runs=0)
+	$(call fuzz,dial,-runs=0)
 	$(call fuzz,engine,-runs=0)
 	$(OUT)/simulate 1 500
 	llvm-profdata merge -o $(OUT)/profile $(OUT)/*.profraw

@@ -59,7 +59,7 @@ static void relink(u8 choice)
 	};
 	bool resumed = !(choice & 0x10);
 
-	rdg_engine_stop(engine);
+	rdg_fake_stop(&end);
 	rdg_fake_start(&end, &terms, RDG_ROLE_SELF - (choice >> 5) % 3, resumed);
 	if (!resumed)
 		memset(last_id, 0, sizeof(last_id));
@@ -72,7 +72,7 @@ static void feed(struct rdg_fake_frame *frame)
 	if (rdg_fake_input(&end, frame))
 		relink(0);
 	else
-		rdg_credits_repost(&engine->credits, 1);
+		rdg_credits_repost(&end.channel.credits, 1);
 
 	/* A peer that has admitted to seeing an ack cannot rely on the mark any more. */
 	list_for_each_entry(inlet, &engine->rx.marks.obsolete, link)
@@ -119,7 +119,7 @@ static void feed_records(struct input *input)
 
 	header.flags = shape >> 7;
 	header.credits = shape & 0x08 ? take_small(input) :
-			 engine->credits.depth - engine->credits.ours;
+			 end.channel.credits.depth - end.channel.credits.ours;
 	if (shape & 0x10)
 		header.ack = engine->tx.sent - take_small(input);
 	if (shape & 0x20)
@@ -146,7 +146,7 @@ static void transmit(bool plugged)
 	struct rdg_record record;
 	u32 at;
 
-	if (!rdg_engine_due(engine, plugged))
+	if (!rdg_fake_due(&end, plugged))
 		return;
 	frame = rdg_fake_output(&end);
 	for (at = RDG_HEADER_LEN; at < frame->in.len; at += RDG_RECORD_LEN + record.len)
@@ -181,9 +181,9 @@ static void on_timer(u8 choice)
 		rdg_tx_retry(&engine->tx);
 	if (choice & 0x02 && rdg_rx_is_hoarding(&engine->rx))
 		relink(0);
-	engine->ack_now |= choice & 0x04 && rdg_rx_owes_ack(&engine->rx);
-	engine->probe |= choice & 0x08;
-	engine->bye |= choice & 0x10;
+	end.channel.ack_now |= choice & 0x04 && rdg_rx_owes_ack(&engine->rx);
+	end.channel.probe |= choice & 0x08;
+	end.channel.bye |= choice & 0x10;
 }
 
 static void step(struct input *input)

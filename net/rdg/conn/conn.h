@@ -18,14 +18,11 @@
 #include <linux/workqueue.h>
 
 #include "link/link.h"
+#include "params.h"
 #include "proto/engine.h"
-#include "proto/handshake.h"
 #include "queue/outbox.h"
 
 #define RDG_HISTORY 8
-
-/* Datagrams, ports or sockets to handle in one hold of a lock, in a walk of any length. */
-#define RDG_STEP 256
 
 /* How often something has happened, and when it last did. */
 struct rdg_tally {
@@ -67,118 +64,152 @@ struct rdg_history {
 	u16 unbound_received_port;
 	u8 black_holes;			/* links in a row that looked like one */
 	bool dialled;
-	bool local;
 	bool announced;			/* the log says that the link is down */
+};
+
+/**
+ * struct rdg_attempt - all that belongs to one link, from its dial or request to its end
+ * @conn: the connection that it is for
+ * @link: the link, or NULL between two; only the connection's worker sets it
+ * @dial: its state and terms; likewise
+ * @channel: its credits, and the frames that it owes
+ * @since: when it entered its state, in jiffies_64
+ * @deadline: of the handshake, the backoff or the wait after BYE
+ * @heard: when a frame last came
+ * @probed: when a probe was last asked for
+ * @audit_at: when next to look for hoarding
+ * @closing: it has sent BYE
+ * @ack_timer: sends an ack that found no frame to ride on
+ *
+ * The next link takes the structure over, and so knows how often dialling has failed.
+ */
+struct rdg_attempt {
+	struct rdg_conn *conn;
+	struct rdg_link *link;
+	struct rdg_dial dial;
+	struct rdg_channel channel;
+	u64 since;
+	unsigned long deadline;
+	unsigned long heard;
+	unsigned long probed;
+	unsigned long audit_at;
+	bool closing;
+	struct timer_list ack_timer;
+};
+
+/**
+ * struct rdg_usage - whether a connection is in use, and who pays for that
+ * @node: while it is not @active, in line to be evicted
+ * @user: who is charged while it is @active and not @incoming
+ * @billed_at: when that user last had a use for it
+ * @used_at: when it last had anything to carry
+ * @active: it counts against the limits, and cannot be evicted
+ * @incoming: a peer made it active
+ */
+struct rdg_usage {
+	struct list_head node;
+	struct rdg_user *user;
+	unsigned long billed_at;
+	unsigned long used_at;
+	bool active;
+	bool incoming;
+};
+
+/**
+ * struct rdg_watchers - the sockets that want events about the peer
+ * @told: the &struct rdg_peer of each socket that has had every event
+ * @untold: those of the sockets that have yet to be given @event
+ * @down_since: when the connection began to want a link and have none
+ * @event: an &enum rdg_report_kind
+ * @unreachable: the peer has been reported so
+ */
+struct rdg_watchers {
+	struct list_head told;
+	struct list_head untold;
+	unsigned long down_since;
+	u8 event;
+	bool unreachable;
+};
+
+/**
+ * struct rdg_clock - the one timer behind all of a connection's timeouts
+ * @tick: calls rdg_conn_check_times()
+ * @tick_at: when it runs, if @ticking
+ * @retry_at: when to try a busy peer again, if @retrying
+ * @ticking: see @tick_at
+ * @retrying: see @retry_at
+ */
+struct rdg_clock {
+	struct delayed_work tick;
+	unsigned long tick_at;
+	unsigned long retry_at;
+	bool ticking;
+	bool retrying;
 };
 
 /**
  * struct rdg_conn - a connection
  * @node: in the table
- * @list: in the table's list, oldest first
- * @idle: while it is not @active, in line to be evicted; see table.c
- * @key: its name there
+ * @list: in the list of all connections
+ * @key: its name in the table
+ * @name: for the log and tracepoints
  * @rn: where to count
  * @lock: guards all below, and its links
+ * @dead: it has left the table
  * @host: how @engine calls back
- * @engine: the protocol
- * @link: the link or attempt; only @work sets it
- * @state: an &enum rdg_state; only @work sets it
- * @session: what both sides must remember for ids to stay valid
- * @terms: our offer, and then what was agreed
- * @requests: links that hold a peer's request, oldest first
- * @watches: the &struct rdg_peer of each socket that wants events about the peer
- * @untold: those of them that have yet to be given @event
- * @event: an &enum rdg_report_kind
+ * @engine: its flows and marks
+ * @peering: its session, and the peer's requests
+ * @attempt: the link that carries it, or the attempt to make one
+ * @usage: who keeps it active
+ * @watchers: who wants its events
+ * @deadlines: the datagrams that have one, soonest first
+ * @orphans: the datagrams of closed sockets, oldest first
+ * @orphan_bytes: their memory
  * @granted: inlets whose grants wait to be collected
  * @granted_lock: guards @granted, since a grant is made without @lock
- * @orphans: the datagrams of closed sockets, the latest last
- * @orphan_bytes: their memory
- * @deadlines: the datagrams that have one, soonest first
- * @user: who is charged while it is @active and not @incoming
- * @billed_at: when that user last had a use for it
- * @attempt: the number of our latest dial
- * @link_id: the number of the dial, from either side, that made the link
- * @failures: attempts and short-lived links in a row
  * @pongs: answers to pings that are queued
  * @ping_port: the source of the ping that is arriving
- * @mtu_cap: the most that the peer takes, as its refusal said; or 0
- * @since: when it entered @state, in jiffies_64
- * @down_since: when it began to want a link and have none
- * @deadline: of the attempt, the backoff or the wait after BYE
- * @heard: when a frame last came
- * @probed: when a probe was last asked for
- * @used: when it last had anything to carry
- * @audit_at: when next to look for hoarding
- * @retry_at: when to try a busy peer again, if @retrying
- * @tick_at: when @tick runs, if @ticking
- * @active: it counts against the limits
- * @incoming: a peer made it active
- * @unreachable: watchers have been told so
- * @closing: it has sent BYE
- * @retrying: see @retry_at
- * @ticking: see @tick_at
- * @dead: it has left the table
  * @work: makes the transitions, and may block for long
  * @io_work: goes on where the pump had to stop, and after a grant
- * @tick: checks the times above
- * @ack_timer: sends an ack that found no frame to ride on
+ * @clock: its timeouts
  * @history: for the operator
- * @name: for the log and tracepoints
  * @rcu: lookups take no lock
  */
 struct rdg_conn {
 	struct rhash_head node;
 	struct list_head list;
-	struct list_head idle;
 	struct rdg_key key;
+	char name[RDG_NAME_LEN];
 	struct rdg_net *rn;
 	spinlock_t lock; /* taken with bottom halves off */
+	bool dead;
 	struct rdg_host host;
 	struct rdg_engine engine;
-	struct rdg_link *link;
-	enum rdg_state state;
-	struct rdg_session session;
-	struct rdg_hello terms;
-	struct list_head requests;
-	struct list_head watches;
-	struct list_head untold;
-	u8 event;
-	struct list_head granted;
-	spinlock_t granted_lock; /* nests inside a port's */
+	struct rdg_peering peering;
+	struct rdg_attempt attempt;
+	struct rdg_usage usage;
+	struct rdg_watchers watchers;
+	struct rb_root_cached deadlines;
 	struct list_head orphans;
 	u64 orphan_bytes;
-	struct rb_root_cached deadlines;
-	struct rdg_user *user;
-	unsigned long billed_at;
-	u32 attempt;
-	u32 link_id;
-	u32 failures;
+	struct list_head granted;
+	spinlock_t granted_lock; /* nests inside a port's */
 	u32 pongs;
 	u16 ping_port;
-	u16 mtu_cap;
-	u64 since;
-	unsigned long down_since;
-	unsigned long deadline;
-	unsigned long heard;
-	unsigned long probed;
-	unsigned long used;
-	unsigned long audit_at;
-	unsigned long retry_at;
-	unsigned long tick_at;
-	bool active;
-	bool incoming;
-	bool unreachable;
-	bool closing;
-	bool retrying;
-	bool ticking;
-	bool dead;
 	struct work_struct work;
 	struct work_struct io_work;
-	struct delayed_work tick;
-	struct timer_list ack_timer;
+	struct rdg_clock clock;
 	struct rdg_history history;
-	char name[RDG_NAME_LEN];
 	struct rcu_head rcu;
+};
+
+/* What rds-info shows of an unresolved datagram. */
+struct rdg_unresolved {
+	u64 id;
+	u32 len;
+	u16 port;
+	u16 sport;
+	bool sent;
 };
 
 /* Called under the lock. A walk calls it again, after a break, while it returns -EAGAIN. */
@@ -200,7 +231,7 @@ void rdg_conn_unwatch_all(struct rdg_outbox *box);
 void rdg_conn_describe(const struct rdg_conn *conn, struct rdg_info_connection *info);
 bool rdg_conn_describe_drop(const struct rdg_conn *conn, u32 nth, struct rdg_info_drop *info);
 bool rdg_conn_describe_stall(const struct rdg_conn *conn, u32 *port, struct rdg_info_stall *info);
-void rdg_conn_list_begin(struct rdg_conn *conn);
-const struct rdg_out *rdg_conn_list_next(struct rdg_conn *conn);
+u64 rdg_conn_next_id(const struct rdg_conn *conn);
+bool rdg_conn_list_unresolved(struct rdg_conn *conn, bool first, struct rdg_unresolved *info);
 
 #endif /* _RDG_CONN_H */

@@ -9,12 +9,6 @@
 #include "internal.h"
 #include "queue/port.h"
 
-void rdg_conn_starved(struct rdg_conn *conn)
-{
-	rdg_tally_add(&conn->history.starvations);
-	rdg_count(conn->rn, rx_starved);
-}
-
 static void rdg_host_fill(struct rdg_host *host, struct rdg_outframe *frame,
 			  const struct rdg_out *out, u32 offset, u32 len)
 {
@@ -30,7 +24,7 @@ static void rdg_host_resolve(struct rdg_host *host, struct rdg_out *out,
 	struct rdg_history *history = &conn->history;
 	struct rdg_msg *msg = to_msg(out);
 
-	conn->used = jiffies;
+	conn->usage.used_at = jiffies;
 	if (verdict == RDG_VERDICT_DELIVERED) {
 		history->sent_datagrams++;
 		history->sent_bytes += out->len;
@@ -67,15 +61,12 @@ static void rdg_host_release(struct rdg_host *host, struct rdg_inlet *inlet)
 	rdg_port_put(inlet->sink);
 }
 
-/*
- * Makes the socket that has the inlet's port its sink. On the loop link, what
- * arrives is what we sent, so it is for the peer's address.
- */
+/* Makes the socket that has the inlet's port its sink. */
 static enum rdg_refusal rdg_inlet_attach(struct rdg_conn *conn, struct rdg_inlet *inlet)
 {
 	struct rdg_port_key key = {
 		.net = conn->key.net,
-		.addr = conn->link->local ? conn->key.peer : conn->key.local,
+		.addr = *conn->attempt.link->destination,
 		.scope = conn->key.scope,
 		.number = inlet->port,
 	};
@@ -119,7 +110,7 @@ static enum rdg_refusal rdg_host_admit(struct rdg_host *host, struct rdg_inlet *
 	struct rdg_dgram *dgram;
 	struct rdg_port *port;
 
-	conn->used = jiffies;
+	conn->usage.used_at = jiffies;
 	if (!inlet->port) {
 		conn->ping_port = sport;
 		inlet->dgram = &conn->ping_port;
@@ -139,11 +130,11 @@ static enum rdg_refusal rdg_host_admit(struct rdg_host *host, struct rdg_inlet *
 	dgram = rdg_dgram_alloc(size);
 	if (!dgram) {
 		rdg_port_unadmit(port, size);
-		rdg_conn_starved(conn);
+		rdg_history_starved(conn);
 		return RDG_REFUSE_BUSY;
 	}
 	rdg_count(conn->rn, allocations);
-	dgram->from = conn->link->local ? conn->key.local : conn->key.peer;
+	dgram->from = *conn->attempt.link->source;
 	dgram->sport = sport;
 	dgram->lane = conn->key.lane;
 	inlet->dgram = dgram;
@@ -157,7 +148,7 @@ static enum rdg_refusal rdg_host_append(struct rdg_host *host, struct rdg_inlet 
 
 	if (!inlet->port || rdg_dgram_append(conn->rn, inlet->dgram, frame, offset, len))
 		return RDG_REFUSE_NONE;
-	rdg_conn_starved(conn);
+	rdg_history_starved(conn);
 	return RDG_REFUSE_BUSY;
 }
 
@@ -262,7 +253,7 @@ static void rdg_host_note(struct rdg_host *host, enum rdg_note note, u32 value)
 	case RDG_NOTE_HALT:
 		rdg_count(conn->rn, rx_rewinds);
 		if (conn->engine.rx.latches < RDG_MAX_LATCHES)
-			rdg_conn_starved(conn);
+			rdg_history_starved(conn);
 		break;
 	}
 }

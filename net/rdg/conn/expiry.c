@@ -36,8 +36,8 @@ void rdg_conn_set_expiry(struct rdg_conn *conn, struct rdg_msg *msg, unsigned in
 	rdg_conn_tick_by(conn, when);
 }
 
-/* Gives up those that are due, and sets the tick for the next. */
-void rdg_conn_expire(struct rdg_conn *conn)
+/* Gives up those that are due, and sets the tick for the next. Returns whether any were. */
+bool rdg_conn_expire(struct rdg_conn *conn)
 {
 	unsigned long now = jiffies;
 	unsigned int count = 0;
@@ -53,6 +53,5 @@ void rdg_conn_expire(struct rdg_conn *conn)
 		rdg_tx_resolve(&conn->engine.tx, &rdg_msg_of(node)->out, RDG_VERDICT_EXPIRED);
 		count++;
 	}
-	if (count)
-		rdg_conn_pump(conn);
+	return count;
 }

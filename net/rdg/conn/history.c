@@ -2,8 +2,6 @@
 /* Why links ended: the records, and the lines in the kernel's log. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
-#include <rdma/rdma_cm.h>
-
 #include "internal.h"
 
 /* Frames up to this long pass on any path that a handshake does. */
@@ -22,46 +20,46 @@ static const char *const rdg_cause_words[] = {
 	[RDG_CAUSE_QP_STOPPED] = "this host's device stopped the queue pair, and gave no reason",
 };
 
-static const char *rdg_fault_words(const struct rdg_fault *fault)
+static struct rdg_diagnosis rdg_link_diagnose(const struct rdg_link *link)
 {
-	switch (fault->cause) {
-	case RDG_CAUSE_COMPLETION:
-		if (fault->detail == IB_WC_RETRY_EXC_ERR)
-			return "RETRY_EXC_ERR (status 12), packets were lost or the peer is down";
-		return ib_wc_status_msg(fault->detail);
-	case RDG_CAUSE_QP_EVENT:
-		return ib_event_msg(fault->detail);
-	case RDG_CAUSE_CM_EVENT:
-		return rdma_event_msg(fault->detail);
-	}
-	if (fault->cause < ARRAY_SIZE(rdg_cause_words) && rdg_cause_words[fault->cause])
-		return rdg_cause_words[fault->cause];
-	return "the connection manager ended it";
+	const struct rdg_fault *fault = &link->status.fault;
+	struct rdg_diagnosis diagnosis = {};
+
+	if (link->ops->diagnose)
+		diagnosis = link->ops->diagnose(fault);
+	if (!diagnosis.words && fault->cause < ARRAY_SIZE(rdg_cause_words))
+		diagnosis.words = rdg_cause_words[fault->cause];
+	if (!diagnosis.words)
+		diagnosis.words = "the connection manager ended it";
+	return diagnosis;
 }
 
-static bool rdg_fault_is(const struct rdg_fault *fault, enum ib_wc_status status)
+/* Memory for a receive buffer or an arriving datagram could not be had. */
+void rdg_history_starved(struct rdg_conn *conn)
 {
-	return fault->cause == RDG_CAUSE_COMPLETION && fault->detail == status;
+	rdg_tally_add(&conn->history.starvations);
+	rdg_count(conn->rn, rx_starved);
 }
 
 /* Notes the rings as they are at the first sign of failure. */
-void rdg_history_freeze(struct rdg_conn *conn)
+void rdg_history_freeze(const struct rdg_attempt *attempt)
 {
+	struct rdg_conn *conn = attempt->conn;
 	struct rdg_drop *drop = &conn->history.dropping;
 	const struct rdg_engine *engine = &conn->engine;
-	const struct rdg_link *link = conn->link;
+	const struct rdg_link *link = attempt->link;
 
 	drop->when = get_jiffies_64();
 	drop->info = (struct rdg_info_drop){
-		.lifetime_ms = jiffies64_to_msecs(drop->when - conn->since),
-		.link_id = conn->link_id,
+		.lifetime_ms = jiffies64_to_msecs(drop->when - attempt->since),
+		.link_id = attempt->dial.link_id,
 		.qp_num = link->place.qp_num,
-		.mtu = conn->terms.mtu,
-		.ring_depth = conn->terms.depth,
+		.mtu = attempt->dial.terms.mtu,
+		.ring_depth = attempt->dial.terms.depth,
 		.recv_posted = link->posted,
 		.recv_posted_min = link->posted_min,
-		.send_credits = engine->credits.ours,
-		.peer_credits = engine->credits.theirs,
+		.send_credits = attempt->channel.credits.ours,
+		.peer_credits = attempt->channel.credits.theirs,
 		.sends_in_flight = link->in_flight,
 		.largest_in_flight = link->largest_in_flight,
 		.largest_completed = link->largest_completed,
@@ -71,13 +69,12 @@ void rdg_history_freeze(struct rdg_conn *conn)
 	memcpy(drop->info.device, link->place.device, sizeof(drop->info.device));
 }
 
-void rdg_history_link_up(struct rdg_conn *conn)
+void rdg_history_link_up(struct rdg_conn *conn, const struct rdg_link *link)
 {
 	struct rdg_history *history = &conn->history;
 
-	history->place = conn->link->place;
-	history->dialled = conn->link->dialled;
-	history->local = conn->link->local;
+	history->place = link->place;
+	history->dialled = rdg_link_is_dialled(link);
 	history->links++;
 	history->failed_attempts = 0;
 	rdg_count(conn->rn, links_up);
@@ -90,19 +87,20 @@ void rdg_history_link_up(struct rdg_conn *conn)
 
 /* The peer's loss of the link may reach us first, so only large frames clear this. */
 static void rdg_history_look_for_black_hole(struct rdg_history *history,
-					    const struct rdg_info_drop *drop)
+					    const struct rdg_info_drop *drop, bool packets_lost)
 {
 	if (drop->largest_completed > RDG_SMALL_FRAME)
 		history->black_holes = 0;
-	else if (rdg_fault_is(&drop->cause, IB_WC_RETRY_EXC_ERR) &&
-		 drop->largest_in_flight > RDG_SMALL_FRAME)
+	else if (packets_lost && drop->largest_in_flight > RDG_SMALL_FRAME)
 		history->black_holes = min(history->black_holes + 1, RDG_BLACK_HOLE_LINKS);
 }
 
 bool rdg_history_is_black_hole(const struct rdg_conn *conn)
 {
+	const struct rdg_link *link = conn->attempt.link;
+
 	return conn->history.black_holes == RDG_BLACK_HOLE_LINKS &&
-	       !(conn->link && conn->link->largest_completed > RDG_SMALL_FRAME);
+	       !(link && link->largest_completed > RDG_SMALL_FRAME);
 }
 
 /* Idle closes in a row share one entry, so that they do not push out a fault. */
@@ -123,14 +121,15 @@ void rdg_history_link_down(struct rdg_conn *conn, const struct rdg_link *link)
 				      DEFAULT_RATELIMIT_BURST);
 	struct rdg_history *history = &conn->history;
 	struct rdg_info_drop *drop = &history->dropping.info;
-	const struct rdg_fault *fault = &link->fault;
+	struct rdg_diagnosis diagnosis = rdg_link_diagnose(link);
+	const struct rdg_fault *fault = &link->status.fault;
 
 	drop->cause = *fault;
 	drop->flushes = link->flushes;
 	rdg_history_file(history);
 	history->flushes += link->flushes;
 	rdg_count_add(conn->rn, flushes, link->flushes);
-	rdg_history_look_for_black_hole(history, drop);
+	rdg_history_look_for_black_hole(history, drop, diagnosis.packets_lost);
 
 	if (fault->cause == RDG_CAUSE_IDLE)
 		rdg_count(conn->rn, links_idled);
@@ -139,15 +138,15 @@ void rdg_history_link_down(struct rdg_conn *conn, const struct rdg_link *link)
 
 	history->losses++;
 	rdg_count(conn->rn, links_dropped);
-	if (rdg_fault_is(fault, IB_WC_RETRY_EXC_ERR))
+	if (diagnosis.packets_lost)
 		rdg_count(conn->rn, retry_exceeded);
-	if (rdg_fault_is(fault, IB_WC_RNR_RETRY_EXC_ERR))
+	if (diagnosis.no_receive)
 		rdg_count(conn->rn, receiver_not_ready);
 
 	history->announced = __ratelimit(&limit);
 	if (history->announced)
 		pr_info("%s: link down: %s; %u of %u receives posted, %llu datagrams unacknowledged\n",
-			conn->name, rdg_fault_words(fault), drop->recv_posted,
+			conn->name, diagnosis.words, drop->recv_posted,
 			drop->ring_depth, drop->unacked_datagrams);
 }
 

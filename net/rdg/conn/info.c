@@ -9,32 +9,36 @@ static u64 rdg_age_ms(u64 when)
 
 static u32 rdg_conn_flags(const struct rdg_conn *conn)
 {
-	return (conn->history.local ? RDG_CONN_LOCAL : 0) |
+	const struct rdg_link *link = conn->attempt.link;
+
+	return conn->history.place.flags |
 	       (conn->history.dialled ? RDG_CONN_DIALLED : 0) |
-	       (conn->unreachable ? RDG_CONN_UNREACHABLE : 0) |
+	       (conn->watchers.unreachable ? RDG_CONN_UNREACHABLE : 0) |
 	       (rdg_history_is_black_hole(conn) ? RDG_CONN_BLACK_HOLE : 0) |
-	       (conn->link && conn->link->starved ? RDG_CONN_STARVED : 0);
+	       (link && link->starved ? RDG_CONN_STARVED : 0);
 }
 
-static void rdg_conn_describe_link(const struct rdg_conn *conn,
-				   struct rdg_info_connection *info)
+static void rdg_attempt_describe(const struct rdg_attempt *attempt,
+				 struct rdg_info_connection *info)
 {
-	const struct rdg_link_place *place = &conn->history.place;
+	const struct rdg_link_place *place = &attempt->conn->history.place;
 
+	info->state = attempt->dial.state;
+	info->state_ms = rdg_age_ms(attempt->since);
 	memcpy(info->device, place->device, sizeof(info->device));
 	info->device_port = place->port;
 	info->qp_num = place->qp_num;
-	info->link_id = conn->link_id;
-	info->protocol = conn->terms.version_max;
-	info->mtu = conn->terms.mtu;
-	info->frame_size = conn->terms.frame_size;
-	info->ring_depth = conn->terms.depth;
-	info->send_credits = conn->engine.credits.ours;
-	info->peer_credits = conn->engine.credits.theirs;
-	if (conn->link) {
-		info->recv_posted = conn->link->posted;
-		info->recv_posted_min = conn->link->posted_min;
-		info->sends_in_flight = conn->link->in_flight;
+	info->link_id = attempt->dial.link_id;
+	info->protocol = attempt->dial.terms.version_max;
+	info->mtu = attempt->dial.terms.mtu;
+	info->frame_size = attempt->dial.terms.frame_size;
+	info->ring_depth = attempt->dial.terms.depth;
+	info->send_credits = attempt->channel.credits.ours;
+	info->peer_credits = attempt->channel.credits.theirs;
+	if (attempt->link) {
+		info->recv_posted = attempt->link->posted;
+		info->recv_posted_min = attempt->link->posted_min;
+		info->sends_in_flight = attempt->link->in_flight;
 	}
 }
 
@@ -79,16 +83,14 @@ void rdg_conn_describe(const struct rdg_conn *conn, struct rdg_info_connection *
 	memcpy(info->peer, &conn->key.peer, sizeof(info->peer));
 	info->scope_id = conn->key.scope;
 	info->lane = conn->key.lane;
-	info->state = conn->state;
-	info->state_ms = rdg_age_ms(conn->since);
 	info->flags = rdg_conn_flags(conn);
-	info->peer_instance = conn->session.peer_instance;
+	info->peer_instance = conn->peering.session.peer_instance;
 	info->oldest_ms = oldest ? rdg_msg_age_ms(to_msg(oldest)) : RDG_NEVER;
 	info->queued_datagrams = tx->count - tx->unacked_count;
 	info->queued_bytes = tx->bytes - tx->unacked_bytes;
 	info->unacked_datagrams = tx->unacked_count;
 	info->unacked_bytes = tx->unacked_bytes;
-	rdg_conn_describe_link(conn, info);
+	rdg_attempt_describe(&conn->attempt, info);
 	rdg_history_describe(&conn->history, info);
 }
 
@@ -140,21 +142,34 @@ bool rdg_conn_describe_stall(const struct rdg_conn *conn, u32 *port, struct rdg_
 	return true;
 }
 
-/* Begins a listing of the unresolved datagrams. Only rdg_conns_walk() may make one. */
-void rdg_conn_list_begin(struct rdg_conn *conn)
+/* The id that the connection's next datagram will get. */
+u64 rdg_conn_next_id(const struct rdg_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
-	conn->engine.tx.bookmark = rdg_tx_oldest(&conn->engine.tx);
+	return conn->engine.tx.next_id;
 }
 
-/* The next datagram of the listing, or NULL. The lock may have been dropped since the last. */
-const struct rdg_out *rdg_conn_list_next(struct rdg_conn *conn)
+/**
+ * rdg_conn_list_unresolved() - describe the next of a connection's datagrams
+ * @conn: the connection
+ * @first: begin with the oldest, instead of going on from the last call
+ * @info: filled in
+ *
+ * Context: In a function that rdg_conns_walk() calls. The lock may be dropped
+ * between calls, but the walk's mutex keeps other listings from moving the cursor.
+ * Return: false after the last datagram.
+ */
+bool rdg_conn_list_unresolved(struct rdg_conn *conn, bool first, struct rdg_unresolved *info)
 {
 	struct rdg_tx *tx = &conn->engine.tx;
-	struct rdg_out *out = tx->bookmark;
+	struct rdg_out *out = first ? rdg_tx_oldest(tx) : tx->bookmark;
 
 	lockdep_assert_held(&conn->lock);
-	if (out)
-		tx->bookmark = rdg_out_next(tx, out);
-	return out;
+	if (!out)
+		return false;
+	tx->bookmark = rdg_out_next(tx, out);
+	*info = (struct rdg_unresolved){
+		out->id, out->len, out->port, out->sport, !list_empty(&out->unacked)
+	};
+	return true;
 }

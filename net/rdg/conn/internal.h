@@ -1,58 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Private to conn/. Functions need the connection's lock unless they say not. */
+/*
+ * Private to conn/. Functions need the connection's lock unless they say not.
+ *
+ * The files are listed from the bottom up, and each calls only those before it.
+ * On top of them all are request.c, submit.c and info.c.
+ */
 #ifndef _RDG_CONN_INTERNAL_H
 #define _RDG_CONN_INTERNAL_H
 
 #include "conn.h"
 #include "sysctl.h"
 
-/* table.c; the first three take the lock themselves, and call @fn under it. */
-int rdg_conn_with(const struct rdg_key *key, rdg_conn_fn fn, void *arg);
-void rdg_conn_in_steps(const struct rdg_key *key, rdg_conn_fn fn, void *arg);
-int rdg_conn_with_new(const struct rdg_key *key, struct rdg_user *user, rdg_conn_fn fn,
-		      void *arg);
+/* sched.c. Transitions can block for long, so prompt work has a queue of its own. */
+extern struct workqueue_struct *rdg_slow_wq;
+extern struct workqueue_struct *rdg_prompt_wq;
+void rdg_conn_tick_by(struct rdg_conn *conn, unsigned long when);
+
+/* usage.c */
+void rdg_conn_file(struct rdg_conn *conn);
+struct rdg_conn *rdg_conns_first_idle(void);
 int rdg_conn_activate(struct rdg_conn *conn, struct rdg_user *user, bool incoming);
 void rdg_conn_bill(struct rdg_conn *conn, struct rdg_user *user);
 void rdg_conn_deactivate(struct rdg_conn *conn);
-
-/* Transitions can block for long, so prompt work has a queue of its own. */
-extern struct workqueue_struct *rdg_slow_wq;
-extern struct workqueue_struct *rdg_prompt_wq;
-
-/* machine.c */
-void rdg_conn_work(struct work_struct *work);
-void rdg_conn_drop(struct rdg_conn *conn, enum rdg_cause cause, u32 detail);
-
-/* greet.c */
-void rdg_hello_init(struct rdg_hello *hello, struct rdg_link *link, u8 lane);
-void rdg_conn_offer(struct rdg_conn *conn, const struct rdg_hello *limits);
-void rdg_conn_answer(struct rdg_conn *conn, const struct rdg_hello *limits);
-void rdg_conn_join(struct rdg_conn *conn);
-
-/* io.c */
-void rdg_conn_adopt(struct rdg_conn *conn, struct rdg_link *link);
-void rdg_conn_pump(struct rdg_conn *conn);
-void rdg_conn_settle(struct rdg_conn *conn);
-void rdg_conn_io_work(struct work_struct *work);
-void rdg_conn_ack_timer(struct timer_list *timer);
-
-/* deliver.c */
-extern const struct rdg_host_ops rdg_conn_host_ops;
-void rdg_conn_starved(struct rdg_conn *conn);
-bool rdg_conn_collect_one(struct rdg_conn *conn);
-
-/* ping.c */
-enum rdg_refusal rdg_conn_answer_ping(struct rdg_conn *conn);
-
-/* expiry.c */
-void rdg_conn_set_expiry(struct rdg_conn *conn, struct rdg_msg *msg, unsigned int ms);
-void rdg_conn_clear_expiry(struct rdg_conn *conn, struct rdg_msg *msg);
-void rdg_conn_expire(struct rdg_conn *conn);
-
-/* timer.c */
-void rdg_conn_tick(struct work_struct *work);
-void rdg_conn_check_times(struct rdg_conn *conn);
-void rdg_conn_tick_by(struct rdg_conn *conn, unsigned long when);
 
 /* watch.c */
 void rdg_conn_watch(struct rdg_conn *conn, struct rdg_peer *peer);
@@ -60,34 +29,76 @@ void rdg_conn_tell(struct rdg_conn *conn, enum rdg_report_kind kind);
 bool rdg_conn_tell_one(struct rdg_conn *conn);
 
 /* history.c */
-void rdg_history_freeze(struct rdg_conn *conn);
-void rdg_history_link_up(struct rdg_conn *conn);
+void rdg_history_starved(struct rdg_conn *conn);
+void rdg_history_freeze(const struct rdg_attempt *attempt);
+void rdg_history_link_up(struct rdg_conn *conn, const struct rdg_link *link);
 void rdg_history_link_down(struct rdg_conn *conn, const struct rdg_link *link);
 void rdg_history_attempt_failed(struct rdg_conn *conn, const struct rdg_fault *fault);
 void rdg_history_tell(const struct rdg_conn *conn, struct rdg_hello *hello);
 void rdg_history_hear(struct rdg_conn *conn, const struct rdg_hello *hello);
 bool rdg_history_is_black_hole(const struct rdg_conn *conn);
 
+/* expiry.c */
+void rdg_conn_set_expiry(struct rdg_conn *conn, struct rdg_msg *msg, unsigned int ms);
+void rdg_conn_clear_expiry(struct rdg_conn *conn, struct rdg_msg *msg);
+bool rdg_conn_expire(struct rdg_conn *conn);
+
+/* ping.c */
+enum rdg_refusal rdg_conn_answer_ping(struct rdg_conn *conn);
+
+/* deliver.c */
+extern const struct rdg_host_ops rdg_conn_host_ops;
+bool rdg_conn_collect_one(struct rdg_conn *conn);
+
+/* io.c */
+void rdg_attempt_adopt(struct rdg_attempt *attempt, struct rdg_link *link);
+void rdg_attempt_ack_timer(struct timer_list *timer);
+void rdg_conn_pump(struct rdg_conn *conn);
+void rdg_conn_settle(struct rdg_conn *conn);
+void rdg_conn_io_work(struct work_struct *work);
+
+/* timer.c */
+void rdg_conn_tick(struct work_struct *work);
+void rdg_conn_check_times(struct rdg_conn *conn);
+
+/* machine.c */
+void rdg_hello_init(struct rdg_hello *hello, struct rdg_link *link, u8 lane);
+void rdg_conn_work(struct work_struct *work);
+
+/* table.c. These take the lock themselves, and call @fn under it. */
+int rdg_conn_with(const struct rdg_key *key, rdg_conn_fn fn, void *arg);
+void rdg_conn_in_steps(const struct rdg_key *key, rdg_conn_fn fn, void *arg);
+int rdg_conn_with_new(const struct rdg_key *key, struct rdg_user *user, rdg_conn_fn fn,
+		      void *arg);
+
 static inline struct rdg_conn *to_conn(struct rdg_host *host)
 {
 	return container_of(host, struct rdg_conn, host);
 }
 
+/* Has the worker look at the connection's facts again. */
 static inline void rdg_conn_kick(struct rdg_conn *conn)
 {
 	queue_work(rdg_slow_wq, &conn->work);
 }
 
-static inline bool rdg_conn_is_up(const struct rdg_conn *conn)
+static inline bool rdg_attempt_is_up(const struct rdg_attempt *attempt)
 {
-	return conn->state == RDG_STATE_UP && !rdg_link_has_failed(conn->link);
+	return attempt->dial.state == RDG_STATE_UP && !rdg_link_has_failed(attempt->link);
+}
+
+/* Ends the link or the handshake, if there is one that has not failed already. */
+static inline void rdg_attempt_drop(struct rdg_attempt *attempt, enum rdg_cause cause, u32 detail)
+{
+	if (attempt->link && !rdg_link_has_failed(attempt->link))
+		rdg_link_fail_locked(attempt->link, cause, detail, 0);
 }
 
 /* Any one of its watches, or NULL. */
 static inline struct rdg_peer *rdg_conn_watcher(struct rdg_conn *conn)
 {
-	return list_first_entry_or_null(&conn->watches, struct rdg_peer, in_conn) ?:
-	       list_first_entry_or_null(&conn->untold, struct rdg_peer, in_conn);
+	return list_first_entry_or_null(&conn->watchers.told, struct rdg_peer, in_conn) ?:
+	       list_first_entry_or_null(&conn->watchers.untold, struct rdg_peer, in_conn);
 }
 
 /* Whether it has a reason to dial. */

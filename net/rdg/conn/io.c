@@ -49,24 +49,26 @@ void rdg_conn_settle(struct rdg_conn *conn) __must_hold(&conn->lock)
 }
 
 /* Gives the link a frame, if one is due and it can take one. */
-static bool rdg_conn_send_frame(struct rdg_conn *conn)
+static bool rdg_attempt_send_frame(struct rdg_attempt *attempt)
 {
-	struct rdg_engine *engine = &conn->engine;
-	struct rdg_link *link = conn->link;
+	struct rdg_channel *channel = &attempt->channel;
+	struct rdg_conn *conn = attempt->conn;
+	struct rdg_link *link = attempt->link;
 	struct rdg_outframe *frame;
 
-	if (!rdg_conn_is_up(conn))
+	if (!rdg_attempt_is_up(attempt))
 		return false;
-	rdg_credits_repost(&engine->credits, link->reposted);
+	rdg_credits_repost(&channel->credits, link->reposted);
 	link->reposted = 0;
-	if (!rdg_engine_due(engine, link->plugs))
+	if (!rdg_engine_due(&conn->engine, channel, link->plugs))
 		return false;
 	frame = link->ops->get_frame(link);
 	if (!frame)
 		return false;
 
-	rdg_engine_output(engine, frame);
-	trace_rdg_frame(conn->name, true, frame->len, engine);
+	rdg_engine_output(&conn->engine, channel, frame);
+	trace_rdg_frame(conn->name, true, frame->len, &channel->credits,
+			conn->engine.tx.unacked_count);
 	if (!frame->has_data)
 		rdg_count(conn->rn, tx_control_frames);
 	conn->host.effort += 1 + frame->staged / RDG_EFFORT_BYTES;
@@ -77,6 +79,7 @@ static bool rdg_conn_send_frame(struct rdg_conn *conn)
 /* Sends what is due, and tidies. Everything that can make work for either calls this. */
 void rdg_conn_pump(struct rdg_conn *conn)
 {
+	struct rdg_attempt *attempt = &conn->attempt;
 	struct rdg_engine *engine = &conn->engine;
 	unsigned int frames = 0;
 	bool more = true;
@@ -85,51 +88,54 @@ void rdg_conn_pump(struct rdg_conn *conn)
 	/* In turns, so that neither waits for the other to finish. */
 	while (more && !rdg_conn_is_spent(conn)) {
 		more = rdg_conn_tidy(conn);
-		if (rdg_conn_send_frame(conn)) {
+		if (rdg_attempt_send_frame(attempt)) {
 			frames++;
 			more = true;
 		}
 	}
 	if (frames) {
-		conn->link->ops->flush(conn->link);
+		attempt->link->ops->flush(attempt->link);
 		rdg_count_add(conn->rn, tx_frames, frames);
 	}
 	/* Early, so that under a light load it has run before anything must wait for it. */
 	if (conn->host.effort >= RDG_EFFORT_MAX / 2)
 		queue_work(rdg_prompt_wq, &conn->io_work);
-	if (!rdg_conn_is_up(conn))
+	if (!rdg_attempt_is_up(attempt))
 		return;
 
-	if (rdg_rx_owes_ack(&engine->rx) && !timer_pending(&conn->ack_timer))
-		mod_timer(&conn->ack_timer, jiffies + rdg_sysctl_jiffies(ack_delay_ms));
-	if (unlikely(rdg_tx_needs_retry(&engine->tx)) && !conn->retrying) {
-		conn->retrying = true;
-		conn->retry_at = jiffies + msecs_to_jiffies(RDG_RETRY_MS);
-		rdg_conn_tick_by(conn, conn->retry_at);
+	if (rdg_rx_owes_ack(&engine->rx) && !timer_pending(&attempt->ack_timer))
+		mod_timer(&attempt->ack_timer, jiffies + rdg_sysctl_jiffies(ack_delay_ms));
+	if (unlikely(rdg_tx_needs_retry(&engine->tx)) && !conn->clock.retrying) {
+		conn->clock.retrying = true;
+		conn->clock.retry_at = jiffies + msecs_to_jiffies(RDG_RETRY_MS);
+		rdg_conn_tick_by(conn, conn->clock.retry_at);
 	}
 }
 
 void rdg_conn_io_work(struct work_struct *work)
 {
 	struct rdg_conn *conn = container_of(work, struct rdg_conn, io_work);
+	struct rdg_link *link;
 
 	spin_lock_bh(&conn->lock);
 	conn->host.effort = 0;
 	rdg_conn_pump(conn);
-	if (conn->link && conn->link->paused) {
-		conn->link->paused = false;
-		conn->link->ops->resume(conn->link);
+	link = conn->attempt.link;
+	if (link && link->paused) {
+		link->paused = false;
+		link->ops->resume(link);
 	}
 	spin_unlock_bh(&conn->lock);
 }
 
-void rdg_conn_ack_timer(struct timer_list *timer)
+void rdg_attempt_ack_timer(struct timer_list *timer)
 {
-	struct rdg_conn *conn = timer_container_of(conn, timer, ack_timer);
+	struct rdg_attempt *attempt = timer_container_of(attempt, timer, ack_timer);
+	struct rdg_conn *conn = attempt->conn;
 
 	spin_lock(&conn->lock);
-	if (rdg_rx_owes_ack(&conn->engine.rx) && !conn->engine.ack_now) {
-		conn->engine.ack_now = true;
+	if (rdg_rx_owes_ack(&conn->engine.rx) && !attempt->channel.ack_now) {
+		attempt->channel.ack_now = true;
 		rdg_conn_pump(conn);
 	}
 	spin_unlock(&conn->lock);
@@ -137,54 +143,56 @@ void rdg_conn_ack_timer(struct timer_list *timer)
 
 static void rdg_link_progress(struct rdg_link *link)
 {
-	rdg_conn_kick(link->owner);
+	rdg_conn_kick(link->owner->conn);
 }
 
 static void rdg_link_failed(struct rdg_link *link)
 {
-	struct rdg_conn *conn = link->owner;
+	struct rdg_attempt *attempt = link->owner;
 
-	if (link == conn->link && conn->state == RDG_STATE_UP)
-		rdg_history_freeze(conn);
-	rdg_conn_kick(conn);
+	if (link == attempt->link && attempt->dial.state == RDG_STATE_UP)
+		rdg_history_freeze(attempt);
+	rdg_conn_kick(attempt->conn);
 }
 
 static void rdg_link_receive(struct rdg_link *link, struct rdg_inframe *frame)
 {
-	struct rdg_conn *conn = link->owner;
-	struct rdg_engine *engine = &conn->engine;
+	struct rdg_attempt *attempt = link->owner;
+	struct rdg_channel *channel = &attempt->channel;
+	struct rdg_conn *conn = attempt->conn;
 	enum rdg_violation violation;
 
-	/* A dialler has given no credits yet, so this is then a violation. */
-	violation = rdg_engine_input(engine, frame);
-	trace_rdg_frame(conn->name, false, frame->len, engine);
+	/* A frame that reaches a dialler before it has started has no credit, and fails. */
+	violation = rdg_engine_input(&conn->engine, channel, frame);
+	trace_rdg_frame(conn->name, false, frame->len, &channel->credits,
+			conn->engine.tx.unacked_count);
 	rdg_count(conn->rn, rx_frames);
 	link->paused = rdg_conn_is_spent(conn);
 	link->needs_nudge = false;
-	conn->heard = jiffies;
+	attempt->heard = jiffies;
 	conn->history.heard_at = get_jiffies_64();
 
 	if (unlikely(violation)) {
 		rdg_count(conn->rn, protocol_errors);
-		rdg_conn_drop(conn, RDG_CAUSE_PROTOCOL, violation);
-	} else if (unlikely(engine->peer_bye)) {
-		rdg_conn_drop(conn, RDG_CAUSE_IDLE, 0);
-	} else if (unlikely(!link->established)) {
-		link->established = true;
+		rdg_attempt_drop(attempt, RDG_CAUSE_PROTOCOL, violation);
+	} else if (unlikely(channel->peer_bye)) {
+		rdg_attempt_drop(attempt, RDG_CAUSE_IDLE, 0);
+	} else if (unlikely(!link->status.established)) {
+		link->status.established = true;
 		rdg_conn_kick(conn);
-	} else if (link->local && rdg_rx_owes_ack(&engine->rx)) {
-		engine->ack_now = true;
+	} else if (link->ops->acks_are_free && rdg_rx_owes_ack(&conn->engine.rx)) {
+		channel->ack_now = true;
 	}
 }
 
 static void rdg_link_ready(struct rdg_link *link)
 {
-	rdg_conn_pump(link->owner);
+	rdg_conn_pump(link->owner->conn);
 }
 
 static void rdg_link_starved(struct rdg_link *link)
 {
-	rdg_conn_starved(link->owner);
+	rdg_history_starved(link->owner->conn);
 }
 
 static const struct rdg_link_events rdg_conn_link_events = {
@@ -195,10 +203,16 @@ static const struct rdg_link_events rdg_conn_link_events = {
 	.starved = rdg_link_starved,
 };
 
-void rdg_conn_adopt(struct rdg_conn *conn, struct rdg_link *link)
+/* Makes @link report to @attempt, whose link it is or, as a request, may become. */
+void rdg_attempt_adopt(struct rdg_attempt *attempt, struct rdg_link *link)
 {
+	struct rdg_conn *conn = attempt->conn;
+
 	link->events = &rdg_conn_link_events;
-	link->owner = conn;
+	link->owner = attempt;
 	link->lock = &conn->lock;
 	link->rn = conn->rn;
+	link->key = &conn->key;
+	link->source = &conn->key.peer;
+	link->destination = &conn->key.local;
 }

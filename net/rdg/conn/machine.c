@@ -1,112 +1,144 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Running the state machine of proto/state.c.
+ * The connection's worker, which carries out what proto/dial.c decides.
  *
- * Callbacks only leave facts in a link or the connection, and kick the worker,
- * which reads the next event off them. An event therefore cannot be lost, nor
- * outlive the link that it is about.
- *
- * Actions are called with the lock held, and drop it around calls that sleep.
+ * A link's callbacks never change its attempt's state. They record that it is
+ * routed, established or failed, and kick the worker. Each action is called with
+ * the lock held, and drops it around calls that sleep.
  */
 #include "internal.h"
-#include "proto/state.h"
-#include "rdma/rdma.h"
+#include "params.h"
 #include "trace.h"
 
-/* A link that lasted less than this does not end a run of failures. */
-#define RDG_STABLE_MS 250
-
-/* Ends the link or attempt, if there is one that has not failed already. */
-void rdg_conn_drop(struct rdg_conn *conn, enum rdg_cause cause, u32 detail)
+/* What this host can do on @link. Called without the lock; may sleep. */
+void rdg_hello_init(struct rdg_hello *hello, struct rdg_link *link, u8 lane)
 {
-	if (conn->link && !rdg_link_has_failed(conn->link))
-		rdg_link_fail_locked(conn->link, cause, detail, 0);
+	*hello = (struct rdg_hello){
+		.version_min = RDG_PROTOCOL_MIN,
+		.version_max = RDG_PROTOCOL_MAX,
+		.lane = lane,
+		.features = RDG_FEATURES,
+		.frame_size = rdg_sysctl(frame_size),
+		.depth = rdg_sysctl(ring_depth),
+		.mtu = U16_MAX,
+		.instance = rdg_instance,
+	};
+	link->ops->limit(link, hello);
 }
 
-static void rdg_conn_begin_attempt(struct rdg_conn *conn, struct rdg_link *link,
-				   unsigned int timeout_ms)
+static void rdg_attempt_begin(struct rdg_attempt *attempt, struct rdg_link *link,
+			      unsigned int timeout_ms)
 {
-	conn->link = link;
-	conn->deadline = jiffies + msecs_to_jiffies(timeout_ms);
-	conn->history.attempts++;
+	attempt->link = link;
+	attempt->deadline = jiffies + msecs_to_jiffies(timeout_ms);
+	attempt->conn->history.attempts++;
 }
 
-static unsigned int rdg_conn_attempt_ms(const struct rdg_conn *conn)
+static unsigned int rdg_attempt_timeout_ms(const struct rdg_attempt *attempt)
 {
-	return rdg_attempt_ms(conn->failures, rdg_sysctl(connect_timeout_ms));
+	return rdg_attempt_ms(attempt->dial.failures, rdg_sysctl(connect_timeout_ms));
 }
 
-static void rdg_conn_dial(struct rdg_conn *conn) __must_hold(&conn->lock)
+static void rdg_attempt_dial(struct rdg_attempt *attempt) __must_hold(&attempt->conn->lock)
 {
-	unsigned int timeout_ms = rdg_conn_attempt_ms(conn);
-	const struct rdg_key *key = &conn->key;
+	unsigned int timeout_ms = rdg_attempt_timeout_ms(attempt);
+	struct rdg_conn *conn = attempt->conn;
 	struct rdg_link *link;
 
 	spin_unlock_bh(&conn->lock);
-	if (!net_eq(key->net, &init_net) || rdg_addr_is_local(key->net, &key->peer, key->scope))
-		link = rdg_loop_create();
-	else
-		link = rdg_rdma_create();
+	link = rdg_link_create(&conn->key);
 	spin_lock_bh(&conn->lock);
 
 	rdg_count(conn->rn, dials);
-	rdg_conn_begin_attempt(conn, link, timeout_ms);
+	rdg_attempt_begin(attempt, link, timeout_ms);
 	if (!link)
 		return;
-	rdg_conn_adopt(conn, link);
+	rdg_attempt_adopt(attempt, link);
 	spin_unlock_bh(&conn->lock);
-	link->ops->resolve(link, key, timeout_ms);
+	link->ops->resolve(link, timeout_ms);
 	spin_lock_bh(&conn->lock);
 }
 
-/* Sends our half of the handshake: an offer on our own link, else the terms. */
-static void rdg_conn_greet(struct rdg_conn *conn) __must_hold(&conn->lock)
+/*
+ * Puts the engine on the attempt's link. With a backlog this drops the lock, but no
+ * frame can come or go meanwhile, because the link gets its credits last.
+ */
+static void rdg_attempt_begin_session(struct rdg_attempt *attempt, enum rdg_continuity continuity)
 {
-	struct rdg_link *link = conn->link;
-	struct rdg_hello hello;
+	const struct rdg_link_status *status = &attempt->link->status;
+	struct rdg_conn *conn = attempt->conn;
+
+	if (continuity != RDG_SESSION_RESUMED)
+		rdg_engine_forget(&conn->engine);
+	rdg_conn_settle(conn);
+
+	rdg_history_hear(conn, &status->peer);
+	if (continuity == RDG_SESSION_RESTARTED) {
+		rdg_tally_add(&conn->history.restarts);
+		rdg_count(conn->rn, peer_restarts);
+		rdg_conn_tell(conn, RDG_REPORT_PEER_RESTARTED);
+		rdg_conn_settle(conn);
+	}
+	rdg_engine_start(&conn->engine, &attempt->channel, &attempt->dial.terms, status->role);
+}
+
+static u64 rdg_fresh_session_id(void)
+{
+	return get_random_u64() ?: 1;
+}
+
+/* Sends our half of the handshake: an offer on our own link, or else the terms. */
+static void rdg_attempt_greet(struct rdg_attempt *attempt) __must_hold(&attempt->conn->lock)
+{
+	struct rdg_conn *conn = attempt->conn;
+	struct rdg_dial *dial = &attempt->dial;
+	struct rdg_link *link = attempt->link;
+	bool dialled = rdg_link_is_dialled(link);
+	struct rdg_hello limits;
 
 	spin_unlock_bh(&conn->lock);
-	rdg_hello_init(&hello, link, conn->key.lane);
+	rdg_hello_init(&limits, link, conn->key.lane);
 	spin_lock_bh(&conn->lock);
 
-	if (link->dialled)
-		rdg_conn_offer(conn, &hello);
+	/* An acceptor must be ready for frames as soon as it has answered. */
+	if (dialled)
+		rdg_dial_offer(&conn->peering, dial, &limits);
 	else
-		rdg_conn_answer(conn, &hello);
+		rdg_attempt_begin_session(attempt,
+					  rdg_dial_answer(&conn->peering, dial, &limits,
+							  &link->status.peer, rdg_fresh_session_id()));
+	rdg_history_tell(conn, &dial->terms);
 	if (rdg_link_has_failed(link))
 		return;
 
 	spin_unlock_bh(&conn->lock);
-	if (link->dialled)
-		link->ops->connect(link, &conn->terms);
+	if (dialled)
+		link->ops->connect(link, &dial->terms);
 	else
-		link->ops->accept(link, &conn->terms);
+		link->ops->accept(link, &dial->terms);
 	spin_lock_bh(&conn->lock);
 }
 
-static void rdg_conn_connect(struct rdg_conn *conn)
+static void rdg_attempt_connect(struct rdg_attempt *attempt)
 {
-	/* The time that it takes to set up the rings is not the peer's. */
-	conn->deadline = jiffies + MAX_JIFFY_OFFSET;
-	rdg_conn_greet(conn);
-	conn->deadline = jiffies + msecs_to_jiffies(rdg_conn_attempt_ms(conn));
+	/* Setting up the rings takes time, which must not count against the peer. */
+	attempt->deadline = jiffies + MAX_JIFFY_OFFSET;
+	rdg_attempt_greet(attempt);
+	attempt->deadline = jiffies + msecs_to_jiffies(rdg_attempt_timeout_ms(attempt));
 }
 
 static struct rdg_link *rdg_conn_take_request(struct rdg_conn *conn)
 {
-	struct rdg_link *link = list_first_entry(&conn->requests, struct rdg_link, node);
-
-	list_del(&link->node);
-	return link;
+	return container_of(rdg_dial_take_request(&conn->peering), struct rdg_link, status);
 }
 
-/* The dialler gives up first, and its next request ends this attempt. */
-static void rdg_conn_accept(struct rdg_conn *conn)
+/* The deadline is long, so the dialler gives up first. Its next request then ends this one. */
+static void rdg_attempt_accept(struct rdg_attempt *attempt)
 {
-	rdg_count(conn->rn, accepts);
-	rdg_conn_begin_attempt(conn, rdg_conn_take_request(conn),
-			       8 * rdg_sysctl(connect_timeout_ms));
-	rdg_conn_greet(conn);
+	rdg_count(attempt->conn->rn, accepts);
+	rdg_attempt_begin(attempt, rdg_conn_take_request(attempt->conn),
+			  8 * rdg_sysctl(connect_timeout_ms));
+	rdg_attempt_greet(attempt);
 }
 
 static void rdg_conn_decline(struct rdg_conn *conn, enum rdg_reject reason)
@@ -126,27 +158,29 @@ static void rdg_conn_decline(struct rdg_conn *conn, enum rdg_reject reason)
 	spin_lock_bh(&conn->lock);
 }
 
-static void rdg_conn_start(struct rdg_conn *conn) __must_hold(&conn->lock)
+static void rdg_attempt_start(struct rdg_attempt *attempt) __must_hold(&attempt->conn->lock)
 {
-	struct rdg_link *link = conn->link;
+	struct rdg_conn *conn = attempt->conn;
+	struct rdg_link *link = attempt->link;
 
-	conn->heard = jiffies;
-	conn->probed = jiffies;
-	conn->used = jiffies;
-	conn->audit_at = jiffies + rdg_sysctl_jiffies(peer_timeout_ms);
-	conn->mtu_cap = 0;
-	rdg_history_link_up(conn);
-	if (link->dialled)
-		rdg_conn_join(conn);
-	if (conn->unreachable) {
+	attempt->heard = jiffies;
+	attempt->probed = jiffies;
+	attempt->audit_at = jiffies + rdg_sysctl_jiffies(peer_timeout_ms);
+	conn->usage.used_at = jiffies;
+	rdg_history_link_up(conn, link);
+	if (rdg_link_is_dialled(link))
+		rdg_attempt_begin_session(attempt,
+					  rdg_dial_join(&conn->peering, &attempt->dial,
+							&link->status, rdg_fresh_session_id()));
+	if (conn->watchers.unreachable) {
 		rdg_conn_settle(conn);
 		rdg_conn_tell(conn, RDG_REPORT_PEER_BACK);
 	}
-	conn->unreachable = false;
+	conn->watchers.unreachable = false;
 
-	link->ops->start(link, &conn->terms);
+	link->ops->start(link, &attempt->dial.terms);
 	rdg_conn_pump(conn);
-	if (link->dialled)
+	if (rdg_link_is_dialled(link))
 		return;
 
 	spin_unlock_bh(&conn->lock);
@@ -154,60 +188,41 @@ static void rdg_conn_start(struct rdg_conn *conn) __must_hold(&conn->lock)
 	spin_lock_bh(&conn->lock);
 }
 
-/* Whether an attempt ended only because the two sides had yet to agree. */
-static bool rdg_conn_haggled(struct rdg_conn *conn, const struct rdg_link *link)
+static void rdg_attempt_failed(struct rdg_attempt *attempt, const struct rdg_link_status *status)
 {
-	u16 mtu = link->peer.mtu;
-
-	if (link->fault.cause == RDG_CAUSE_REPLACED)
-		return link->dialled;
-	if (link->fault.cause != RDG_CAUSE_REJECTED_BY_PEER)
-		return false;
-	if (link->fault.detail == RDG_REJECT_MTU && is_power_of_2(mtu) && mtu >= 256 &&
-	    mtu < conn->terms.mtu) {
-		conn->mtu_cap = mtu;
-		return true;
-	}
-	return link->fault.detail == RDG_REJECT_CROSSED ||
-	       link->fault.detail == RDG_REJECT_STALE;
+	trace_rdg_drop(attempt->conn->name, false, &status->fault);
+	if (rdg_dial_end_attempt(&attempt->dial, status))
+		rdg_history_attempt_failed(attempt->conn, &status->fault);
 }
 
-static void rdg_conn_end_attempt(struct rdg_conn *conn, const struct rdg_link *link)
+static void rdg_attempt_link_down(struct rdg_attempt *attempt)
 {
-	static const struct rdg_fault no_memory = { RDG_CAUSE_LOCAL_ERROR, ENOMEM };
-	const struct rdg_fault *fault = link ? &link->fault : &no_memory;
+	struct rdg_fault *fault = &attempt->link->status.fault;
+	struct rdg_conn *conn = attempt->conn;
 
-	trace_rdg_drop(conn->name, false, fault);
-	conn->failures++;
-	if (!link || !rdg_conn_haggled(conn, link))
-		rdg_history_attempt_failed(conn, fault);
+	if (attempt->closing && fault->cause == RDG_CAUSE_DISCONNECTED)
+		fault->cause = RDG_CAUSE_IDLE;
+	trace_rdg_drop(conn->name, true, fault);
+	rdg_history_link_down(conn, attempt->link);
+	rdg_dial_end_link(&attempt->dial, fault->cause, conn->history.dropping.info.lifetime_ms);
 }
 
-static void rdg_conn_end_link(struct rdg_conn *conn, struct rdg_link *link)
+static void rdg_attempt_drain(struct rdg_attempt *attempt, bool was_up)
+	__must_hold(&attempt->conn->lock)
 {
-	if (conn->closing && link->fault.cause == RDG_CAUSE_DISCONNECTED)
-		link->fault.cause = RDG_CAUSE_IDLE;
-	trace_rdg_drop(conn->name, true, &link->fault);
-	rdg_history_link_down(conn, link);
+	static const struct rdg_link_status no_memory = {
+		.fault = { RDG_CAUSE_LOCAL_ERROR, ENOMEM }
+	};
+	struct rdg_conn *conn = attempt->conn;
+	struct rdg_link *link = attempt->link;
 
-	if (link->fault.cause == RDG_CAUSE_PROTOCOL ||
-	    conn->history.dropping.info.lifetime_ms < RDG_STABLE_MS)
-		conn->failures = min(conn->failures + 1, 64U);
-	else
-		conn->failures = 0;
-}
-
-static void rdg_conn_drain(struct rdg_conn *conn, bool was_up) __must_hold(&conn->lock)
-{
-	struct rdg_link *link = conn->link;
-
-	/* At once, so that no socket's buffer stays reserved for this peer. */
-	rdg_engine_stop(&conn->engine);
+	/* Before the slow part, so that no socket's buffer stays reserved for this peer. */
+	rdg_engine_stop(&conn->engine, &attempt->channel);
 	if (was_up)
-		conn->down_since = jiffies;
+		conn->watchers.down_since = jiffies;
 	rdg_conn_settle(conn);
 	if (!link) {
-		rdg_conn_end_attempt(conn, NULL);
+		rdg_attempt_failed(attempt, &no_memory);
 		return;
 	}
 
@@ -216,169 +231,92 @@ static void rdg_conn_drain(struct rdg_conn *conn, bool was_up) __must_hold(&conn
 	spin_lock_bh(&conn->lock);
 
 	if (was_up)
-		rdg_conn_end_link(conn, link);
+		rdg_attempt_link_down(attempt);
 	else
-		rdg_conn_end_attempt(conn, link);
-	conn->closing = false;
-	conn->link = NULL;
+		rdg_attempt_failed(attempt, &link->status);
+	attempt->closing = false;
+	attempt->link = NULL;
 
 	spin_unlock_bh(&conn->lock);
 	link->ops->destroy(link);
 	spin_lock_bh(&conn->lock);
 }
 
-static void rdg_conn_wait(struct rdg_conn *conn)
+static void rdg_attempt_wait(struct rdg_attempt *attempt)
 {
-	unsigned int ms = rdg_backoff_ms(conn->failures, rdg_sysctl(reconnect_max_ms),
+	unsigned int ms = rdg_backoff_ms(attempt->dial.failures, rdg_sysctl(reconnect_max_ms),
 					 get_random_u32());
 
-	conn->deadline = jiffies + msecs_to_jiffies(ms);
+	attempt->deadline = jiffies + msecs_to_jiffies(ms);
 }
 
-static void rdg_conn_step(struct rdg_conn *conn, enum rdg_event event)
+static void rdg_attempt_act(struct rdg_attempt *attempt, const struct rdg_decision *decision)
 {
-	struct rdg_transition step = rdg_state_step(conn->state, event);
-	enum rdg_state from = conn->state;
+	const struct rdg_fault *fault = &decision->fault;
+	struct rdg_transition step = decision->step;
+	enum rdg_state from = attempt->dial.state;
+	struct rdg_link *link = attempt->link;
 
-	/* While the state is still the one that the link was in. */
-	if (step.action == RDG_ACTION_DRAIN)
-		rdg_conn_drop(conn, RDG_CAUSE_REPLACED, 0);
+	/* Before the state changes, because the history records only a link that is up. */
+	if (step.action == RDG_ACTION_DRAIN && link && !rdg_link_has_failed(link))
+		rdg_link_fail_locked(link, fault->cause, fault->detail, fault->extra);
 
-	trace_rdg_state(conn->name, from, event, step.next);
+	if (decision->event != RDG_NR_EVENTS)
+		trace_rdg_state(attempt->conn->name, from, decision->event, step.next);
 	if (step.next != from) {
-		conn->state = step.next;
-		conn->since = get_jiffies_64();
+		attempt->dial.state = step.next;
+		attempt->since = get_jiffies_64();
 	}
 
 	switch (step.action) {
 	case RDG_ACTION_DIAL:
-		rdg_conn_dial(conn);
+		rdg_attempt_dial(attempt);
 		break;
 	case RDG_ACTION_CONNECT:
-		rdg_conn_connect(conn);
+		rdg_attempt_connect(attempt);
 		break;
 	case RDG_ACTION_ACCEPT:
-		rdg_conn_accept(conn);
+		rdg_attempt_accept(attempt);
 		break;
 	case RDG_ACTION_DECLINE:
-		rdg_conn_decline(conn, RDG_REJECT_CROSSED);
+		rdg_conn_decline(attempt->conn, decision->reject);
 		break;
 	case RDG_ACTION_START:
-		rdg_conn_start(conn);
+		rdg_attempt_start(attempt);
 		break;
 	case RDG_ACTION_DRAIN:
-		rdg_conn_drain(conn, from == RDG_STATE_UP);
+		rdg_attempt_drain(attempt, from == RDG_STATE_UP);
 		break;
 	case RDG_ACTION_WAIT:
-		rdg_conn_wait(conn);
+		rdg_attempt_wait(attempt);
 		break;
 	}
 }
 
-/* Returns RDG_NR_EVENTS if the link has nothing to report. */
-static enum rdg_event rdg_conn_link_event(struct rdg_conn *conn)
+static bool rdg_attempt_decide(struct rdg_attempt *attempt, struct rdg_decision *decision)
 {
-	struct rdg_link *link = conn->link;
-	enum rdg_reject reject;
+	struct rdg_dial_facts facts = {
+		.link = attempt->link ? &attempt->link->status : NULL,
+		.wanted = rdg_conn_is_wanted(attempt->conn),
+		.dying = attempt->conn->dead,
+		.backoff_over = time_after_eq(jiffies, attempt->deadline),
+	};
 
-	if (conn->state == RDG_STATE_DRAINING)
-		return RDG_EVENT_DRAINED;
-	if (!link)
-		return conn->state == RDG_STATE_RESOLVING ? RDG_EVENT_FAILED : RDG_NR_EVENTS;
-	if (conn->dead)
-		rdg_conn_drop(conn, RDG_CAUSE_SHUTDOWN, 0);
-	if (rdg_link_has_failed(link))
-		return RDG_EVENT_FAILED;
-	if (!link->established || conn->state == RDG_STATE_UP)
-		return RDG_NR_EVENTS;
-	if (!link->dialled || link->local)
-		return RDG_EVENT_ESTABLISHED;
-
-	reject = rdg_handshake_check_reply(&conn->terms, &link->peer);
-	if (!reject)
-		return RDG_EVENT_ESTABLISHED;
-	rdg_link_fail_locked(link, RDG_CAUSE_REJECTED_HERE, reject,
-			     rdg_hello_versions(&link->peer));
-	return RDG_EVENT_FAILED;
-}
-
-/* Only the newest request counts, and not if the peer has moved on from it. */
-static bool rdg_conn_request_is_void(struct rdg_conn *conn)
-{
-	struct rdg_link *link = list_first_entry(&conn->requests, struct rdg_link, node);
-
-	return conn->dead || !list_is_singular(&conn->requests) ||
-	       rdg_link_has_failed(link) || rdg_session_is_stale(&conn->session, &link->peer);
-}
-
-static enum rdg_event rdg_conn_next_event(struct rdg_conn *conn)
-{
-	enum rdg_event event;
-
-	for (;;) {
-		/* First, since an acceptance tells which requests are stale. */
-		event = rdg_conn_link_event(conn);
-		if (event != RDG_NR_EVENTS)
-			return event;
-		if (list_empty(&conn->requests))
-			break;
-		if (!rdg_conn_request_is_void(conn))
-			return ipv6_addr_cmp(&conn->key.peer, &conn->key.local) < 0 ?
-			       RDG_EVENT_REQUEST : RDG_EVENT_RIVAL;
-		rdg_conn_decline(conn, RDG_REJECT_STALE);
-	}
-
-	if (conn->state == RDG_STATE_RESOLVING && conn->link->routed)
-		return RDG_EVENT_ROUTED;
-	if (conn->state == RDG_STATE_IDLE && rdg_conn_is_wanted(conn))
-		return RDG_EVENT_DEMAND;
-	if (conn->state == RDG_STATE_BACKOFF && !rdg_conn_is_wanted(conn))
-		return RDG_EVENT_QUIET;
-	if (conn->state == RDG_STATE_BACKOFF && time_after_eq(jiffies, conn->deadline))
-		return RDG_EVENT_TIMER;
-	return RDG_NR_EVENTS;
+	return rdg_dial_decide(&attempt->conn->peering, &attempt->dial, &facts, decision);
 }
 
 void rdg_conn_work(struct work_struct *work)
 {
 	struct rdg_conn *conn = container_of(work, struct rdg_conn, work);
-	enum rdg_event event;
+	struct rdg_decision decision;
 
 	spin_lock_bh(&conn->lock);
-	while ((event = rdg_conn_next_event(conn)) != RDG_NR_EVENTS) {
-		rdg_conn_step(conn, event);
+	while (rdg_attempt_decide(&conn->attempt, &decision)) {
+		rdg_attempt_act(&conn->attempt, &decision);
 		/* The next action may block, and the clocks must run meanwhile. */
 		rdg_conn_check_times(conn);
 	}
-	if (conn->state == RDG_STATE_IDLE)
+	if (conn->attempt.dial.state == RDG_STATE_IDLE)
 		rdg_conn_deactivate(conn);
 	spin_unlock_bh(&conn->lock);
-}
-
-struct rdg_reset {
-	const struct in6_addr *peer;
-	int dropped;
-};
-
-static int rdg_conn_reset(struct rdg_conn *conn, void *arg)
-{
-	struct rdg_reset *reset = arg;
-
-	if (ipv6_addr_equal(&conn->key.peer, reset->peer)) {
-		reset->dropped = max(reset->dropped, 0);
-		if (rdg_conn_is_up(conn)) {
-			rdg_conn_drop(conn, RDG_CAUSE_RESET, 0);
-			reset->dropped++;
-		}
-	}
-	return 0;
-}
-
-/* Returns how many links to @peer it dropped, or -ENOENT. */
-int rdg_conns_reset(struct net *net, const struct in6_addr *peer)
-{
-	struct rdg_reset reset = { .peer = peer, .dropped = -ENOENT };
-
-	rdg_conns_walk(net, rdg_conn_reset, &reset);
-	return reset.dropped;
 }

@@ -13,7 +13,7 @@ static void rdg_ping_no_wake(struct rdg_ticket *ticket)
 {
 }
 
-/* The loop link delivers to the peer's address only, so this goes around it. */
+/* The ping came from our own end. The connection leads away from there, so go around it. */
 static bool rdg_ping_answer_here(struct rdg_conn *conn)
 {
 	struct rdg_ticket ticket = {
@@ -80,12 +80,12 @@ enum rdg_refusal rdg_conn_answer_ping(struct rdg_conn *conn)
 {
 	bool answered;
 
-	if (conn->link->local) {
+	if (ipv6_addr_equal(conn->attempt.link->source, &conn->key.local)) {
 		answered = rdg_ping_answer_here(conn);
 	} else {
 		answered = conn->ping_port && rdg_ping_may_answer(conn);
 		if (answered && !rdg_ping_queue_answer(conn)) {
-			rdg_conn_starved(conn);
+			rdg_history_starved(conn);
 			return RDG_REFUSE_BUSY;
 		}
 	}

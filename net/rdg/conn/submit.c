@@ -9,7 +9,7 @@ static int rdg_conn_queue(struct rdg_conn *conn, void *arg)
 	u32 deadline_ms = READ_ONCE(box->deadline_ms);
 	int err;
 
-	if (unlikely(conn->state == RDG_STATE_IDLE)) {
+	if (unlikely(conn->attempt.dial.state == RDG_STATE_IDLE)) {
 		err = rdg_conn_activate(conn, box->account.user, false);
 		if (err)
 			return err;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finding, making, limiting and freeing connections.
+ * Finding, making and freeing connections.
  *
  * A connection that has gone idle stays, with its marks and history, until its
  * place is needed. To its peer, idleness therefore does not look like a restart.
@@ -9,25 +9,12 @@
 
 #include "internal.h"
 
-struct workqueue_struct *rdg_slow_wq;
-struct workqueue_struct *rdg_prompt_wq;
-
 static struct rhashtable rdg_conns;
 static LIST_HEAD(rdg_conn_list);
 static unsigned int rdg_nr_conns;
 static LIST_HEAD(rdg_doomed);
 /* Guards changes to the four above. No connection's work takes it. */
 static DEFINE_MUTEX(rdg_conns_lock);
-static atomic_t rdg_nr_incoming;
-
-/* Connections that are not active, longest idle first. No peer remembers a stranger. */
-static LIST_HEAD(rdg_idle_strangers);
-static LIST_HEAD(rdg_idle_known);
-/* Guards both. Nests inside a connection's lock. */
-static DEFINE_SPINLOCK(rdg_idle_lock);
-
-/* How long a user stays charged for a connection that only others use. */
-#define RDG_BILLING_PERIOD HZ
 
 static const struct rhashtable_params rdg_conn_params = {
 	.head_offset = offsetof(struct rdg_conn, node),
@@ -45,21 +32,23 @@ static struct rdg_conn *rdg_conn_alloc(const struct rdg_key *key)
 	conn->key = *key;
 	conn->rn = rdg_net(key->net);
 	conn->host.ops = &rdg_conn_host_ops;
-	conn->attempt = get_random_u32();
-	conn->since = get_jiffies_64();
+	conn->peering.last_dial = get_random_u32();
+	conn->peering.peer_is_lower = ipv6_addr_cmp(&key->peer, &key->local) < 0;
+	conn->attempt.conn = conn;
+	conn->attempt.since = get_jiffies_64();
 	spin_lock_init(&conn->lock);
 	rdg_engine_init(&conn->engine, &conn->host);
-	INIT_LIST_HEAD(&conn->requests);
+	INIT_LIST_HEAD(&conn->peering.requests);
 	spin_lock_init(&conn->granted_lock);
-	INIT_LIST_HEAD(&conn->idle);
-	INIT_LIST_HEAD(&conn->watches);
-	INIT_LIST_HEAD(&conn->untold);
+	INIT_LIST_HEAD(&conn->usage.node);
+	INIT_LIST_HEAD(&conn->watchers.told);
+	INIT_LIST_HEAD(&conn->watchers.untold);
 	INIT_LIST_HEAD(&conn->granted);
 	INIT_LIST_HEAD(&conn->orphans);
 	INIT_WORK(&conn->work, rdg_conn_work);
 	INIT_WORK(&conn->io_work, rdg_conn_io_work);
-	INIT_DELAYED_WORK(&conn->tick, rdg_conn_tick);
-	timer_setup(&conn->ack_timer, rdg_conn_ack_timer, 0);
+	INIT_DELAYED_WORK(&conn->clock.tick, rdg_conn_tick);
+	timer_setup(&conn->attempt.ack_timer, rdg_attempt_ack_timer, 0);
 	rdg_key_name(conn->name, key);
 	return conn;
 }
@@ -69,8 +58,8 @@ static void rdg_conn_free(struct rdg_conn *conn)
 {
 	flush_work(&conn->work);
 	cancel_work_sync(&conn->work);
-	cancel_delayed_work_sync(&conn->tick);
-	timer_delete_sync(&conn->ack_timer);
+	cancel_delayed_work_sync(&conn->clock.tick);
+	timer_delete_sync(&conn->attempt.ack_timer);
 	cancel_work_sync(&conn->io_work);
 
 	spin_lock_bh(&conn->lock);
@@ -99,25 +88,12 @@ static void rdg_conns_reap(struct work_struct *work)
 
 static DECLARE_WORK(rdg_reaper, rdg_conns_reap);
 
-/* Puts a connection where its state says, among those that can be evicted or not. */
-static void rdg_conn_file(struct rdg_conn *conn)
-{
-	bool known = conn->session.id && !conn->history.local;
-
-	lockdep_assert_held(&conn->lock);
-	spin_lock(&rdg_idle_lock);
-	list_del_init(&conn->idle);
-	if (!conn->active && !conn->dead)
-		list_add_tail(&conn->idle, known ? &rdg_idle_known : &rdg_idle_strangers);
-	spin_unlock(&rdg_idle_lock);
-}
-
 /* Takes a connection out of the table, if it is not active or else @by_force. */
 static void rdg_conn_remove(struct rdg_conn *conn, bool by_force)
 {
 	lockdep_assert_held(&rdg_conns_lock);
 	spin_lock_bh(&conn->lock);
-	conn->dead = by_force || !conn->active;
+	conn->dead = by_force || !conn->usage.active;
 	if (conn->dead) {
 		rdg_conn_file(conn);
 		rdg_conn_kick(conn);
@@ -130,19 +106,6 @@ static void rdg_conn_remove(struct rdg_conn *conn, bool by_force)
 	list_move_tail(&conn->list, &rdg_doomed);
 	rdg_nr_conns--;
 	queue_work(rdg_prompt_wq, &rdg_reaper);
-}
-
-/* The connection that would be missed least, or NULL. It may wake at any moment. */
-static struct rdg_conn *rdg_conns_first_idle(void)
-{
-	struct rdg_conn *conn;
-
-	lockdep_assert_held(&rdg_conns_lock);
-	spin_lock_bh(&rdg_idle_lock);
-	conn = list_first_entry_or_null(&rdg_idle_strangers, struct rdg_conn, idle) ?:
-	       list_first_entry_or_null(&rdg_idle_known, struct rdg_conn, idle);
-	spin_unlock_bh(&rdg_idle_lock);
-	return conn;
 }
 
 static int rdg_conn_create(const struct rdg_key *key)
@@ -228,58 +191,6 @@ int rdg_conn_with_new(const struct rdg_key *key, struct rdg_user *user, rdg_conn
 	err = rdg_conn_create(key) ?: rdg_conn_with(key, fn, arg);
 	mutex_unlock(&rdg_conns_lock);
 	return err;
-}
-
-/* Charges it to whoever wakes it. The caller must go on to kick it. */
-int rdg_conn_activate(struct rdg_conn *conn, struct rdg_user *user, bool incoming)
-{
-	lockdep_assert_held(&conn->lock);
-	if (conn->active)
-		return 0;
-
-	if (!incoming) {
-		if (!rdg_user_add_connection(user, false))
-			return -EDQUOT;
-	} else if (atomic_inc_return(&rdg_nr_incoming) > rdg_sysctl(max_incoming)) {
-		atomic_dec(&rdg_nr_incoming);
-		return -ENOSPC;
-	}
-	conn->user = user;
-	conn->incoming = incoming;
-	conn->active = true;
-	conn->down_since = jiffies;
-	conn->billed_at = jiffies;
-	conn->unreachable = false;
-	rdg_conn_file(conn);
-	return 0;
-}
-
-/* @user has a use for an active connection, and pays for it if its payer has none. */
-void rdg_conn_bill(struct rdg_conn *conn, struct rdg_user *user)
-{
-	lockdep_assert_held(&conn->lock);
-	if (unlikely(user != conn->user)) {
-		if (conn->incoming || time_before(jiffies, conn->billed_at + RDG_BILLING_PERIOD))
-			return;
-		rdg_user_add_connection(user, true);
-		rdg_user_remove_connection(conn->user);
-		conn->user = user;
-	}
-	conn->billed_at = jiffies;
-}
-
-void rdg_conn_deactivate(struct rdg_conn *conn)
-{
-	lockdep_assert_held(&conn->lock);
-	if (!conn->active)
-		return;
-
-	if (conn->incoming)
-		atomic_dec(&rdg_nr_incoming);
-	rdg_user_remove_connection(conn->user);
-	conn->user = NULL;
-	conn->active = false;
-	rdg_conn_file(conn);
 }
 
 /* Calls @fn for each connection of @net, or with NULL of the host, until one fails. */

@@ -18,11 +18,11 @@ void rdg_conn_watch(struct rdg_conn *conn, struct rdg_peer *peer)
 	if (box->peer_events) {
 		peer->watched = conn;
 		list_add(&peer->in_box, &box->watches);
-		list_add(&peer->in_conn, &conn->watches);
+		list_add(&peer->in_conn, &conn->watchers.told);
 	}
 	spin_unlock(&box->lock);
 
-	if (peer->watched && conn->unreachable)
+	if (peer->watched && conn->watchers.unreachable)
 		rdg_report_peer(box, &conn->key.peer, RDG_REPORT_PEER_UNREACHABLE);
 }
 
@@ -64,19 +64,19 @@ void rdg_conn_unwatch_all(struct rdg_outbox *box)
 void rdg_conn_tell(struct rdg_conn *conn, enum rdg_report_kind kind)
 {
 	lockdep_assert_held(&conn->lock);
-	conn->event = kind;
-	list_splice_init(&conn->watches, &conn->untold);
+	conn->watchers.event = kind;
+	list_splice_init(&conn->watchers.told, &conn->watchers.untold);
 }
 
 /* Returns false if everybody has been told. */
 bool rdg_conn_tell_one(struct rdg_conn *conn)
 {
-	struct rdg_peer *peer = list_first_entry_or_null(&conn->untold, struct rdg_peer, in_conn);
+	struct rdg_peer *peer = list_first_entry_or_null(&conn->watchers.untold, struct rdg_peer, in_conn);
 
 	if (!peer)
 		return false;
-	list_move_tail(&peer->in_conn, &conn->watches);
-	rdg_report_peer(peer->box, &conn->key.peer, conn->event);
+	list_move_tail(&peer->in_conn, &conn->watchers.told);
+	rdg_report_peer(peer->box, &conn->key.peer, conn->watchers.event);
 	conn->host.effort += RDG_TELL_EFFORT;
 	return true;
 }

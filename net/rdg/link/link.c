@@ -18,8 +18,8 @@ void rdg_link_fail_locked(struct rdg_link *link, enum rdg_cause cause, u32 detai
 	bool first = !rdg_link_has_failed(link);
 
 	lockdep_assert_held(link->lock);
-	if (first || rdg_cause_explains(cause, link->fault.cause))
-		link->fault = (struct rdg_fault){
+	if (first || rdg_cause_explains(cause, link->status.fault.cause))
+		link->status.fault = (struct rdg_fault){
 			.cause = cause, .detail = detail, .extra = extra
 		};
 	if (first)

@@ -10,32 +10,49 @@
 
 #include "addr.h"
 #include "netns.h"
-#include "proto/codec.h"
+#include "proto/dial.h"
 
+struct rdg_attempt;
 struct rdg_link;
 
 /**
+ * struct rdg_diagnosis - a fault that only its kind of link understands
+ * @words: for the log, or NULL if it is not such a fault
+ * @packets_lost: the device gave up resending
+ * @no_receive: the peer had no receive posted
+ */
+struct rdg_diagnosis {
+	const char *words;
+	bool packets_lost;
+	bool no_receive;
+};
+
+/**
  * struct rdg_link_ops - what a link does for its owner
- * @resolve: start finding a route; sets &rdg_link.routed
+ * @resolve: start finding a route; sets &rdg_link_status.routed
  * @limit: lower a hello's frame size, depth and MTU to what the device allows
- * @connect: post receives and dial; sets &rdg_link.established
- * @accept: post receives and accept; sets &rdg_link.established
+ * @connect: post receives and dial; sets &rdg_link_status.established
+ * @accept: post receives and accept; sets &rdg_link_status.established
  * @reject: answer a request with a refusal
  * @confirm: end the handshake of an accepted link that has been started
  * @drain: stop a failed link. Afterwards it calls its owner only to fail again.
  * @destroy: free a link that is drained, or was never connected or accepted
+ * @diagnose: optional; explain a fault
+ * @poll: optional; called at least once a second while it is up
  * @start: the terms are settled and the link is in use
  * @resume: hand over the frames held back, until it is @paused again
  * @get_frame: return a frame to fill, or NULL until the link is ready() again
  * @send: take that frame
  * @flush: post the frames taken so far
+ * @needs_keepalive: the peer can die or misbehave without the link noticing
+ * @acks_are_free: a frame costs so little that no ack should wait for one
  *
- * The last five are called with the link's lock held. The others may sleep, are
- * called by one thread at a time, and report trouble through rdg_link_fail().
+ * Those from @diagnose on are called with the link's lock held. The others may
+ * sleep, are called by one thread at a time, and report trouble through
+ * rdg_link_fail().
  */
 struct rdg_link_ops {
-	void (*resolve)(struct rdg_link *link, const struct rdg_key *key,
-			unsigned int timeout_ms);
+	void (*resolve)(struct rdg_link *link, unsigned int timeout_ms);
 	void (*limit)(struct rdg_link *link, struct rdg_hello *hello);
 	void (*connect)(struct rdg_link *link, const struct rdg_hello *offer);
 	void (*accept)(struct rdg_link *link, const struct rdg_hello *terms);
@@ -43,11 +60,15 @@ struct rdg_link_ops {
 	void (*confirm)(struct rdg_link *link);
 	void (*drain)(struct rdg_link *link);
 	void (*destroy)(struct rdg_link *link);
+	struct rdg_diagnosis (*diagnose)(const struct rdg_fault *fault);
+	void (*poll)(struct rdg_link *link);
 	void (*start)(struct rdg_link *link, const struct rdg_hello *terms);
 	void (*resume)(struct rdg_link *link);
 	struct rdg_outframe *(*get_frame)(struct rdg_link *link);
 	void (*send)(struct rdg_link *link, struct rdg_outframe *frame);
 	void (*flush)(struct rdg_link *link);
+	bool needs_keepalive;
+	bool acks_are_free;
 };
 
 /**
@@ -71,6 +92,7 @@ struct rdg_link_place {
 	char device[64];
 	u8 local_gid[16];
 	u8 peer_gid[16];
+	u32 flags;		/* RDG_CONN_LOCAL */
 	u32 qp_num;
 	u16 send_depth;
 	u8 send_sges;
@@ -81,14 +103,15 @@ struct rdg_link_place {
 /**
  * struct rdg_link - the part of a link that its owner sees
  * @ops: its kind
- * @events: set by the owner, with @owner and @lock, before anything can happen
- * @owner: for @events
+ * @events: set by the owner, with the next six, before anything can happen
+ * @owner: for @events; a link does not look into it
  * @lock: the owner's; guards everything below, and the link's rings
  * @rn: where to count
- * @node: for the owner
- * @peer: the peer's request, acceptance or refusal
+ * @key: the owner's addresses, namespace and lane
+ * @source: the address that arriving datagrams come from: one of @key's
+ * @destination: the address that they are for; the other
+ * @status: how far it has come
  * @place: filled in when it connects or accepts
- * @fault: the first cause of failure. Nothing is posted once it is set.
  * @posted: receives posted
  * @posted_min: the fewest there have been
  * @reposted: receives posted again, until the owner takes them as credits
@@ -97,25 +120,22 @@ struct rdg_link_place {
  * @largest_in_flight: the longest of them
  * @largest_completed: the longest that has completed
  * @flushes: work requests that were flushed
- * @local: it returns its frames to its owner
- * @dialled: it began here, not as a request
  * @patient: its dial can no longer be cancelled, and has a timeout of its own
  * @needs_nudge: the peer may overlook our first frames until another comes
- * @routed: it can connect
- * @established: the handshake is over
  * @starved: a receive is waiting for memory
  * @paused: set by an owner that needs a break. Frames that arrive are held back.
  */
 struct rdg_link {
 	const struct rdg_link_ops *ops;
 	const struct rdg_link_events *events;
-	void *owner;
+	struct rdg_attempt *owner;
 	spinlock_t *lock; /* taken with bottom halves off */
 	struct rdg_net *rn;
-	struct list_head node;
-	struct rdg_hello peer;
+	const struct rdg_key *key;
+	const struct in6_addr *source;
+	const struct in6_addr *destination;
+	struct rdg_link_status status;
 	struct rdg_link_place place;
-	struct rdg_fault fault;
 	u32 posted;
 	u32 posted_min;
 	u32 reposted;
@@ -124,32 +144,30 @@ struct rdg_link {
 	u32 largest_in_flight;
 	u32 largest_completed;
 	u32 flushes;
-	bool local;
-	bool dialled;
 	bool patient;
 	bool needs_nudge;
-	bool routed;
-	bool established;
 	bool starved;
 	bool paused;
 };
 
 static inline bool rdg_link_has_failed(const struct rdg_link *link)
 {
-	return link->fault.cause != RDG_CAUSE_NONE;
+	return link->status.fault.cause != RDG_CAUSE_NONE;
 }
 
-/* The extra of a fault that a handshake caused. */
-static inline u32 rdg_hello_versions(const struct rdg_hello *hello)
+/* Whether it began here, and not as a peer's request. */
+static inline bool rdg_link_is_dialled(const struct rdg_link *link)
 {
-	return hello->version_min << 8 | hello->version_max;
+	return link->status.role != RDG_ROLE_ACCEPTOR;
 }
 
+/* link.c */
 void rdg_link_fail_locked(struct rdg_link *link, enum rdg_cause cause, u32 detail,
 			  u32 extra);
 void rdg_link_fail(struct rdg_link *link, enum rdg_cause cause, u32 detail, u32 extra);
 void rdg_link_reach(struct rdg_link *link, bool *milestone);
 
-struct rdg_link *rdg_loop_create(void);
+/* kinds.c */
+struct rdg_link *rdg_link_create(const struct rdg_key *key);
 
 #endif /* _RDG_LINK_H */

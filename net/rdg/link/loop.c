@@ -6,7 +6,7 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
-#include "link.h"
+#include "loop.h"
 
 #define RDG_LOOP_FRAME	SZ_16K
 #define RDG_LOOP_PAGES	DIV_ROUND_UP(RDG_LOOP_FRAME, PAGE_SIZE)
@@ -22,10 +22,23 @@ static struct rdg_loop *to_loop(struct rdg_link *link)
 	return container_of(link, struct rdg_loop, link);
 }
 
-static void rdg_loop_resolve(struct rdg_link *link, const struct rdg_key *key,
-			     unsigned int timeout_ms)
+/* Other namespaces than the initial one reach only their own addresses. */
+bool rdg_loop_serves(const struct rdg_key *key)
 {
-	rdg_link_reach(link, &link->routed);
+	return !net_eq(key->net, &init_net) || rdg_addr_is_local(key->net, &key->peer, key->scope);
+}
+
+/* What arrives is what our owner sent, so it is for the peer's address. */
+static void rdg_loop_resolve(struct rdg_link *link, unsigned int timeout_ms)
+{
+	swap(link->source, link->destination);
+	rdg_link_reach(link, &link->status.routed);
+}
+
+static void rdg_loop_poll(struct rdg_link *link)
+{
+	if (!rdg_loop_serves(link->key))
+		rdg_link_fail_locked(link, RDG_CAUSE_ADDRESS_MOVED, 0, 0);
 }
 
 static void rdg_loop_limit(struct rdg_link *link, struct rdg_hello *hello)
@@ -37,11 +50,13 @@ static void rdg_loop_limit(struct rdg_link *link, struct rdg_hello *hello)
 static void rdg_loop_connect(struct rdg_link *link, const struct rdg_hello *offer)
 {
 	spin_lock_bh(link->lock);
-	link->peer = *offer;
+	link->status.peer = *offer;
+	/* Our own account of the last drop is not a second opinion. */
+	link->status.peer.last_cause = RDG_CAUSE_NONE;
 	link->posted = offer->depth;
 	link->posted_min = offer->depth;
 	spin_unlock_bh(link->lock);
-	rdg_link_reach(link, &link->established);
+	rdg_link_reach(link, &link->status.established);
 }
 
 static void rdg_loop_start(struct rdg_link *link, const struct rdg_hello *terms)
@@ -79,6 +94,7 @@ static const struct rdg_link_ops rdg_loop_ops = {
 	.resolve = rdg_loop_resolve,
 	.limit = rdg_loop_limit,
 	.connect = rdg_loop_connect,
+	.poll = rdg_loop_poll,
 	.start = rdg_loop_start,
 	.drain = rdg_loop_settle,
 	.destroy = rdg_loop_destroy,
@@ -86,6 +102,7 @@ static const struct rdg_link_ops rdg_loop_ops = {
 	.get_frame = rdg_loop_get_frame,
 	.send = rdg_loop_send,
 	.flush = rdg_loop_settle,
+	.acks_are_free = true,
 };
 
 struct rdg_link *rdg_loop_create(void)
@@ -106,7 +123,7 @@ struct rdg_link *rdg_loop_create(void)
 	for (i = 0; i < RDG_LOOP_PAGES; i++)
 		loop->pages[i] = loop->frame.buf + i * PAGE_SIZE;
 	loop->link.ops = &rdg_loop_ops;
-	loop->link.local = true;
-	loop->link.dialled = true;
+	loop->link.place.flags = RDG_CONN_LOCAL;
+	loop->link.status.role = RDG_ROLE_SELF;
 	return &loop->link;
 }

@@ -2,7 +2,6 @@
 #include <asm/byteorder.h>
 
 #include "codec.h"
-#include "export.h"
 
 void rdg_hello_encode(struct rdg_wire_hello *wire, const struct rdg_hello *hello)
 {
@@ -24,8 +23,6 @@ void rdg_hello_encode(struct rdg_wire_hello *wire, const struct rdg_hello *hello
 		.last_detail = cpu_to_be16(hello->last_detail),
 	};
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_hello_encode);
 
 /*
  * Returns false if @data is not from any version of rdg. InfiniBand pads
@@ -60,8 +57,6 @@ bool rdg_hello_decode(struct rdg_hello *hello, const void *data, size_t len)
 	return true;
 }
 
-RDG_EXPORT_FOR_KUNIT(rdg_hello_decode);
-
 void rdg_header_encode(struct rdg_wire_frame *wire, const struct rdg_header *header)
 {
 	*wire = (struct rdg_wire_frame){
@@ -71,8 +66,6 @@ void rdg_header_encode(struct rdg_wire_frame *wire, const struct rdg_header *hea
 		.floor = cpu_to_be64(header->floor),
 	};
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_header_encode);
 
 bool rdg_header_decode(struct rdg_header *header, const struct rdg_inframe *frame)
 {
@@ -91,8 +84,6 @@ bool rdg_header_decode(struct rdg_header *header, const struct rdg_inframe *fram
 	return true;
 }
 
-RDG_EXPORT_FOR_KUNIT(rdg_header_decode);
-
 /* The caller has made sure of the room, and appends the payload. */
 void rdg_record_encode(struct rdg_outframe *frame, const struct rdg_record *record)
 {
@@ -108,8 +99,6 @@ void rdg_record_encode(struct rdg_outframe *frame, const struct rdg_record *reco
 		.id = cpu_to_be64(record->id),
 	};
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_record_encode);
 
 /* Returns false unless the record and its payload lie within the frame. */
 bool rdg_record_decode(struct rdg_record *record, const struct rdg_inframe *frame,
@@ -132,5 +121,3 @@ bool rdg_record_decode(struct rdg_record *record, const struct rdg_inframe *fram
 	};
 	return record->len <= frame->len - offset - sizeof(wire);
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_record_decode);

@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "engine.h"
-#include "export.h"
 
 void rdg_engine_init(struct rdg_engine *engine, struct rdg_host *host)
 {
-	memset(engine, 0, sizeof(*engine));
 	rdg_tx_init(&engine->tx, host);
 	rdg_rx_init(&engine->rx, host);
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_engine_init);
 
 /* Makes whatever is still queued expire, and forgets the marks. The engine is at rest. */
 void rdg_engine_abandon(struct rdg_engine *engine)
@@ -18,15 +14,11 @@ void rdg_engine_abandon(struct rdg_engine *engine)
 	rdg_marks_forget(&engine->rx);
 }
 
-RDG_EXPORT_FOR_KUNIT(rdg_engine_abandon);
-
 /* The engine has come to rest after rdg_engine_abandon(). */
 void rdg_engine_destroy(struct rdg_engine *engine)
 {
 	rdg_tx_destroy(&engine->tx);
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_engine_destroy);
 
 /*
  * Must follow every change of session, with the engine at rest. Both sides have
@@ -38,33 +30,23 @@ void rdg_engine_forget(struct rdg_engine *engine)
 	rdg_marks_forget(&engine->rx);
 }
 
-RDG_EXPORT_FOR_KUNIT(rdg_engine_forget);
-
 /* A handshake has settled @terms. The engine is at rest. */
-void rdg_engine_start(struct rdg_engine *engine, const struct rdg_hello *terms,
-		      enum rdg_role role)
+void rdg_engine_start(struct rdg_engine *engine, struct rdg_channel *channel,
+		      const struct rdg_hello *terms, enum rdg_role role)
 {
-	engine->frame_size = terms->frame_size;
-	rdg_credits_start(&engine->credits, terms->depth, role);
+	channel->frame_size = terms->frame_size;
+	rdg_credits_start(&channel->credits, terms->depth, role);
 	/* A ring's worth may be under way when a grant goes out; a turn is less than that. */
 	engine->rx.conduct = (struct rdg_conduct){ .round = 2 * terms->depth * terms->frame_size };
 }
 
-RDG_EXPORT_FOR_KUNIT(rdg_engine_start);
-
 /* The link has gone: keep only the unresolved datagrams and the marks. */
-void rdg_engine_stop(struct rdg_engine *engine)
+void rdg_engine_stop(struct rdg_engine *engine, struct rdg_channel *channel)
 {
 	rdg_tx_stop(&engine->tx);
 	rdg_rx_stop(&engine->rx);
-	engine->credits = (struct rdg_credits){};
-	engine->ack_now = false;
-	engine->probe = false;
-	engine->bye = false;
-	engine->peer_bye = false;
+	*channel = (struct rdg_channel){};
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_engine_stop);
 
 /* Takes one short step of the work that other calls have left. False if none is left. */
 bool rdg_engine_tidy(struct rdg_engine *engine)
@@ -75,9 +57,8 @@ bool rdg_engine_tidy(struct rdg_engine *engine)
 	return true;
 }
 
-RDG_EXPORT_FOR_KUNIT(rdg_engine_tidy);
-
 static enum rdg_violation rdg_engine_dispatch(struct rdg_engine *engine,
+					      struct rdg_channel *channel,
 					      const struct rdg_record *record,
 					      struct rdg_inframe *frame, u32 payload,
 					      u32 ack)
@@ -88,7 +69,7 @@ static enum rdg_violation rdg_engine_dispatch(struct rdg_engine *engine,
 	case RDG_RECORD_REFUSE ... RDG_RECORD_HALT:
 		return rdg_tx_input(&engine->tx, record, ack);
 	case RDG_RECORD_BYE:
-		engine->peer_bye = true;
+		channel->peer_bye = true;
 		return RDG_VIOLATION_NONE;
 	default:
 		return record->type & RDG_RECORD_OPTIONAL ?
@@ -97,16 +78,17 @@ static enum rdg_violation rdg_engine_dispatch(struct rdg_engine *engine,
 }
 
 /* After a violation the host must drop the link, and pass in no more frames. */
-enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_inframe *frame)
+enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_channel *channel,
+				    struct rdg_inframe *frame)
 {
 	enum rdg_violation violation;
 	struct rdg_header header;
 	struct rdg_record record;
 	u32 at;
 
-	if (frame->len > engine->frame_size || !rdg_header_decode(&header, frame))
+	if (frame->len > channel->frame_size || !rdg_header_decode(&header, frame))
 		return RDG_VIOLATION_LENGTH;
-	if (!rdg_credits_receive(&engine->credits, header.credits))
+	if (!rdg_credits_receive(&channel->credits, header.credits))
 		return RDG_VIOLATION_CREDITS;
 	if (!rdg_tx_ack_is_sound(&engine->tx, header.ack))
 		return RDG_VIOLATION_ACK;
@@ -119,62 +101,61 @@ enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_infram
 			return RDG_VIOLATION_LENGTH;
 		at += RDG_RECORD_LEN;
 		engine->rx.host->effort++;
-		violation = rdg_engine_dispatch(engine, &record, frame, at, header.ack);
+		violation = rdg_engine_dispatch(engine, channel, &record, frame, at, header.ack);
 		if (violation)
 			return violation;
 	}
 
 	/* Only now, so that a port in steady use keeps its inlet. */
-	rdg_marks_confirm(&engine->rx, &engine->credits);
+	rdg_marks_confirm(&engine->rx, &channel->credits);
 	engine->rx.conduct.backlog = header.flags & RDG_FRAME_BACKLOG;
 	engine->rx.conduct.had_room =
-		frame->len + RDG_RECORD_LEN + RDG_SPLIT_MIN <= engine->frame_size;
+		frame->len + RDG_RECORD_LEN + RDG_SPLIT_MIN <= channel->frame_size;
 	if (header.flags & RDG_FRAME_ACK_NOW)
-		engine->ack_now = true;
+		channel->ack_now = true;
 	rdg_tx_ack(&engine->tx, header.ack);
 	return RDG_VIOLATION_NONE;
 }
 
-RDG_EXPORT_FOR_KUNIT(rdg_engine_input);
-
 /* Whether to send a frame now. @plugged: a frame marked as a plug is in flight. */
-bool rdg_engine_due(const struct rdg_engine *engine, bool plugged)
+bool rdg_engine_due(const struct rdg_engine *engine, const struct rdg_channel *channel,
+		    bool plugged)
 {
-	if (!rdg_credits_allow(&engine->credits))
+	if (!rdg_credits_allow(&channel->credits))
 		return false;
-	return rdg_tx_due(&engine->tx, engine->frame_size, plugged) ||
-	       rdg_rx_due(&engine->rx) || rdg_credits_due(&engine->credits) ||
-	       engine->ack_now || engine->probe || engine->bye;
+	return rdg_tx_due(&engine->tx, channel->frame_size, plugged) ||
+	       rdg_rx_due(&engine->rx) || rdg_credits_due(&channel->credits) ||
+	       channel->ack_now || channel->probe || channel->bye;
 }
 
-RDG_EXPORT_FOR_KUNIT(rdg_engine_due);
-
 /* Builds the frame that rdg_engine_due() asked for. */
-void rdg_engine_output(struct rdg_engine *engine, struct rdg_outframe *frame)
+void rdg_engine_output(struct rdg_engine *engine, struct rdg_channel *channel,
+		       struct rdg_outframe *frame)
 {
-	/* An answered request leaves the link idle again, so it is no plug. */
+	/*
+	 * Only data that follows unacknowledged data starts a batch. A reply carries
+	 * the ack for its request, so requests and replies are never held back.
+	 */
 	bool busy = engine->tx.sent != engine->tx.acked;
 	struct rdg_header header = {};
 	struct rdg_wire_frame *wire;
 
 	rdg_outframe_reset(frame);
 	wire = rdg_outframe_stage(frame, sizeof(*wire));
-	if (engine->bye)
+	if (channel->bye)
 		rdg_record_encode(frame, &(struct rdg_record){ .type = RDG_RECORD_BYE });
 
-	header.ack = rdg_rx_pack(&engine->rx, frame, engine->frame_size);
-	header.flags = rdg_tx_pack(&engine->tx, frame, engine->frame_size);
-	if (engine->probe)
+	header.ack = rdg_rx_pack(&engine->rx, frame, channel->frame_size);
+	header.flags = rdg_tx_pack(&engine->tx, frame, channel->frame_size);
+	if (channel->probe)
 		header.flags |= RDG_FRAME_ACK_NOW;
-	header.credits = rdg_credits_spend(&engine->credits);
+	header.credits = rdg_credits_spend(&channel->credits);
 	header.floor = rdg_tx_floor(&engine->tx);
 	rdg_header_encode(wire, &header);
-	rdg_marks_note_frame(&engine->rx, &engine->credits);
+	rdg_marks_note_frame(&engine->rx, &channel->credits);
 
 	frame->plug = frame->has_data && busy;
-	engine->ack_now = false;
-	engine->probe = false;
-	engine->bye = false;
+	channel->ack_now = false;
+	channel->probe = false;
+	channel->bye = false;
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_engine_output);

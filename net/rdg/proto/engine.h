@@ -13,20 +13,22 @@
 #include "rx.h"
 #include "tx.h"
 
+/* The protocol state that belongs to a connection. One link at a time feeds it. */
+struct rdg_engine {
+	struct rdg_tx tx;
+	struct rdg_rx rx;
+};
+
 /**
- * struct rdg_engine - the protocol state of a connection
- * @tx: the sending half
- * @rx: the receiving half
- * @credits: the link's; none while there is no link
- * @frame_size: the link's
+ * struct rdg_channel - the protocol state that belongs to one link; zeros without one
+ * @credits: both directions' credits
+ * @frame_size: the agreed size of the largest frame
  * @ack_now: a frame is owed. The host sets this when an ack has waited enough.
  * @probe: set by the host to ask the peer for a frame
  * @bye: set by the host to ask the peer to close an idle link
  * @peer_bye: the peer has asked for that
  */
-struct rdg_engine {
-	struct rdg_tx tx;
-	struct rdg_rx rx;
+struct rdg_channel {
 	struct rdg_credits credits;
 	u32 frame_size;
 	bool ack_now;
@@ -39,12 +41,15 @@ void rdg_engine_init(struct rdg_engine *engine, struct rdg_host *host);
 void rdg_engine_abandon(struct rdg_engine *engine);
 void rdg_engine_destroy(struct rdg_engine *engine);
 void rdg_engine_forget(struct rdg_engine *engine);
-void rdg_engine_start(struct rdg_engine *engine, const struct rdg_hello *terms,
-		      enum rdg_role role);
-void rdg_engine_stop(struct rdg_engine *engine);
 bool rdg_engine_tidy(struct rdg_engine *engine);
-enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_inframe *frame);
-bool rdg_engine_due(const struct rdg_engine *engine, bool plugged);
-void rdg_engine_output(struct rdg_engine *engine, struct rdg_outframe *frame);
+void rdg_engine_start(struct rdg_engine *engine, struct rdg_channel *channel,
+		      const struct rdg_hello *terms, enum rdg_role role);
+void rdg_engine_stop(struct rdg_engine *engine, struct rdg_channel *channel);
+enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_channel *channel,
+				    struct rdg_inframe *frame);
+bool rdg_engine_due(const struct rdg_engine *engine, const struct rdg_channel *channel,
+		    bool plugged);
+void rdg_engine_output(struct rdg_engine *engine, struct rdg_channel *channel,
+		       struct rdg_outframe *frame);
 
 #endif /* _RDG_PROTO_ENGINE_H */

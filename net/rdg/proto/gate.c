@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/minmax.h>
 
-#include "export.h"
 #include "gate.h"
 
 /* Waiters served in one call. Each serves more when it collects its grant. */
@@ -12,8 +11,6 @@ void rdg_gate_init(struct rdg_gate *gate, u32 limit)
 	*gate = (struct rdg_gate){ .limit = limit };
 	INIT_LIST_HEAD(&gate->waiters);
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_gate_init);
 
 static u32 rdg_gate_room(const struct rdg_gate *gate)
 {
@@ -69,8 +66,6 @@ void rdg_gate_serve(struct rdg_gate *gate)
 	}
 }
 
-RDG_EXPORT_FOR_KUNIT(rdg_gate_serve);
-
 /*
  * While the reader keeps up, the line waits only for credit to come back. If
  * every newcomer had to join it then, it would never clear. Those who pass it
@@ -100,8 +95,6 @@ bool rdg_gate_admit(struct rdg_gate *gate, struct rdg_ticket *ticket, u32 cost)
 	return true;
 }
 
-RDG_EXPORT_FOR_KUNIT(rdg_gate_admit);
-
 static void rdg_gate_forget(struct rdg_gate *gate, struct rdg_ticket *ticket)
 {
 	if (!ticket->need)
@@ -129,8 +122,6 @@ void rdg_gate_wait(struct rdg_gate *gate, struct rdg_ticket *ticket, u32 cost)
 	rdg_gate_serve(gate);
 }
 
-RDG_EXPORT_FOR_KUNIT(rdg_gate_wait);
-
 /* Gives back any credit and place in the line. */
 void rdg_gate_leave(struct rdg_gate *gate, struct rdg_ticket *ticket)
 {
@@ -138,15 +129,11 @@ void rdg_gate_leave(struct rdg_gate *gate, struct rdg_ticket *ticket)
 	rdg_gate_serve(gate);
 }
 
-RDG_EXPORT_FOR_KUNIT(rdg_gate_leave);
-
 void rdg_gate_release(struct rdg_gate *gate, u32 cost)
 {
 	gate->used -= cost;
 	rdg_gate_serve(gate);
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_gate_release);
 
 /* Lets the waiters go. Afterwards nobody may be admitted, or begin to wait. */
 void rdg_gate_close(struct rdg_gate *gate)
@@ -154,5 +141,3 @@ void rdg_gate_close(struct rdg_gate *gate)
 	gate->closed = true;
 	rdg_gate_serve(gate);
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_gate_close);

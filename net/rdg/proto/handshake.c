@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "export.h"
 #include "handshake.h"
 
 /*
@@ -29,8 +28,6 @@ enum rdg_reject rdg_handshake_check(const struct rdg_hello *ours,
 	return RDG_REJECT_NONE;
 }
 
-RDG_EXPORT_FOR_KUNIT(rdg_handshake_check);
-
 /* Turns our limits into the terms of the link, for a request that passed. */
 void rdg_handshake_settle(struct rdg_hello *ours, const struct rdg_hello *request)
 {
@@ -44,8 +41,6 @@ void rdg_handshake_settle(struct rdg_hello *ours, const struct rdg_hello *reques
 	if (ours->mtu && ours->frame_size >= ours->mtu + RDG_FRAME_MIN)
 		ours->frame_size -= ours->frame_size % ours->mtu;
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_handshake_settle);
 
 /* The dialler's verdict on the terms, given what it offered. */
 enum rdg_reject rdg_handshake_check_reply(const struct rdg_hello *ours,
@@ -61,8 +56,6 @@ enum rdg_reject rdg_handshake_check_reply(const struct rdg_hello *ours,
 	return RDG_REJECT_NONE;
 }
 
-RDG_EXPORT_FOR_KUNIT(rdg_handshake_check_reply);
-
 /* Whether the peer had given up this attempt by its last handshake. */
 bool rdg_session_is_stale(const struct rdg_session *session,
 			  const struct rdg_hello *request)
@@ -70,8 +63,6 @@ bool rdg_session_is_stale(const struct rdg_session *session,
 	return request->instance == session->peer_instance &&
 	       session->peer_attempt - request->attempt < RDG_STALE_ATTEMPTS;
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_session_is_stale);
 
 static enum rdg_continuity rdg_session_enter(struct rdg_session *session,
 					     const struct rdg_hello *peer, u64 id)
@@ -100,12 +91,8 @@ enum rdg_continuity rdg_session_accept(struct rdg_session *session,
 	return rdg_session_enter(session, request, same ? session->id : fresh_id);
 }
 
-RDG_EXPORT_FOR_KUNIT(rdg_session_accept);
-
 enum rdg_continuity rdg_session_join(struct rdg_session *session,
 				     const struct rdg_hello *reply)
 {
 	return rdg_session_enter(session, reply, reply->session);
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_session_join);

@@ -2,7 +2,6 @@
 /* The state for one local port, which exists only while it matters. */
 #include <linux/slab.h>
 
-#include "export.h"
 #include "rx.h"
 #include "search.h"
 
@@ -23,8 +22,6 @@ struct rdg_inlet *rdg_inlet_find(const struct rdg_rx *rx, u16 port)
 
 	return node ? rb_entry(node, struct rdg_inlet, node) : NULL;
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_inlet_find);
 
 /* The caller must go on to rdg_inlet_update(). */
 struct rdg_inlet *rdg_inlet_create(struct rdg_rx *rx, u16 port)

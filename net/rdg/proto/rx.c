@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Delivering each datagram once, or refusing it. */
-#include "export.h"
 #include "rx.h"
 
 void rdg_rx_init(struct rdg_rx *rx, struct rdg_host *host)
@@ -257,8 +256,6 @@ void rdg_rx_collect(struct rdg_rx *rx, struct rdg_inlet *inlet)
 	rdg_inlet_update(rx, inlet);
 }
 
-RDG_EXPORT_FOR_KUNIT(rdg_rx_collect);
-
 /*
  * Whether the peer has sat on part of a socket's buffer since the last call.
  *
@@ -281,8 +278,6 @@ bool rdg_rx_is_hoarding(struct rdg_rx *rx)
 	conduct->lapped = false;
 	return stuck && could_have && !rx->halted;
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_rx_is_hoarding);
 
 /* The link has gone. */
 void rdg_rx_stop(struct rdg_rx *rx)

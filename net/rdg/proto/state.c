@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/minmax.h>
 
-#include "export.h"
 #include "state.h"
 
 /*
@@ -58,8 +57,6 @@ struct rdg_transition rdg_state_step(enum rdg_state state, enum rdg_event event)
 	return step;
 }
 
-RDG_EXPORT_FOR_KUNIT(rdg_state_step);
-
 /* Doubles with every second failure, and is jittered over its upper half. */
 unsigned int rdg_backoff_ms(unsigned int failures, unsigned int max_ms, u32 random)
 {
@@ -67,8 +64,6 @@ unsigned int rdg_backoff_ms(unsigned int failures, unsigned int max_ms, u32 rand
 
 	return ms - random % (ms / 2 + 1);
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_backoff_ms);
 
 /*
  * Short attempts notice a healed path soon. An occasional long one gets through
@@ -78,5 +73,3 @@ unsigned int rdg_attempt_ms(unsigned int failures, unsigned int base_ms)
 {
 	return failures >= 8 && failures % 4 == 0 ? 4 * base_ms : base_ms;
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_attempt_ms);

@@ -3,7 +3,6 @@
 #include <linux/errno.h>
 #include <linux/slab.h>
 
-#include "export.h"
 #include "tx.h"
 
 void rdg_tx_init(struct rdg_tx *tx, struct rdg_host *host)
@@ -53,8 +52,6 @@ int rdg_tx_queue(struct rdg_tx *tx, struct rdg_out *out)
 	return 0;
 }
 
-RDG_EXPORT_FOR_KUNIT(rdg_tx_queue);
-
 /* Ends a datagram, in whatever state it is. No other datagram is affected. */
 void rdg_tx_resolve(struct rdg_tx *tx, struct rdg_out *out, enum rdg_verdict verdict)
 {
@@ -63,8 +60,6 @@ void rdg_tx_resolve(struct rdg_tx *tx, struct rdg_out *out, enum rdg_verdict ver
 	rdg_flow_resolve(tx, out, verdict);
 	rdg_flow_update(tx, flow);
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_tx_resolve);
 
 /* Must follow the records of its frame: it means "delivered, unless refused". */
 void rdg_tx_ack(struct rdg_tx *tx, u32 ack)
@@ -180,8 +175,6 @@ void rdg_tx_retry(struct rdg_tx *tx)
 	tx->halted = false;
 	list_splice_tail_init(&tx->delayed, &tx->retrying);
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_tx_retry);
 
 /* The link has gone. */
 void rdg_tx_stop(struct rdg_tx *tx)

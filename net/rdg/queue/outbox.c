@@ -19,8 +19,8 @@ struct rdg_outbox *rdg_outbox_create(struct sock *sk, struct rdg_user *user)
 	box->rn = rdg_net(sock_net(sk));
 	rdg_account_open(&box->account, user, RDG_SENDING);
 	INIT_LIST_HEAD(&box->spares.msgs);
-	INIT_LIST_HEAD(&box->notices);
-	INIT_LIST_HEAD(&box->overflow.node);
+	INIT_LIST_HEAD(&box->reports.queue);
+	INIT_LIST_HEAD(&box->reports.overflow.node);
 	INIT_LIST_HEAD(&box->watches);
 	return box;
 }
@@ -51,7 +51,7 @@ void rdg_outbox_close(struct rdg_outbox *box)
 	struct rdg_report report;
 
 	spin_lock_bh(&box->lock);
-	box->closing = true;
+	box->reports.closed = true;
 	spin_unlock_bh(&box->lock);
 	while (rdg_report_take(box, &about, &report))
 		cond_resched();
@@ -113,9 +113,7 @@ bool rdg_outbox_is_writable(struct rdg_outbox *box)
 	spin_lock_bh(&box->lock);
 	/* Without a default destination this is all zeros, which names no host. */
 	writable = rdg_outbox_has_room(box, rdg_dest_find(box, &box->peer), &box->peer.addr) &&
-		   box->refused_at != READ_ONCE(box->sk->sk_sndbuf);
-	if (writable)
-		box->news = RDG_RELIEF_NONE;
+		   rdg_pollout_poll(&box->pollout, box->sndbuf.pool);
 	spin_unlock_bh(&box->lock);
 	return writable;
 }
@@ -126,7 +124,7 @@ bool rdg_outbox_linger(struct rdg_outbox *box)
 	bool remain;
 
 	spin_lock_bh(&box->lock);
-	box->lingering = true;
+	box->pollout.lingering = true;
 	remain = box->count;
 	spin_unlock_bh(&box->lock);
 	return remain;
@@ -134,7 +132,7 @@ bool rdg_outbox_linger(struct rdg_outbox *box)
 
 static void rdg_outbox_announce_room(struct rdg_outbox *box)
 {
-	box->refused_at = 0;
+	box->pollout.refused_at = 0;
 	box->sk->sk_write_space(box->sk);
 }
 
@@ -142,12 +140,10 @@ static void rdg_outbox_announce_room(struct rdg_outbox *box)
 static bool rdg_outbox_admits(struct rdg_outbox *box, struct rdg_dest *dest,
 			      const struct rdg_endpoint *to)
 {
-	if (box->news == RDG_RELIEF_ONE && !rdg_endpoint_cmp(to, &box->news_of))
-		box->news = RDG_RELIEF_NONE;
+	rdg_pollout_try(&box->pollout, to);
 	if (rdg_outbox_has_room(box, dest, &to->addr))
 		return true;
-	if (!box->news)
-		box->refused_at = READ_ONCE(box->sk->sk_sndbuf);
+	rdg_pollout_refuse(&box->pollout, box->sndbuf.pool);
 	return false;
 }
 
@@ -160,7 +156,7 @@ static int rdg_dest_reserve(struct rdg_dest *dest, u32 len)
 	if (rdg_account_charge(&box->account, rdg_msg_truesize(len)))
 		return -EDQUOT;
 	rdg_sndbuf_take(&box->sndbuf, &dest->share, rdg_cost(len));
-	if (box->refused_at)
+	if (box->pollout.refused_at)
 		rdg_outbox_announce_room(box);
 	rdg_outbox_set_recent(box, dest);
 	return 0;
@@ -211,13 +207,11 @@ static u64 rdg_outbox_spare_room(const struct rdg_outbox *box)
 static void rdg_outbox_note_relief(struct rdg_outbox *box, enum rdg_relief relief,
 				   struct rdg_port_share *share)
 {
-	if (relief == RDG_RELIEF_ONE && !box->news) {
-		box->news = RDG_RELIEF_ONE;
-		box->news_of = container_of(share, struct rdg_dest, share)->to;
-	} else if (relief) {
-		box->news = RDG_RELIEF_MANY;
-	}
-	if (relief || (box->lingering && !box->count))
+	if (relief == RDG_RELIEF_ONE)
+		rdg_pollout_relieve(&box->pollout, &container_of(share, struct rdg_dest, share)->to);
+	else if (relief)
+		rdg_pollout_relieve(&box->pollout, NULL);
+	if (relief || (box->pollout.lingering && !box->count))
 		rdg_outbox_announce_room(box);
 }
 

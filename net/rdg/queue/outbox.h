@@ -2,28 +2,11 @@
 #ifndef _RDG_OUTBOX_H
 #define _RDG_OUTBOX_H
 
-#include "addr.h"
-#include "msg.h"
+#include "pollout.h"
 #include "quota.h"
-#include "share.h"
+#include "report.h"
 
 struct rdg_conn;
-
-/**
- * struct rdg_notice - an entry of the error queue
- * @node: in &rdg_outbox.notices
- * @dest: set while further datagrams can merge into it
- * @next_index: the one that would
- * @about: the destination or peer
- * @report: what the user gets
- */
-struct rdg_notice {
-	struct list_head node;
-	struct rdg_dest *dest;
-	u32 next_index;
-	struct rdg_endpoint about;
-	struct rdg_report report;
-};
 
 /**
  * struct rdg_peer - a host that a socket sends to
@@ -85,28 +68,19 @@ struct rdg_dest {
  * @rn: where to count
  * @account: pays for datagrams, destinations and notices
  * @sndbuf: who holds how much of the buffer
+ * @pollout: whether it is writable
+ * @reports: its error queue
  * @spares: for a busy socket, which then allocates and clears no pages
  * @peers: by address
  * @dests: by address and port
  * @recent: the destination of the latest send
+ * @watches: the peers that it wants events about
  * @count: unresolved datagrams
  * @bytes: their payload
  * @next_number: for the next datagram
- * @failures: datagrams that failed
- * @notices: the error queue
- * @nr_notices: its length
- * @overflow: stands in the queue for whatever did not fit
- * @watches: the peers that it wants events about
  * @peer: the default destination, if @connected
- * @refused_at: sk_sndbuf when a send was refused, while that keeps POLLOUT clear
- * @news: an &enum rdg_relief that no poll has seen and no send has tried. While
- *	there is any, refusing some other destination must not clear POLLOUT.
- * @news_of: the destination, for %RDG_RELIEF_ONE
  * @deadline_ms: %RDG_DEADLINE
  * @connected: @peer is set
- * @lingering: close() is waiting for the last datagram
- * @closing: nobody is left to read reports
- * @report_errors: %RDG_RECVERR
  * @confirm: %RDG_CONFIRM
  * @peer_events: %RDG_PEER_EVENTS
  */
@@ -116,27 +90,19 @@ struct rdg_outbox {
 	struct rdg_net *rn;
 	struct rdg_account account;
 	struct rdg_sndbuf sndbuf;
+	struct rdg_pollout pollout;
+	struct rdg_reports reports;
 	struct rdg_spares spares;
 	struct rb_root peers;
 	struct rb_root dests;
 	struct rdg_dest *recent;
+	struct list_head watches;
 	u64 count;
 	u64 bytes;
 	u64 next_number;
-	u64 failures;
-	struct list_head notices;
-	u32 nr_notices;
-	struct rdg_notice overflow;
-	struct list_head watches;
 	struct rdg_endpoint peer;
-	u32 refused_at;
-	u8 news;
-	struct rdg_endpoint news_of;
 	u32 deadline_ms;
 	bool connected;
-	bool lingering;
-	bool closing;
-	bool report_errors;
 	bool confirm;
 	bool peer_events;
 };
@@ -171,12 +137,5 @@ struct rdg_msg *rdg_outbox_take_spare(struct rdg_outbox *box, u32 len);
 void rdg_dest_unreserve(struct rdg_dest *dest, u32 len);
 void rdg_dest_accept(struct rdg_dest *dest, struct rdg_msg *msg);
 void rdg_dest_resolve(struct rdg_msg *msg, enum rdg_verdict verdict);
-
-/* report.c */
-void rdg_report_outcome(struct rdg_msg *msg, enum rdg_verdict verdict);
-void rdg_report_peer(struct rdg_outbox *box, const struct in6_addr *peer,
-		     enum rdg_report_kind kind);
-bool rdg_report_take(struct rdg_outbox *box, struct rdg_endpoint *about,
-		     struct rdg_report *report);
 
 #endif /* _RDG_OUTBOX_H */

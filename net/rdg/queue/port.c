@@ -3,6 +3,7 @@
 #include <linux/rhashtable.h>
 #include <net/sock.h>
 
+#include "params.h"
 #include "port.h"
 #include "proto/rx.h"
 
@@ -243,6 +244,12 @@ void rdg_port_leave(struct rdg_port *port, struct rdg_ticket *ticket)
 	spin_unlock(&port->lock);
 }
 
+/* The datagram after @dgram in the queue, or NULL. */
+static struct rdg_dgram *rdg_port_after(const struct rdg_port *port, struct rdg_dgram *dgram)
+{
+	return list_is_last(&dgram->node, &port->queue) ? NULL : list_next_entry(dgram, node);
+}
+
 /**
  * rdg_port_take() - get the first datagram, to copy it with no lock held
  * @port: the port
@@ -295,6 +302,33 @@ void rdg_port_consume(struct rdg_port *port, struct rdg_dgram *dgram)
 	rdg_port_release(port, dgram->len, rdg_dgram_truesize(dgram));
 	spin_unlock_bh(&port->lock);
 	rdg_dgram_free(dgram);
+}
+
+/**
+ * rdg_port_list() - call a function for each unread datagram
+ * @port: the port
+ * @fn: called with the port's lock held
+ * @arg: for @fn
+ *
+ * Context: Process context, under the namespace's lock, which keeps other listings
+ * from moving the cursor. It takes breaks, in which datagrams may be read.
+ */
+void rdg_port_list(struct rdg_port *port, rdg_port_fn fn, void *arg)
+{
+	u32 left;
+
+	spin_lock_bh(&port->lock);
+	port->bookmark = list_first_entry_or_null(&port->queue, struct rdg_dgram, node);
+	for (left = port->count; left && port->bookmark; left--) {
+		fn(port, port->bookmark, arg);
+		port->bookmark = rdg_port_after(port, port->bookmark);
+		if (!(left % RDG_STEP)) {
+			spin_unlock_bh(&port->lock);
+			cond_resched();
+			spin_lock_bh(&port->lock);
+		}
+	}
+	spin_unlock_bh(&port->lock);
 }
 
 u32 rdg_port_next_len(struct rdg_port *port)

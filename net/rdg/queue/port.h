@@ -58,6 +58,8 @@ struct rdg_port {
 	struct rcu_head rcu;
 };
 
+typedef void (*rdg_port_fn)(const struct rdg_port *port, const struct rdg_dgram *dgram, void *arg);
+
 int rdg_ports_init(void);
 void rdg_ports_exit(void);
 
@@ -67,6 +69,7 @@ int rdg_port_bind(struct rdg_port *port, const struct rdg_port_key *key);
 struct rdg_dgram *rdg_port_take(struct rdg_port *port, bool peek);
 void rdg_port_put_back(struct rdg_port *port, struct rdg_dgram *dgram, struct sock *sk);
 void rdg_port_consume(struct rdg_port *port, struct rdg_dgram *dgram);
+void rdg_port_list(struct rdg_port *port, rdg_port_fn fn, void *arg);
 u32 rdg_port_next_len(struct rdg_port *port);
 void rdg_port_shutdown(struct rdg_port *port);
 void rdg_port_close(struct rdg_port *port);
@@ -86,13 +89,6 @@ void rdg_port_leave(struct rdg_port *port, struct rdg_ticket *ticket);
 static inline bool rdg_port_is_readable(const struct rdg_port *port)
 {
 	return !list_empty(&port->queue);
-}
-
-/* The datagram after @dgram in the queue, or NULL. */
-static inline struct rdg_dgram *rdg_port_after(const struct rdg_port *port,
-					       struct rdg_dgram *dgram)
-{
-	return list_is_last(&dgram->node, &port->queue) ? NULL : list_next_entry(dgram, node);
 }
 
 #endif /* _RDG_PORT_H */

@@ -15,17 +15,17 @@ static u32 rdg_notice_charge(void)
 
 static void rdg_report_queue(struct rdg_outbox *box, struct rdg_notice *notice)
 {
-	list_add_tail(&notice->node, &box->notices);
-	WRITE_ONCE(box->nr_notices, box->nr_notices + 1);
+	list_add_tail(&notice->node, &box->reports.queue);
+	WRITE_ONCE(box->reports.count, box->reports.count + 1);
 }
 
 static void rdg_report_lose(struct rdg_outbox *box, const struct rdg_report *lost)
 {
-	struct rdg_report *report = &box->overflow.report;
+	struct rdg_report *report = &box->reports.overflow.report;
 
-	if (list_empty(&box->overflow.node)) {
+	if (list_empty(&box->reports.overflow.node)) {
 		*report = (struct rdg_report){ .kind = RDG_REPORT_OVERFLOW, .first = U64_MAX };
-		rdg_report_queue(box, &box->overflow);
+		rdg_report_queue(box, &box->reports.overflow);
 	}
 	if (lost->count) {
 		report->first = min(report->first, lost->first);
@@ -41,7 +41,7 @@ static struct rdg_notice *rdg_report_add(struct rdg_outbox *box,
 {
 	struct rdg_notice *notice = NULL;
 
-	if (box->nr_notices < rdg_sysctl(max_reports) &&
+	if (box->reports.count < rdg_sysctl(max_reports) &&
 	    !rdg_account_charge(&box->account, rdg_notice_charge())) {
 		notice = kzalloc(sizeof(*notice), GFP_ATOMIC | __GFP_NOWARN);
 		if (!notice)
@@ -108,7 +108,7 @@ void rdg_report_outcome(struct rdg_msg *msg, enum rdg_verdict verdict)
 	switch (verdict) {
 	case RDG_VERDICT_DELIVERED:
 		rdg_count(box->rn, tx_delivered);
-		if (msg->confirm && !box->closing)
+		if (msg->confirm && !box->reports.closed)
 			rdg_report_datagram(msg, 0);
 		return;
 	case RDG_VERDICT_CANCELLED:
@@ -129,8 +129,8 @@ void rdg_report_outcome(struct rdg_msg *msg, enum rdg_verdict verdict)
 			rdg_count(box->rn, tx_failed_orphaned);
 		break;
 	}
-	box->failures++;
-	if (box->report_errors && !box->closing)
+	box->reports.failures++;
+	if (box->reports.errors && !box->reports.closed)
 		rdg_report_datagram(msg, error);
 }
 
@@ -153,7 +153,7 @@ bool rdg_report_take(struct rdg_outbox *box, struct rdg_endpoint *about,
 	struct rdg_notice *notice;
 
 	spin_lock_bh(&box->lock);
-	notice = list_first_entry_or_null(&box->notices, struct rdg_notice, node);
+	notice = list_first_entry_or_null(&box->reports.queue, struct rdg_notice, node);
 	if (!notice) {
 		spin_unlock_bh(&box->lock);
 		return false;
@@ -163,14 +163,14 @@ bool rdg_report_take(struct rdg_outbox *box, struct rdg_endpoint *about,
 	report->first = min(report->first, report->last);
 
 	list_del_init(&notice->node);
-	WRITE_ONCE(box->nr_notices, box->nr_notices - 1);
-	if (!box->nr_notices)
+	WRITE_ONCE(box->reports.count, box->reports.count - 1);
+	if (!box->reports.count)
 		WRITE_ONCE(box->sk->sk_err, 0);
 	if (notice->dest) {
 		notice->dest->notice = NULL;
 		rdg_dest_tidy(notice->dest);
 	}
-	if (notice != &box->overflow) {
+	if (notice != &box->reports.overflow) {
 		rdg_account_uncharge(&box->account, rdg_notice_charge());
 		kfree(notice);
 	}

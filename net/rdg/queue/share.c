@@ -14,7 +14,6 @@
  */
 #include <linux/minmax.h>
 
-#include "proto/export.h"
 #include "share.h"
 
 static bool rdg_rank_less(struct rb_node *a, const struct rb_node *b)
@@ -54,16 +53,12 @@ void rdg_host_share_init(struct rdg_host_share *host)
 	RB_CLEAR_NODE(&host->by_total.node);
 }
 
-RDG_EXPORT_FOR_KUNIT(rdg_host_share_init);
-
 /* A share that holds nothing is in no tree, so it needs no undoing. */
 void rdg_port_share_init(struct rdg_port_share *port, struct rdg_host_share *host)
 {
 	*port = (struct rdg_port_share){ .host = host };
 	RB_CLEAR_NODE(&port->rank.node);
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_port_share_init);
 
 /* What is free of the pool, for the ports of @host. */
 u64 rdg_sndbuf_free(const struct rdg_sndbuf *buf, const struct rdg_host_share *host)
@@ -120,8 +115,6 @@ bool rdg_sndbuf_has_room(struct rdg_sndbuf *buf, struct rdg_host_share *host,
 	return false;
 }
 
-RDG_EXPORT_FOR_KUNIT(rdg_sndbuf_has_room);
-
 /* Adds @cost to a port that has room. */
 void rdg_sndbuf_take(struct rdg_sndbuf *buf, struct rdg_port_share *port, u32 cost)
 {
@@ -131,8 +124,6 @@ void rdg_sndbuf_take(struct rdg_sndbuf *buf, struct rdg_port_share *port, u32 co
 	rdg_rank_clear(&port->rank, &port->host->refused);
 	rdg_sndbuf_rerank(buf, port->host);
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_sndbuf_take);
 
 /* Takes the first refused port out of the ranks if it has room, and returns it. */
 static struct rdg_port_share *rdg_sndbuf_relieve_port(struct rdg_sndbuf *buf)
@@ -209,5 +200,3 @@ enum rdg_relief rdg_sndbuf_give(struct rdg_sndbuf *buf, struct rdg_port_share *p
 		return hosts ? RDG_RELIEF_MANY : RDG_RELIEF_NONE;
 	return rdg_sndbuf_relieve_port(buf) || hosts ? RDG_RELIEF_MANY : RDG_RELIEF_ONE;
 }
-
-RDG_EXPORT_FOR_KUNIT(rdg_sndbuf_give);

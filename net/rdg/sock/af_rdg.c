@@ -82,7 +82,7 @@ static __poll_t rdg_poll(struct file *file, struct socket *sock, poll_table *wai
 	sock_poll_wait(file, sock, wait);
 	shutdown = READ_ONCE(sk->sk_shutdown);
 
-	if (READ_ONCE(rs->outbox->nr_notices) || READ_ONCE(sk->sk_err))
+	if (READ_ONCE(rs->outbox->reports.count) || READ_ONCE(sk->sk_err))
 		mask |= EPOLLERR;
 	if (rdg_port_is_readable(rs->port))
 		mask |= EPOLLIN | EPOLLRDNORM;
@@ -211,7 +211,7 @@ static int rdg_create(struct net *net, struct socket *sock, int protocol, int ke
 		return -ENOMEM;
 	}
 	/* RDS programs take any error that they do not know for fatal. */
-	rs->outbox->report_errors = !rdg_sock_is_rds(rs);
+	rs->outbox->reports.errors = !rdg_sock_is_rds(rs);
 	rdg_sock_set_owner(rs);
 	return 0;
 }

@@ -132,10 +132,10 @@ static void rdg_info_describe_queues(struct rdg_sock *rs, struct rdg_info_socket
 		info->flags |= RDG_SOCK_CONNECTED;
 	memcpy(info->peer, &box->peer.addr, sizeof(info->peer));
 	info->peer_port = box->peer.port;
-	info->reports = box->nr_notices;
+	info->reports = box->reports.count;
 	info->send_datagrams = box->count;
 	info->send_bytes = box->bytes;
-	info->failures = box->failures;
+	info->failures = box->reports.failures;
 	spin_unlock_bh(&box->lock);
 
 	spin_lock_bh(&port->lock);

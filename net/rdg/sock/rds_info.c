@@ -46,22 +46,21 @@ static int rdg_rds_add_outgoing(struct rdg_conn *conn, void *arg)
 	struct rdg_rds_dump *rd = arg;
 	bool sent = rd->table == RDS_INFO_RETRANS_MESSAGES ||
 		    rd->table == RDS6_INFO_RETRANS_MESSAGES;
-	const struct rdg_out *out;
+	struct rdg_unresolved out;
 
-	if (!rd->listed)
-		rdg_conn_list_begin(conn);
-	while (rd->listed < RDG_RDS_MAX_MESSAGES && (out = rdg_conn_list_next(conn))) {
+	while (rd->listed < RDG_RDS_MAX_MESSAGES &&
+	       rdg_conn_list_unresolved(conn, !rd->listed, &out)) {
 		struct rds6_info_message info = {
-			.seq = out->id,
-			.len = out->len,
+			.seq = out.id,
+			.len = out.len,
 			.laddr = conn->key.local,
 			.faddr = conn->key.peer,
-			.lport = htons(out->sport),
-			.fport = htons(out->port),
+			.lport = htons(out.sport),
+			.fport = htons(out.port),
 			.tos = conn->key.lane,
 		};
 
-		if (list_empty(&out->unacked) != sent)
+		if (out.sent == sent)
 			rdg_rds_add_message(rd, &info);
 		if (!(++rd->listed % RDG_STEP))
 			return -EAGAIN;
@@ -71,35 +70,23 @@ static int rdg_rds_add_outgoing(struct rdg_conn *conn, void *arg)
 }
 
 /* A datagram's id is not kept once it is delivered, so seq is 0. */
+static void rdg_rds_add_unread(const struct rdg_port *port, const struct rdg_dgram *dgram, void *rd)
+{
+	struct rds6_info_message info = {
+		.len = dgram->len,
+		.laddr = port->key.addr,
+		.faddr = dgram->from,
+		.lport = htons(port->key.number),
+		.fport = htons(dgram->sport),
+		.tos = dgram->lane,
+	};
+
+	rdg_rds_add_message(rd, &info);
+}
+
 static void rdg_rds_add_incoming(struct rdg_sock *rs, struct rdg_rds_dump *rd)
 {
-	struct rdg_port *port = rs->port;
-	struct rdg_dgram *dgram;
-	u32 left;
-
-	if (!rdg_sock_is_bound(rs))
-		return;
-	spin_lock_bh(&port->lock);
-	port->bookmark = list_first_entry_or_null(&port->queue, struct rdg_dgram, node);
-	for (left = port->count; left && (dgram = port->bookmark); left--) {
-		struct rds6_info_message info = {
-			.len = dgram->len,
-			.laddr = rs->local.addr,
-			.faddr = dgram->from,
-			.lport = htons(rs->local.port),
-			.fport = htons(dgram->sport),
-			.tos = dgram->lane,
-		};
-
-		rdg_rds_add_message(rd, &info);
-		port->bookmark = rdg_port_after(port, dgram);
-		if (!(left % RDG_STEP)) {
-			spin_unlock_bh(&port->lock);
-			cond_resched();
-			spin_lock_bh(&port->lock);
-		}
-	}
-	spin_unlock_bh(&port->lock);
+	rdg_port_list(rs->port, rdg_rds_add_unread, rd);
 }
 
 static void rdg_rds_add_socket(struct rdg_sock *rs, struct rdg_rds_dump *rd)
@@ -133,35 +120,39 @@ static void rdg_rds_add_socket(struct rdg_sock *rs, struct rdg_rds_dump *rd)
 	}
 }
 
-static u8 rdg_rds_flags(const struct rdg_conn *conn)
+static u8 rdg_rds_flags(const struct rdg_info_connection *info)
 {
-	if (conn->state == RDG_STATE_UP)
+	bool sending = info->queued_datagrams || info->unacked_datagrams;
+
+	if (info->state == RDG_STATE_UP)
 		return RDS_INFO_CONNECTION_FLAG_CONNECTED |
-		       (conn->engine.tx.count ? RDS_INFO_CONNECTION_FLAG_SENDING : 0);
-	return conn->state == RDG_STATE_IDLE ? 0 : RDS_INFO_CONNECTION_FLAG_CONNECTING;
+		       (sending ? RDS_INFO_CONNECTION_FLAG_SENDING : 0);
+	return info->state == RDG_STATE_IDLE ? 0 : RDS_INFO_CONNECTION_FLAG_CONNECTING;
 }
 
 static int rdg_rds_add_connection(struct rdg_conn *conn, void *arg)
 {
-	const char *transport = conn->history.local ? "loopback" : "infiniband";
+	struct rdg_info_connection info = {};
 	struct rdg_rds_dump *rd = arg;
 	struct rds6_info_connection wide = {
-		.next_tx_seq = conn->engine.tx.next_id,
+		.next_tx_seq = rdg_conn_next_id(conn),
 		.next_rx_seq = conn->history.received_datagrams + 1,
 		.laddr = conn->key.local,
 		.faddr = conn->key.peer,
-		.flags = rdg_rds_flags(conn),
 	};
 	struct rds_info_connection narrow = {
 		.next_tx_seq = wide.next_tx_seq,
 		.next_rx_seq = wide.next_rx_seq,
 		.laddr = conn->key.local.s6_addr32[3],
 		.faddr = conn->key.peer.s6_addr32[3],
-		.flags = wide.flags,
 		.tos = conn->key.lane,
 	};
 
-	memcpy(wide.transport, transport, strlen(transport));
+	rdg_conn_describe(conn, &info);
+	wide.flags = rdg_rds_flags(&info);
+	narrow.flags = wide.flags;
+	strscpy(wide.transport, info.flags & RDG_CONN_LOCAL ? "loopback" : "infiniband",
+		sizeof(wide.transport));
 	memcpy(narrow.transport, wide.transport, sizeof(narrow.transport));
 	if (rdg_rds_is_wide(rd))
 		rdg_dump_add(rd->dump, &wide, sizeof(wide));
@@ -175,23 +166,25 @@ static int rdg_rds_add_link(struct rdg_conn *conn, void *arg)
 {
 	const struct rdg_link_place *place = &conn->history.place;
 	const size_t tail = offsetof(struct rds_info_rdma_connection, src_gid);
+	struct rdg_info_connection ours = {};
 	struct rds_info_rdma_connection info;
 	struct rdg_rds_dump *rd = arg;
 
 	static_assert(sizeof(info) - offsetof(typeof(info), src_gid) ==
 		      sizeof(struct rds6_info_rdma_connection) - 2 * sizeof(struct in6_addr));
-	if (conn->history.local)
+	rdg_conn_describe(conn, &ours);
+	if (ours.flags & RDG_CONN_LOCAL)
 		return 0;
 
 	memset(&info, 0, sizeof(info));
 	info.src_addr = conn->key.local.s6_addr32[3];
 	info.dst_addr = conn->key.peer.s6_addr32[3];
 	info.tos = conn->key.lane;
-	if (conn->state == RDG_STATE_UP) {
+	if (ours.state == RDG_STATE_UP) {
 		memcpy(info.src_gid, place->local_gid, sizeof(info.src_gid));
 		memcpy(info.dst_gid, place->peer_gid, sizeof(info.dst_gid));
 		info.max_send_wr = place->send_depth;
-		info.max_recv_wr = conn->terms.depth;
+		info.max_recv_wr = ours.ring_depth;
 		info.max_send_sge = place->send_sges;
 		info.sl = place->service_level;
 	}

@@ -59,7 +59,7 @@ static void rdg_option_set_outbox(struct rdg_outbox *box, int name, int number)
 {
 	spin_lock_bh(&box->lock);
 	if (name == RDG_RECVERR)
-		box->report_errors = number;
+		box->reports.errors = number;
 	else if (name == RDG_DEADLINE)
 		WRITE_ONCE(box->deadline_ms, number);
 	else if (name == RDG_CONFIRM)
@@ -113,7 +113,7 @@ int rdg_getsockopt(struct socket *sock, int level, int name, char __user *value,
 
 	switch (name) {
 	case RDG_RECVERR:
-		number = READ_ONCE(box->report_errors);
+		number = READ_ONCE(box->reports.errors);
 		break;
 	case RDG_DEADLINE:
 		number = READ_ONCE(box->deadline_ms);

@@ -126,7 +126,7 @@ static void audit_rx(struct rdg_fake_world *world, const struct rdg_rx *rx)
 
 void rdg_fake_audit(struct rdg_fake_end *end)
 {
-	const struct rdg_credits *credits = &end->engine.credits;
+	const struct rdg_credits *credits = &end->channel.credits;
 	struct rdg_fake_world *world = end->world;
 
 	audit_tx(world, &end->engine.tx);

@@ -25,7 +25,7 @@ static void cut_after_every_frame(struct kunit *test)
 		rdg_pair_queue(pair, 2, 10);
 		for (i = 0; i < cut; i++)
 			rdg_pair_send(pair);
-		KUNIT_EXPECT_EQ(test, rdg_engine_due(&pair->a.engine, false), cut < 4);
+		KUNIT_EXPECT_EQ(test, rdg_fake_due(&pair->a, false), cut < 4);
 
 		rdg_pair_relink(pair, RDG_FRAME_MIN, true);
 		rdg_pair_settle(pair);
@@ -59,7 +59,7 @@ static void floor_clears_marks(struct kunit *test)
 	rdg_pair_queue(pair, 1, 10);
 	rdg_pair_settle(pair);
 	KUNIT_EXPECT_FALSE(test, RB_EMPTY_ROOT(&pair->b.engine.rx.inlets));
-	pair->a.engine.probe = true;
+	pair->a.channel.probe = true;
 	rdg_pair_send(pair);
 	KUNIT_EXPECT_TRUE(test, RB_EMPTY_ROOT(&pair->b.engine.rx.inlets));
 	KUNIT_EXPECT_TRUE(test, RB_EMPTY_ROOT(&pair->a.engine.tx.flows));

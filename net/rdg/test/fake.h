@@ -71,6 +71,7 @@ struct rdg_fake_out {
 struct rdg_fake_end {
 	struct rdg_host host;
 	struct rdg_engine engine;
+	struct rdg_channel channel;
 	struct rdg_fake_world *world;
 	struct rdg_fake_node *node;
 	void (*arrived)(struct rdg_fake_end *end,
@@ -133,6 +134,16 @@ bool rdg_fake_collect(struct rdg_fake_end *end);
 bool rdg_fake_tidy(struct rdg_fake_end *end);
 void rdg_fake_start(struct rdg_fake_end *end, const struct rdg_hello *terms, enum rdg_role role,
 		    bool resumed);
+
+static inline bool rdg_fake_due(const struct rdg_fake_end *end, bool plugged)
+{
+	return rdg_engine_due(&end->engine, &end->channel, plugged);
+}
+
+static inline void rdg_fake_stop(struct rdg_fake_end *end)
+{
+	rdg_engine_stop(&end->engine, &end->channel);
+}
 
 /* fake_frame.c */
 struct rdg_fake_frame *rdg_fake_frame_copy(struct rdg_fake_world *world,

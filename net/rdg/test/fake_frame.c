@@ -71,8 +71,8 @@ struct rdg_fake_frame *rdg_fake_output(struct rdg_fake_end *end)
 	struct rdg_fake_frame *frame;
 	u32 i, at = 0;
 
-	rdg_engine_output(&end->engine, &out);
-	RDG_FAKE_CHECK(world, out.len <= end->engine.frame_size);
+	rdg_engine_output(&end->engine, &end->channel, &out);
+	RDG_FAKE_CHECK(world, out.len <= end->channel.frame_size);
 	RDG_FAKE_CHECK(world, out.nr_pieces <= out.max_pieces);
 
 	frame = frame_alloc(world, out.len);
@@ -99,7 +99,7 @@ enum rdg_violation rdg_fake_input(struct rdg_fake_end *end, struct rdg_fake_fram
 	enum rdg_violation violation;
 
 	end->engine.rx.latches += bias;
-	violation = rdg_engine_input(&end->engine, &frame->in);
+	violation = rdg_engine_input(&end->engine, &end->channel, &frame->in);
 	end->engine.rx.latches -= bias;
 	rdg_fake_frame_free(end->world, frame);
 	return violation;

@@ -208,7 +208,7 @@ void rdg_fake_end_destroy(struct rdg_fake_end *end)
 {
 	struct rdg_engine *engine = &end->engine;
 
-	rdg_engine_stop(engine);
+	rdg_fake_stop(end);
 	rdg_fake_tidy(end);
 	rdg_engine_abandon(engine);
 	rdg_fake_tidy(end);
@@ -261,5 +261,5 @@ void rdg_fake_start(struct rdg_fake_end *end, const struct rdg_hello *terms, enu
 	if (!resumed)
 		rdg_engine_forget(&end->engine);
 	rdg_fake_tidy(end);
-	rdg_engine_start(&end->engine, terms, role);
+	rdg_engine_start(&end->engine, &end->channel, terms, role);
 }

@@ -37,9 +37,9 @@ static u64 tidy_in_short_steps(struct rdg_pair *pair)
 /* Moves a's frames to b and gives a the credits back, but never an ack. */
 static void send_unacknowledged(struct rdg_pair *pair)
 {
-	while (rdg_engine_due(&pair->a.engine, false)) {
+	while (rdg_fake_due(&pair->a, false)) {
 		rdg_fake_frame_free(&pair->world, rdg_fake_output(&pair->a));
-		pair->a.engine.credits.ours++;
+		pair->a.channel.credits.ours++;
 	}
 }
 
@@ -73,7 +73,7 @@ static void new_session_fails_a_backlog_in_steps(struct kunit *test)
 
 	queue_backlog(pair, 1, BACKLOG);
 	send_unacknowledged(pair);
-	rdg_engine_stop(&pair->a.engine);
+	rdg_fake_stop(&pair->a);
 	KUNIT_EXPECT_EQ(test, tidy_in_short_steps(pair), 0);
 	rdg_engine_forget(&pair->a.engine);
 	KUNIT_EXPECT_EQ(test, tidy_in_short_steps(pair), BACKLOG);
@@ -86,7 +86,7 @@ static void destruction_takes_steps(struct kunit *test)
 
 	while (pair->queued < BACKLOG)
 		rdg_pair_queue(pair, pair->queued % 1000, 1);
-	rdg_engine_stop(&pair->a.engine);
+	rdg_fake_stop(&pair->a);
 	rdg_fake_tidy(&pair->a);
 	rdg_engine_abandon(&pair->a.engine);
 	KUNIT_EXPECT_EQ(test, tidy_in_short_steps(pair), BACKLOG);
@@ -124,7 +124,7 @@ static void busy_port_is_tried_less_and_less(struct kunit *test)
 
 static void send_frames(struct rdg_pair *pair, u32 count)
 {
-	while (count-- && rdg_engine_due(&pair->a.engine, false)) {
+	while (count-- && rdg_fake_due(&pair->a, false)) {
 		rdg_pair_send(pair);
 		rdg_pair_answer(pair);
 	}
@@ -155,7 +155,7 @@ static void long_datagrams_take_turns_in_groups(struct kunit *test)
 	while (pair->a.engine.tx.count) {
 		KUNIT_ASSERT_LE(test, partial_datagrams(pair), RDG_MAX_INTERLEAVED);
 		KUNIT_ASSERT_FALSE(test, rdg_rx_is_hoarding(&pair->b.engine.rx));
-		KUNIT_ASSERT_TRUE(test, rdg_engine_due(&pair->a.engine, false));
+		KUNIT_ASSERT_TRUE(test, rdg_fake_due(&pair->a, false));
 		send_frames(pair, 3);
 	}
 	KUNIT_EXPECT_EQ(test, pair->arrivals, MANY_PORTS);
@@ -171,7 +171,7 @@ static void forge_part(struct rdg_pair *pair, u16 port, bool first, u16 len)
 	};
 
 	KUNIT_ASSERT_EQ(pair->test, rdg_pair_forge(&pair->b, &record, 1), RDG_VIOLATION_NONE);
-	pair->b.engine.credits.theirs++;
+	pair->b.channel.credits.theirs++;
 }
 
 #define FULL_PART (RDG_FRAME_MIN - RDG_HEADER_LEN - RDG_RECORD_LEN)
@@ -270,7 +270,7 @@ static void mark_stays_while_its_ack_may_be_lost(struct kunit *test)
 	out = rdg_pair_queue(pair, 1, 1);
 	rdg_pair_send(pair);
 	rdg_fake_frame_free(&pair->world, rdg_fake_output(&pair->b));
-	pair->a.engine.probe = true;
+	pair->a.channel.probe = true;
 	rdg_pair_send(pair);
 
 	rdg_pair_relink(pair, RDG_FRAME_MIN, true);

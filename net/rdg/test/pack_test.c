@@ -30,10 +30,10 @@ static void plugged_link_waits_for_a_full_frame(struct kunit *test)
 
 	/* With their records, 36 of these fill a frame exactly. */
 	while (pair->queued < 36) {
-		KUNIT_EXPECT_FALSE(test, rdg_engine_due(&pair->a.engine, true));
+		KUNIT_EXPECT_FALSE(test, rdg_fake_due(&pair->a, true));
 		rdg_pair_queue(pair, pair->queued % 2, 8);
 	}
-	KUNIT_EXPECT_TRUE(test, rdg_engine_due(&pair->a.engine, true));
+	KUNIT_EXPECT_TRUE(test, rdg_fake_due(&pair->a, true));
 	rdg_pair_send(pair);
 	KUNIT_EXPECT_EQ(test, pair->arrivals, 36);
 }
@@ -44,7 +44,7 @@ static void plug_holds_back_no_tail(struct kunit *test)
 
 	rdg_pair_queue(pair, 1, RDG_FRAME_MIN);
 	rdg_pair_send(pair);
-	KUNIT_EXPECT_TRUE(test, rdg_engine_due(&pair->a.engine, true));
+	KUNIT_EXPECT_TRUE(test, rdg_fake_due(&pair->a, true));
 }
 
 static void small_datagram_passes_a_large_one(struct kunit *test)
@@ -66,34 +66,34 @@ static void ack_waits_unless_it_is_urgent(struct kunit *test)
 	rdg_pair_queue(pair, 1, 10);
 	rdg_pair_send(pair);
 	KUNIT_EXPECT_TRUE(test, rdg_rx_owes_ack(&pair->b.engine.rx));
-	KUNIT_EXPECT_FALSE(test, rdg_engine_due(&pair->b.engine, false));
+	KUNIT_EXPECT_FALSE(test, rdg_fake_due(&pair->b, false));
 	rdg_pair_queue(pair, 1, 10)->out.urgent = true;
 	rdg_pair_send(pair);
-	KUNIT_EXPECT_TRUE(test, rdg_engine_due(&pair->b.engine, true));
+	KUNIT_EXPECT_TRUE(test, rdg_fake_due(&pair->b, true));
 }
 
 static void probe_is_answered_once(struct kunit *test)
 {
 	struct rdg_pair *pair = test->priv;
 
-	pair->a.engine.probe = true;
+	pair->a.channel.probe = true;
 	rdg_pair_send(pair);
-	KUNIT_EXPECT_TRUE(test, rdg_engine_due(&pair->b.engine, false));
+	KUNIT_EXPECT_TRUE(test, rdg_fake_due(&pair->b, false));
 	rdg_pair_answer(pair);
-	KUNIT_EXPECT_FALSE(test, rdg_engine_due(&pair->a.engine, false));
-	KUNIT_EXPECT_FALSE(test, rdg_engine_due(&pair->b.engine, false));
+	KUNIT_EXPECT_FALSE(test, rdg_fake_due(&pair->a, false));
+	KUNIT_EXPECT_FALSE(test, rdg_fake_due(&pair->b, false));
 }
 
 static void bye_lasts_as_long_as_the_link(struct kunit *test)
 {
 	struct rdg_pair *pair = test->priv;
 
-	pair->a.engine.bye = true;
+	pair->a.channel.bye = true;
 	rdg_pair_send(pair);
-	KUNIT_EXPECT_TRUE(test, pair->b.engine.peer_bye);
-	KUNIT_EXPECT_FALSE(test, rdg_engine_due(&pair->a.engine, false));
+	KUNIT_EXPECT_TRUE(test, pair->b.channel.peer_bye);
+	KUNIT_EXPECT_FALSE(test, rdg_fake_due(&pair->a, false));
 	rdg_pair_relink(pair, RDG_FRAME_MIN, true);
-	KUNIT_EXPECT_FALSE(test, pair->b.engine.peer_bye);
+	KUNIT_EXPECT_FALSE(test, pair->b.channel.peer_bye);
 }
 
 static struct kunit_case cases[] = {

@@ -57,8 +57,8 @@ void rdg_pair_relink(struct rdg_pair *pair, u32 frame_size, bool resumed)
 {
 	struct rdg_hello terms = { .frame_size = frame_size, .depth = RDG_PAIR_DEPTH };
 
-	rdg_engine_stop(&pair->a.engine);
-	rdg_engine_stop(&pair->b.engine);
+	rdg_fake_stop(&pair->a);
+	rdg_fake_stop(&pair->b);
 	/* That role needs no first frame to hand over credits. */
 	rdg_fake_start(&pair->a, &terms, RDG_ROLE_SELF, resumed);
 	rdg_fake_start(&pair->b, &terms, RDG_ROLE_SELF, resumed);
@@ -77,14 +77,14 @@ void rdg_pair_deliver(struct rdg_pair *pair, struct rdg_fake_end *to,
 		      struct rdg_fake_frame *frame)
 {
 	KUNIT_ASSERT_EQ(pair->test, rdg_fake_input(to, frame), RDG_VIOLATION_NONE);
-	rdg_credits_repost(&to->engine.credits, 1);
+	rdg_credits_repost(&to->channel.credits, 1);
 	rdg_fake_tidy(to);
 }
 
 /* Moves the frame that is due from a to b. */
 void rdg_pair_send(struct rdg_pair *pair)
 {
-	KUNIT_ASSERT_TRUE(pair->test, rdg_engine_due(&pair->a.engine, false));
+	KUNIT_ASSERT_TRUE(pair->test, rdg_fake_due(&pair->a, false));
 	rdg_pair_deliver(pair, &pair->b, rdg_fake_output(&pair->a));
 }
 
@@ -92,7 +92,7 @@ void rdg_pair_send(struct rdg_pair *pair)
 void rdg_pair_answer(struct rdg_pair *pair)
 {
 	rdg_fake_collect(&pair->b);
-	KUNIT_ASSERT_TRUE(pair->test, rdg_credits_allow(&pair->b.engine.credits));
+	KUNIT_ASSERT_TRUE(pair->test, rdg_credits_allow(&pair->b.channel.credits));
 	rdg_pair_deliver(pair, &pair->a, rdg_fake_output(&pair->b));
 	rdg_fake_tidy(&pair->b);
 }
@@ -100,17 +100,17 @@ void rdg_pair_answer(struct rdg_pair *pair)
 /* Each side in turn sends all it can, until neither can. Nothing is retried. */
 void rdg_pair_settle(struct rdg_pair *pair)
 {
-	struct rdg_engine *a = &pair->a.engine, *b = &pair->b.engine;
+	struct rdg_fake_end *a = &pair->a, *b = &pair->b;
 	u32 frames = 0, before;
 
 	do {
 		before = frames;
 		rdg_fake_tidy(&pair->a);
-		for (; rdg_engine_due(a, false); frames++)
+		for (; rdg_fake_due(a, false); frames++)
 			rdg_pair_send(pair);
 		rdg_fake_collect(&pair->b);
-		b->ack_now |= rdg_rx_owes_ack(&b->rx);
-		for (; rdg_engine_due(b, false); frames++)
+		b->channel.ack_now |= rdg_rx_owes_ack(&b->engine.rx);
+		for (; rdg_fake_due(b, false); frames++)
 			rdg_pair_answer(pair);
 		KUNIT_ASSERT_LT(pair->test, frames, 10000);
 	} while (frames != before);

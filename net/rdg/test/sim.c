@@ -41,15 +41,22 @@ static void sim_end_boot(struct rdg_sim_end *end)
 {
 	rdg_fake_end_init(&end->fake, &end->node->fake);
 	rdg_sim_watch(end);
-	end->session = (struct rdg_session){};
-	end->attempt = sim_below(end->sim, U32_MAX);
-	end->mtu = end->node->limits.mtu;
+	end->peering = (struct rdg_peering){
+		.last_dial = sim_below(end->sim, U32_MAX),
+		.peer_is_lower = end->peer < end,
+	};
+	INIT_LIST_HEAD(&end->peering.requests);
+	end->dial = (struct rdg_dial){};
+	end->dying = false;
 	end->lost_at = ++end->sim->world.now;
 }
 
 static void sim_end_destroy(struct rdg_sim_end *end)
 {
-	rdg_sim_link_drop(end);
+	end->dying = true;
+	while (rdg_sim_work(end))
+		;
+	RDG_SIM_CHECK(end->sim, end->dial.state == RDG_STATE_IDLE);
 	rdg_fake_end_destroy(&end->fake);
 }
 
@@ -115,7 +122,7 @@ static void sim_fault(struct rdg_sim *sim, struct rdg_sim_end *end)
 	u16 port = sim_below(sim, RDG_FAKE_PORTS);
 
 	if (rdg_fake_one_in(world, sim->odds.cut))
-		rdg_sim_link_drop(end);
+		rdg_sim_fail(end, RDG_CAUSE_COMPLETION);
 	if (rdg_fake_one_in(world, sim->odds.rebind))
 		sim_rebind(sim, &end->node->fake, port);
 	if (rdg_fake_one_in(world, sim->odds.stall))
@@ -159,8 +166,8 @@ static void sim_act(struct rdg_sim *sim, struct rdg_sim_end *end)
 		rdg_sim_link_complete(end);
 		break;
 	case 17:
-		engine->ack_now |= rdg_rx_owes_ack(&engine->rx);
-		engine->probe |= end->up && burst == 1;
+		end->fake.channel.ack_now |= rdg_rx_owes_ack(&engine->rx);
+		end->fake.channel.probe |= rdg_sim_is_up(end) && burst == 1;
 		break;
 	case 18:
 		if (rdg_tx_needs_retry(&engine->tx))
@@ -183,6 +190,8 @@ static void sim_spell(struct rdg_sim *sim)
 	/* Most steps go to a few ends, where they make for longer stories. */
 	u32 i, busiest = sim_below(sim, RDG_SIM_ENDS);
 
+	for (i = 0; i < RDG_SIM_ENDS; i++)
+		sim->ends[i].watched = sim_below(sim, 2);
 	sim->odds.cut = sim_odds(sim, 40);
 	sim->odds.rebind = sim_odds(sim, 15);
 	sim->odds.stall = sim_odds(sim, 30);

@@ -7,12 +7,14 @@
 #ifndef _RDG_TEST_SIM_H
 #define _RDG_TEST_SIM_H
 
-#include "../proto/handshake.h"
+#include "../proto/dial.h"
 #include "fake.h"
 
 #define RDG_SIM_NODES		3
 #define RDG_SIM_ENDS		5
 #define RDG_SIM_DATAGRAMS	300
+/* Handshake messages that can be on their way to one end. */
+#define RDG_SIM_MESSAGES	6
 
 /* What runs came across, besides the notes and verdicts of their world. */
 enum rdg_sim_event {
@@ -25,6 +27,9 @@ enum rdg_sim_event {
 	RDG_SIM_REPLY_LOST,
 	RDG_SIM_STALE,
 	RDG_SIM_MTU,
+	RDG_SIM_CROSSED,	/* a request lost to a dial from the lower address */
+	RDG_SIM_GAVE_WAY,	/* a dial was given up for a request */
+	RDG_SIM_SUPERSEDED,	/* a request was declined for a later one */
 	RDG_SIM_ABORT,		/* a datagram ended while it was half sent */
 	RDG_SIM_BYPASS,		/* all was resolved but for a stalled port */
 	RDG_SIM_TIDIED,
@@ -38,10 +43,17 @@ struct rdg_sim_node {
 	bool stalled[RDG_FAKE_PORTS];
 };
 
-/* A request or a reply on its way. */
-struct rdg_sim_hello {
+/* A request on its way, or the answer to one. */
+struct rdg_sim_message {
 	struct rdg_wire_hello wire;
 	u64 link;			/* 0 if there is none */
+	bool request;
+};
+
+/* One end's view of a link. */
+struct rdg_sim_link {
+	struct rdg_link_status status;
+	u64 id;				/* the time of its dial */
 };
 
 struct rdg_sim_end {
@@ -51,22 +63,22 @@ struct rdg_sim_end {
 	struct rdg_sim_end *peer;
 	u32 arrived[RDG_FAKE_PORTS];	/* 1 + the last serial number */
 
-	struct rdg_session session;
-	struct rdg_hello offer;
-	struct rdg_sim_hello request;	/* ours */
-	struct rdg_sim_hello reply;	/* to it */
+	struct rdg_peering peering;
+	struct rdg_dial dial;
+	struct rdg_sim_link *attempt;
+	struct rdg_sim_message messages[RDG_SIM_MESSAGES];	/* on their way here */
 	u64 started_session;		/* that of the engine's datagrams */
 	u64 lost_at;			/* when it last lost its state */
-	u32 attempt;
-	u16 mtu;
+	bool watched;
+	bool backoff_over;
+	bool dying;
 
-	u64 link;			/* the time of its dial; 0 if none */
+	u64 link;			/* the id of @attempt once the engine is on it, or 0 */
 	struct list_head inbox;
 	u32 posted;
 	u32 held;			/* receives that wait to be posted */
 	u32 post_odds;			/* of posting them before it must */
 	u32 plugs;
-	bool up;
 };
 
 /* Its serial number, which travels as its source port, is its index. */
@@ -103,6 +115,11 @@ struct rdg_sim_totals {
 
 #define RDG_SIM_CHECK(sim, condition) RDG_FAKE_CHECK(&(sim)->world, condition)
 
+static inline bool rdg_sim_is_up(const struct rdg_sim_end *end)
+{
+	return end->dial.state == RDG_STATE_UP && !end->attempt->status.fault.cause;
+}
+
 /* sim.c */
 const char *rdg_sim_run(struct rdg_sim *sim, u64 seed, struct rdg_sim_totals *totals);
 const char *rdg_sim_missed(const struct rdg_sim_totals *totals);
@@ -121,6 +138,12 @@ bool rdg_sim_link_receive(struct rdg_sim_end *end);
 bool rdg_sim_link_complete(struct rdg_sim_end *end);
 
 /* sim_dial.c */
+bool rdg_sim_work(struct rdg_sim_end *end);
+void rdg_sim_fail(struct rdg_sim_end *end, enum rdg_cause cause);
+bool rdg_sim_is_sound(const struct rdg_sim_end *end);
+
+/* sim_cm.c */
+void rdg_sim_post(struct rdg_sim_end *to, u64 link, const struct rdg_hello *hello, bool request);
 void rdg_sim_dial(struct rdg_sim_end *end);
 void rdg_sim_connect(struct rdg_sim_end *end);
 

@@ -1,139 +1,168 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The simulation's handshakes, whose messages may cross, come late or be lost. */
+/* The simulation's worker: like the module's, it does what rdg_dial_decide() says. */
 #include "sim.h"
 
-static struct rdg_hello dial_limits(const struct rdg_sim_end *end)
+static struct rdg_sim_link *to_sim_link(struct rdg_link_status *status)
 {
-	struct rdg_hello hello = end->node->limits;
-
-	hello.attempt = end->attempt;
-	hello.session = end->session.id;
-	return hello;
+	return container_of(status, struct rdg_sim_link, status);
 }
 
-static void dial_request(struct rdg_sim_end *end)
+/* Ends the link or the handshake, unless it has failed already. */
+void rdg_sim_fail(struct rdg_sim_end *end, enum rdg_cause cause)
 {
-	struct rdg_sim *sim = end->sim;
-
-	end->link = ++sim->world.now;
-	end->attempt++;
-	end->offer = dial_limits(end);
-	end->offer.mtu = end->mtu;
-
-	/* Otherwise it is lost, and an older one is still on its way. */
-	if (sim->calm || !end->request.link || rdg_fake_one_in(&sim->world, 2)) {
-		rdg_hello_encode(&end->request.wire, &end->offer);
-		end->request.link = end->link;
-	}
+	if (end->attempt && !end->attempt->status.fault.cause)
+		end->attempt->status.fault.cause = cause;
 }
 
-/* Delivers the request of @dialler. */
-static void dial_accept(struct rdg_sim_end *dialler)
+bool rdg_sim_is_sound(const struct rdg_sim_end *end)
 {
-	struct rdg_sim_end *end = dialler->peer;
-	struct rdg_hello request, terms = dial_limits(end);
-	u64 link = dialler->request.link;
-	enum rdg_continuity continuity;
-	struct rdg_sim *sim = end->sim;
-	enum rdg_reject reject;
-
-	dialler->request.link = 0;
-	if (!RDG_SIM_CHECK(sim, rdg_hello_decode(&request, &dialler->request.wire,
-						 sizeof(dialler->request.wire))))
-		return;
-
-	reject = rdg_handshake_check(&terms, &request);
-	if (reject) {
-		RDG_SIM_CHECK(sim, reject == RDG_REJECT_MTU);
-		sim->events[RDG_SIM_MTU]++;
-		dialler->mtu = terms.mtu;
-		return;
-	}
-	if (rdg_session_is_stale(&end->session, &request)) {
-		RDG_SIM_CHECK(sim, link != dialler->link);
-		sim->events[RDG_SIM_STALE]++;
-		return;
-	}
-	/* Nothing tells a request of an earlier life from the loss of this one. */
-	if (link < dialler->lost_at)
-		dialler->lost_at = ++sim->world.now;
-	else if (end->up && end->link == dialler->link)
-		RDG_SIM_CHECK(sim, !"a late request replaced a sound link");
-
-	rdg_sim_link_drop(end);
-	rdg_handshake_settle(&terms, &request);
-	continuity = rdg_session_accept(&end->session, &request, ++sim->world.now);
-	terms.session = end->session.id;
-	end->link = link;
-	rdg_sim_link_start(end, &terms, RDG_ROLE_ACCEPTOR, continuity);
-
-	rdg_hello_encode(&dialler->reply.wire, &terms);
-	dialler->reply.link = link;
+	return rdg_sim_is_up(end) && rdg_sim_is_up(end->peer) && end->link == end->peer->link;
 }
 
-static void dial_join(struct rdg_sim_end *end)
-{
-	struct rdg_sim *sim = end->sim;
-	u64 link = end->reply.link;
-	struct rdg_hello reply;
-
-	end->reply.link = 0;
-	if (link != end->link || (!sim->calm && rdg_fake_one_in(&sim->world, 6))) {
-		sim->events[RDG_SIM_REPLY_LOST]++;
-		return;
-	}
-	if (!RDG_SIM_CHECK(sim, rdg_hello_decode(&reply, &end->reply.wire,
-						 sizeof(end->reply.wire))))
-		return;
-	RDG_SIM_CHECK(sim, !rdg_handshake_check_reply(&end->offer, &reply));
-	rdg_sim_link_start(end, &reply, RDG_ROLE_DIALLER,
-			   rdg_session_join(&end->session, &reply));
-}
-
-static void dial_self(struct rdg_sim_end *end)
-{
-	end->link = ++end->sim->world.now;
-	rdg_sim_link_start(end, &end->node->limits, RDG_ROLE_SELF, RDG_SESSION_RESUMED);
-}
-
-static bool dial_is_sound(const struct rdg_sim_end *end)
-{
-	return end->up && end->peer->up && end->link == end->peer->link;
-}
-
-/* Takes one step towards a link, or notices that the last has broken. */
-void rdg_sim_dial(struct rdg_sim_end *end)
+static void act_dial(struct rdg_sim_end *end)
 {
 	struct rdg_fake_world *world = &end->sim->world;
 
-	if (end->reply.link)
-		dial_join(end);
-	else if (end->request.link && rdg_fake_one_in(world, 2))
-		dial_accept(end);
-	else if (!end->link && end->peer == end)
-		dial_self(end);
-	else if (!end->link)
-		dial_request(end);
-	else if (!dial_is_sound(end) && rdg_fake_one_in(world, 6))
-		rdg_sim_link_drop(end);
+	end->attempt = rdg_fake_alloc(world, sizeof(*end->attempt));
+	end->attempt->id = ++world->now;
+	end->attempt->status.role = end->peer == end ? RDG_ROLE_SELF : RDG_ROLE_DIALLER;
 }
 
-/* Makes a link at once. A sound one stays, so that a deadlock on it shows. */
-void rdg_sim_connect(struct rdg_sim_end *end)
+static void act_connect(struct rdg_sim_end *end)
 {
-	int attempts;
+	struct rdg_sim_link *link = end->attempt;
 
-	/* The first may be rejected for its MTU. */
-	for (attempts = 0; attempts < 2 && !dial_is_sound(end); attempts++) {
-		rdg_sim_link_drop(end);
-		if (end->peer == end) {
-			dial_self(end);
-			break;
-		}
-		dial_request(end);
-		dial_accept(end);
-		if (end->reply.link)
-			dial_join(end);
+	rdg_dial_offer(&end->peering, &end->dial, &end->node->limits);
+	if (end->peer != end) {
+		rdg_sim_post(end->peer, link->id, &end->dial.terms, true);
+		return;
 	}
-	RDG_SIM_CHECK(end->sim, dial_is_sound(end));
+	link->status.peer = end->dial.terms;
+	link->status.established = true;
+}
+
+static void act_accept(struct rdg_sim_end *end)
+{
+	struct rdg_sim_link *link = to_sim_link(rdg_dial_take_request(&end->peering));
+	struct rdg_fake_world *world = &end->sim->world;
+	enum rdg_continuity continuity;
+
+	/* A request from the peer's earlier life cannot be told from another restart. */
+	if (link->id < end->peer->lost_at)
+		end->peer->lost_at = ++world->now;
+
+	end->attempt = link;
+	continuity = rdg_dial_answer(&end->peering, &end->dial, &end->node->limits,
+				     &link->status.peer, ++world->now);
+	rdg_sim_link_start(end, &end->dial.terms, RDG_ROLE_ACCEPTOR, continuity);
+	rdg_sim_post(end->peer, link->id, &end->dial.terms, false);
+}
+
+static void act_decline(struct rdg_sim_end *end, enum rdg_reject reject)
+{
+	struct rdg_sim_link *link = to_sim_link(rdg_dial_take_request(&end->peering));
+	const struct rdg_sim_link *theirs = end->peer->attempt;
+	struct rdg_hello refusal = { .reject = reject };
+	struct rdg_sim *sim = end->sim;
+
+	if (reject == RDG_REJECT_CROSSED) {
+		RDG_SIM_CHECK(sim, end < end->peer);
+		sim->events[RDG_SIM_CROSSED]++;
+	} else if (!list_empty(&end->peering.requests)) {
+		sim->events[RDG_SIM_SUPERSEDED]++;
+	} else if (!end->dying) {
+		RDG_SIM_CHECK(sim, !theirs || theirs->id != link->id);
+		sim->events[RDG_SIM_STALE]++;
+	}
+	rdg_sim_post(end->peer, link->id, &refusal, false);
+	rdg_fake_free(&sim->world, link);
+}
+
+static void act_start(struct rdg_sim_end *end)
+{
+	const struct rdg_link_status *status = &end->attempt->status;
+	enum rdg_continuity continuity;
+
+	if (status->role == RDG_ROLE_ACCEPTOR)
+		return;
+	continuity = rdg_dial_join(&end->peering, &end->dial, status, ++end->sim->world.now);
+	rdg_sim_link_start(end, &end->dial.terms, status->role, continuity);
+}
+
+static void act_drain(struct rdg_sim_end *end, const struct rdg_decision *decision, bool was_up)
+{
+	struct rdg_link_status *status = &end->attempt->status;
+	struct rdg_sim *sim = end->sim;
+
+	if (!status->fault.cause)
+		status->fault = decision->fault;
+	/* Two honest hosts never have reason to refuse each other's terms. */
+	RDG_SIM_CHECK(sim, status->fault.cause != RDG_CAUSE_REJECTED_HERE);
+	sim->events[RDG_SIM_GAVE_WAY] += status->fault.cause == RDG_CAUSE_REPLACED && !was_up &&
+					 status->role == RDG_ROLE_DIALLER;
+
+	rdg_sim_link_drop(end);
+	if (was_up)
+		rdg_dial_end_link(&end->dial, status->fault.cause,
+				  rdg_fake_below(&sim->world, 1000));
+	else
+		rdg_dial_end_attempt(&end->dial, status);
+	rdg_fake_free(&sim->world, end->attempt);
+	end->attempt = NULL;
+}
+
+/* Only a request from the peer's earlier life may replace a link that works at both ends. */
+static void check_replacement(struct rdg_sim_end *end, enum rdg_event event)
+{
+	struct rdg_link_status *request;
+
+	if ((event != RDG_EVENT_REQUEST && event != RDG_EVENT_RIVAL) || !rdg_sim_is_sound(end))
+		return;
+	request = list_first_entry(&end->peering.requests, struct rdg_link_status, node);
+	RDG_SIM_CHECK(end->sim, to_sim_link(request)->id < end->peer->lost_at);
+}
+
+/* Carries out one decision. Returns false if there is none to make. */
+bool rdg_sim_work(struct rdg_sim_end *end)
+{
+	bool wanted = end->fake.engine.tx.count || end->watched || end->sim->calm;
+	bool was_up = end->dial.state == RDG_STATE_UP;
+	struct rdg_dial_facts facts = {
+		.link = end->attempt ? &end->attempt->status : NULL,
+		.wanted = wanted && !end->dying,
+		.dying = end->dying,
+		.backoff_over = end->backoff_over,
+	};
+	struct rdg_decision decision;
+
+	if (!rdg_dial_decide(&end->peering, &end->dial, &facts, &decision))
+		return false;
+	check_replacement(end, decision.event);
+	end->dial.state = decision.step.next;
+
+	switch (decision.step.action) {
+	case RDG_ACTION_DIAL:
+		act_dial(end);
+		break;
+	case RDG_ACTION_CONNECT:
+		act_connect(end);
+		break;
+	case RDG_ACTION_ACCEPT:
+		act_accept(end);
+		break;
+	case RDG_ACTION_DECLINE:
+		act_decline(end, decision.reject);
+		break;
+	case RDG_ACTION_START:
+		act_start(end);
+		break;
+	case RDG_ACTION_DRAIN:
+		act_drain(end, &decision, was_up);
+		break;
+	case RDG_ACTION_WAIT:
+		end->backoff_over = false;
+		break;
+	}
+	/* An event that changes nothing would come again, and the worker would spin. */
+	return RDG_SIM_CHECK(end->sim, decision.step.action != RDG_ACTION_IGNORE);
 }

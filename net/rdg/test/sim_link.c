@@ -13,11 +13,11 @@ void rdg_sim_link_start(struct rdg_sim_end *end, const struct rdg_hello *terms,
 	sim->events[RDG_SIM_RESUMED] += continuity == RDG_SESSION_RESUMED;
 	sim->events[RDG_SIM_RESTARTED] += continuity == RDG_SESSION_RESTARTED;
 	rdg_fake_start(&end->fake, terms, role, continuity == RDG_SESSION_RESUMED);
-	end->started_session = end->session.id;
+	end->link = end->attempt->id;
+	end->started_session = end->peering.session.id;
 	end->fake.max_pieces = 1 + rdg_fake_below(&sim->world, RDG_FRAME_PIECES);
 	end->posted = terms->depth;
 	end->post_odds = rdg_fake_below(&sim->world, 4);
-	end->up = true;
 }
 
 static void link_lose(struct rdg_sim *sim, struct rdg_fake_frame *frame)
@@ -42,37 +42,36 @@ void rdg_sim_link_drop(struct rdg_sim_end *end)
 
 	while (!list_empty(&end->inbox))
 		link_lose_last(end);
-	while (peer->link == end->link && !list_empty(&peer->inbox) &&
+	while (end->link && peer->link == end->link && !list_empty(&peer->inbox) &&
 	       !rdg_fake_one_in(&end->sim->world, 3))
 		link_lose_last(peer);
 
-	rdg_engine_stop(&end->fake.engine);
+	rdg_fake_stop(&end->fake);
 	end->link = 0;
 	end->posted = 0;
 	end->held = 0;
 	end->plugs = 0;
-	end->up = false;
 }
 
 /* Sends a frame, if one is due. */
 bool rdg_sim_link_transmit(struct rdg_sim_end *end)
 {
-	struct rdg_engine *engine = &end->fake.engine;
 	struct rdg_sim_end *peer = end->peer;
 	struct rdg_sim *sim = end->sim;
 	struct rdg_fake_frame *frame;
 
-	if (!rdg_engine_due(engine, end->plugs)) {
-		sim->events[RDG_SIM_PLUGGED] += rdg_engine_due(engine, false);
+	if (!rdg_sim_is_up(end))
+		return false;
+	if (!rdg_fake_due(&end->fake, end->plugs)) {
+		sim->events[RDG_SIM_PLUGGED] += rdg_fake_due(&end->fake, false);
 		return false;
 	}
-	RDG_SIM_CHECK(sim, end->up);
 	frame = rdg_fake_output(&end->fake);
 	end->plugs += frame->plug;
 	sim->events[RDG_SIM_FRAME]++;
-	sim->events[RDG_SIM_LAST_CREDIT] += !engine->credits.ours;
+	sim->events[RDG_SIM_LAST_CREDIT] += !end->fake.channel.credits.ours;
 
-	if (peer->link == end->link && RDG_SIM_CHECK(sim, peer->up && peer->posted)) {
+	if (peer->link == end->link && RDG_SIM_CHECK(sim, peer->posted)) {
 		peer->posted--;
 		list_add_tail(&frame->node, &peer->inbox);
 	} else {
@@ -84,7 +83,7 @@ bool rdg_sim_link_transmit(struct rdg_sim_end *end)
 /* Holds back as many receives as credit.h allows, unless chance posts them. */
 static void link_repost(struct rdg_sim_end *end)
 {
-	struct rdg_credits *credits = &end->fake.engine.credits;
+	struct rdg_credits *credits = &end->fake.channel.credits;
 	u32 count = 2 * end->held >= credits->depth;
 
 	if (rdg_fake_one_in(&end->sim->world, end->post_odds))
@@ -108,7 +107,7 @@ bool rdg_sim_link_receive(struct rdg_sim_end *end)
 	struct rdg_fake_frame *frame;
 
 	frame = list_first_entry_or_null(&end->inbox, struct rdg_fake_frame, node);
-	if (!frame)
+	if (!frame || end->attempt->status.fault.cause)
 		return false;
 	list_del(&frame->node);
 
@@ -116,6 +115,7 @@ bool rdg_sim_link_receive(struct rdg_sim_end *end)
 	violation = rdg_fake_input(&end->fake, frame);
 	RDG_SIM_CHECK(sim, violation == RDG_VIOLATION_NONE);
 	sim->events[RDG_SIM_CONFIRMED] += link_confirmed_a_mark(&end->fake.engine.rx);
+	end->attempt->status.established = true;
 	end->held++;
 	link_repost(end);
 	return true;

@@ -36,7 +36,7 @@ static bool settle_timers(struct rdg_sim *sim)
 		struct rdg_engine *engine = &sim->ends[i].fake.engine;
 
 		if (rdg_rx_owes_ack(&engine->rx)) {
-			engine->ack_now = true;
+			sim->ends[i].fake.channel.ack_now = true;
 			fired = true;
 		}
 		if (rdg_tx_needs_retry(&engine->tx)) {
@@ -63,7 +63,7 @@ static void settle_check_end(struct rdg_sim_end *end)
 	}
 	sim->events[RDG_SIM_BYPASS] += !!engine->tx.count;
 
-	RDG_SIM_CHECK(sim, rdg_credits_allow(&engine->credits));
+	RDG_SIM_CHECK(sim, rdg_credits_allow(&end->fake.channel.credits));
 	RDG_SIM_CHECK(sim, !engine->rx.latches && !engine->rx.halted);
 	RDG_SIM_CHECK(sim, !rdg_rx_is_hoarding(&engine->rx));
 	/* The first call only forgot what had happened before. */

@@ -39,7 +39,7 @@ static bool rdg_cm_take_hello(struct rdg_link *link, const struct rdma_cm_event 
 	bool valid;
 
 	spin_lock_bh(link->lock);
-	valid = rdg_hello_decode(&link->peer, param->private_data, param->private_data_len);
+	valid = rdg_hello_decode(&link->status.peer, param->private_data, param->private_data_len);
 	spin_unlock_bh(link->lock);
 	return valid;
 }
@@ -47,9 +47,9 @@ static bool rdg_cm_take_hello(struct rdg_link *link, const struct rdma_cm_event 
 /* The status is a reason on InfiniBand and RoCE, but an errno on iWARP. */
 static void rdg_cm_rejected(struct rdg_link *link, const struct rdma_cm_event *event)
 {
-	if (link->dialled && rdg_cm_take_hello(link, event) && link->peer.reject)
-		rdg_link_fail(link, RDG_CAUSE_REJECTED_BY_PEER, link->peer.reject,
-			      rdg_hello_versions(&link->peer));
+	if (rdg_link_is_dialled(link) && rdg_cm_take_hello(link, event) && link->status.peer.reject)
+		rdg_link_fail(link, RDG_CAUSE_REJECTED_BY_PEER, link->status.peer.reject,
+			      rdg_hello_versions(&link->status.peer));
 	else if (event->status == IB_CM_REJ_INVALID_SERVICE_ID ||
 		 event->status == -ECONNREFUSED)
 		rdg_link_fail(link, RDG_CAUSE_NO_LISTENER, 0, 0);
@@ -71,13 +71,13 @@ int rdg_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 			rdg_link_fail(link, RDG_CAUSE_NO_ROUTE, -err, 0);
 		break;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		rdg_link_reach(link, &link->routed);
+		rdg_link_reach(link, &link->status.routed);
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
-		if (link->dialled && !rdg_cm_take_hello(link, event))
+		if (rdg_link_is_dialled(link) && !rdg_cm_take_hello(link, event))
 			rdg_link_fail(link, RDG_CAUSE_REJECTED_HERE, RDG_REJECT_MALFORMED, 0);
 		else
-			rdg_link_reach(link, &link->established);
+			rdg_link_reach(link, &link->status.established);
 		break;
 	case RDMA_CM_EVENT_ADDR_ERROR:
 	case RDMA_CM_EVENT_ROUTE_ERROR:
@@ -85,7 +85,7 @@ int rdg_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		break;
 	case RDMA_CM_EVENT_UNREACHABLE:
 		/* On a working link, this says that the neighbour has changed. */
-		if (READ_ONCE(link->established))
+		if (READ_ONCE(link->status.established))
 			rdg_link_fail(link, RDG_CAUSE_CM_EVENT, event->event, event->status);
 		else
 			rdg_link_fail(link, RDG_CAUSE_CONNECT_TIMEOUT, 0, 0);
@@ -110,9 +110,9 @@ int rdg_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
-static void rdg_cm_resolve(struct rdg_link *link, const struct rdg_key *key,
-			   unsigned int timeout_ms)
+static void rdg_cm_resolve(struct rdg_link *link, unsigned int timeout_ms)
 {
+	const struct rdg_key *key = link->key;
 	struct rdg_endpoint peer = { .addr = key->peer, .port = rdg_service_port };
 	struct rdg_endpoint local = { .addr = key->local };
 	int family = rdg_addr_family(&key->local);
@@ -188,7 +188,7 @@ static int rdg_cm_greet(struct rdg_rc *rc, const struct rdg_hello *hello)
 		err = rdg_qp_open(rc, hello);
 	if (err)
 		return err;
-	if (rc->link.dialled)
+	if (rdg_link_is_dialled(&rc->link))
 		return rdg_cm_dial(rc);
 
 	rdma_lock_handler(rc->id);
@@ -275,6 +275,24 @@ static void rdg_cm_destroy(struct rdg_link *link)
 	kfree(rc);
 }
 
+static struct rdg_diagnosis rdg_cm_diagnose(const struct rdg_fault *fault)
+{
+	struct rdg_diagnosis diagnosis = {};
+
+	if (fault->cause == RDG_CAUSE_COMPLETION) {
+		diagnosis.packets_lost = fault->detail == IB_WC_RETRY_EXC_ERR;
+		diagnosis.no_receive = fault->detail == IB_WC_RNR_RETRY_EXC_ERR;
+		diagnosis.words = diagnosis.packets_lost ?
+			"RETRY_EXC_ERR (status 12), packets were lost or the peer is down" :
+			ib_wc_status_msg(fault->detail);
+	} else if (fault->cause == RDG_CAUSE_QP_EVENT) {
+		diagnosis.words = ib_event_msg(fault->detail);
+	} else if (fault->cause == RDG_CAUSE_CM_EVENT) {
+		diagnosis.words = rdma_event_msg(fault->detail);
+	}
+	return diagnosis;
+}
+
 static const struct rdg_link_ops rdg_rc_ops = {
 	.resolve = rdg_cm_resolve,
 	.limit = rdg_qp_limit,
@@ -285,27 +303,28 @@ static const struct rdg_link_ops rdg_rc_ops = {
 	.start = rdg_cm_start,
 	.drain = rdg_cm_drain,
 	.destroy = rdg_cm_destroy,
+	.diagnose = rdg_cm_diagnose,
 	.resume = rdg_recv_resume,
 	.get_frame = rdg_send_get_frame,
 	.send = rdg_send_frame,
 	.flush = rdg_send_flush,
+	.needs_keepalive = true,
 };
 
-struct rdg_rc *rdg_rc_alloc(void)
+struct rdg_rc *rdg_rc_alloc(enum rdg_role role)
 {
 	struct rdg_rc *rc = kzalloc(sizeof(*rc), GFP_KERNEL);
 
-	if (rc)
+	if (rc) {
 		rc->link.ops = &rdg_rc_ops;
+		rc->link.status.role = role;
+	}
 	return rc;
 }
 
 struct rdg_link *rdg_rdma_create(void)
 {
-	struct rdg_rc *rc = rdg_rc_alloc();
+	struct rdg_rc *rc = rdg_rc_alloc(RDG_ROLE_DIALLER);
 
-	if (!rc)
-		return NULL;
-	rc->link.dialled = true;
-	return &rc->link;
+	return rc ? &rc->link : NULL;
 }

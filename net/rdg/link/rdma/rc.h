@@ -164,7 +164,7 @@ int rdg_device_attach(struct rdg_rc *rc);
 void rdg_device_detach(struct rdg_rc *rc);
 
 /* cm.c */
-struct rdg_rc *rdg_rc_alloc(void);
+struct rdg_rc *rdg_rc_alloc(enum rdg_role role);
 int rdg_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event);
 void rdg_cm_reject(struct rdma_cm_id *id, const struct rdg_hello *refusal);
 

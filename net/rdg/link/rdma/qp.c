@@ -46,7 +46,7 @@ bool rdg_qp_completed(struct rdg_rc *rc, const struct ib_wc *wc, bool send)
 	trace_rdg_completion(link->place.qp_num, send, wc->status, wc->vendor_err);
 	if (unlikely(wc->status == IB_WC_WR_FLUSH_ERR)) {
 		/* rdma_cm stops a rejected queue pair first, and says why afterwards. */
-		if (link->established)
+		if (link->status.established)
 			rdg_link_fail_locked(link, rdg_qp_flush_cause(rc), 0, 0);
 		link->flushes++;
 	} else if (unlikely(wc->status != IB_WC_SUCCESS)) {

@@ -50,11 +50,11 @@ static bool rdg_listen_offer(struct rdma_cm_id *id, const struct rdma_conn_param
 	key.lane = request.lane;
 
 	refusal->reject = RDG_REJECT_RESOURCES;
-	rc = rdg_rc_alloc();
+	rc = rdg_rc_alloc(RDG_ROLE_ACCEPTOR);
 	if (!rc)
 		return false;
 	rc->id = id;
-	rc->link.peer = request;
+	rc->link.status.peer = request;
 
 	/* The id hears nothing more until this handler has returned. */
 	id->context = rc;

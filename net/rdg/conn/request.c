@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What others ask of a connection: a peer for a new link, and the operator for a reset. */
+#include "internal.h"
+
+struct rdg_request {
+	struct rdg_link *link;
+	enum rdg_reject reject;
+};
+
+/* Holds a request for the worker, or records why it is refused. */
+static int rdg_conn_hold(struct rdg_conn *conn, void *arg)
+{
+	struct rdg_request *request = arg;
+	struct rdg_link *link = request->link;
+
+	/* If requests are waiting already, it is active, so a refusal leaves nothing to undo. */
+	if (!request->reject && rdg_conn_activate(conn, NULL, true))
+		request->reject = RDG_REJECT_LIMIT;
+	if (!request->reject && !rdg_dial_hold(&conn->peering, &link->status))
+		request->reject = RDG_REJECT_RESOURCES;
+
+	if (request->reject) {
+		struct rdg_fault fault = {
+			.cause = RDG_CAUSE_REJECTED_HERE,
+			.detail = request->reject,
+			.extra = rdg_hello_versions(&link->status.peer),
+		};
+
+		rdg_history_attempt_failed(conn, &fault);
+		return 0;
+	}
+	rdg_attempt_adopt(&conn->attempt, link);
+	rdg_conn_kick(conn);
+	return 0;
+}
+
+/* A request that is refused here leaves any working link alone. */
+bool rdg_conn_request(struct rdg_link *link, const struct rdg_key *key,
+		      struct rdg_hello *refusal)
+{
+	struct rdg_request request = { .link = link };
+	struct rdg_hello limits;
+	int err = 0;
+
+	rdg_hello_init(&limits, link, key->lane);
+	request.reject = rdg_handshake_check(&limits, &link->status.peer);
+	if (request.reject != RDG_REJECT_MTU)
+		err = rdg_conn_with_new(key, NULL, rdg_conn_hold, &request);
+	if (err && !request.reject)
+		request.reject = err == -ENOSPC ? RDG_REJECT_LIMIT : RDG_REJECT_RESOURCES;
+	if (request.reject == RDG_REJECT_LIMIT)
+		rdg_count(rdg_net(key->net), limit_hits);
+
+	refusal->reject = request.reject;
+	refusal->mtu = limits.mtu;
+	return !request.reject;
+}
+
+struct rdg_reset {
+	const struct in6_addr *peer;
+	int dropped;
+};
+
+static int rdg_conn_reset(struct rdg_conn *conn, void *arg)
+{
+	struct rdg_reset *reset = arg;
+
+	if (ipv6_addr_equal(&conn->key.peer, reset->peer)) {
+		reset->dropped = max(reset->dropped, 0);
+		if (rdg_attempt_is_up(&conn->attempt)) {
+			rdg_attempt_drop(&conn->attempt, RDG_CAUSE_RESET, 0);
+			reset->dropped++;
+		}
+	}
+	return 0;
+}
+
+/* Returns how many links to @peer it dropped, or -ENOENT. */
+int rdg_conns_reset(struct net *net, const struct in6_addr *peer)
+{
+	struct rdg_reset reset = { .peer = peer, .dropped = -ENOENT };
+
+	rdg_conns_walk(net, rdg_conn_reset, &reset);
+	return reset.dropped;
+}

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Who pays for an active connection, and which idle one would be missed least. */
+#include "internal.h"
+#include "params.h"
+
+/* How long a user stays charged for a connection that only others use. */
+#define RDG_BILLING_PERIOD HZ
+
+static atomic_t rdg_nr_incoming;
+
+/* Connections that are not active, longest idle first. No peer remembers a stranger. */
+static LIST_HEAD(rdg_idle_strangers);
+static LIST_HEAD(rdg_idle_known);
+/* Guards both. Nests inside a connection's lock. */
+static DEFINE_SPINLOCK(rdg_idle_lock);
+
+/* Puts a connection where its state says, among those that can be evicted or not. */
+void rdg_conn_file(struct rdg_conn *conn)
+{
+	const struct rdg_session *session = &conn->peering.session;
+	bool known = session->id && session->peer_instance != rdg_instance;
+
+	lockdep_assert_held(&conn->lock);
+	spin_lock(&rdg_idle_lock);
+	list_del_init(&conn->usage.node);
+	if (!conn->usage.active && !conn->dead)
+		list_add_tail(&conn->usage.node, known ? &rdg_idle_known : &rdg_idle_strangers);
+	spin_unlock(&rdg_idle_lock);
+}
+
+/*
+ * Returns the connection that would be missed least, or NULL. The caller holds the
+ * table's mutex, which keeps it from being freed but not from becoming active.
+ */
+struct rdg_conn *rdg_conns_first_idle(void)
+{
+	struct rdg_conn *conn;
+
+	spin_lock_bh(&rdg_idle_lock);
+	conn = list_first_entry_or_null(&rdg_idle_strangers, struct rdg_conn, usage.node) ?:
+	       list_first_entry_or_null(&rdg_idle_known, struct rdg_conn, usage.node);
+	spin_unlock_bh(&rdg_idle_lock);
+	return conn;
+}
+
+/* Charges it to whoever wakes it. The caller must go on to kick it. */
+int rdg_conn_activate(struct rdg_conn *conn, struct rdg_user *user, bool incoming)
+{
+	lockdep_assert_held(&conn->lock);
+	if (conn->usage.active)
+		return 0;
+
+	if (!incoming) {
+		if (!rdg_user_add_connection(user, false))
+			return -EDQUOT;
+	} else if (atomic_inc_return(&rdg_nr_incoming) > rdg_sysctl(max_incoming)) {
+		atomic_dec(&rdg_nr_incoming);
+		return -ENOSPC;
+	}
+	conn->usage.user = user;
+	conn->usage.incoming = incoming;
+	conn->usage.active = true;
+	conn->watchers.down_since = jiffies;
+	conn->usage.billed_at = jiffies;
+	conn->watchers.unreachable = false;
+	rdg_conn_file(conn);
+	return 0;
+}
+
+/* @user has a use for an active connection, and pays for it if its payer has none. */
+void rdg_conn_bill(struct rdg_conn *conn, struct rdg_user *user)
+{
+	lockdep_assert_held(&conn->lock);
+	if (unlikely(user != conn->usage.user)) {
+		if (conn->usage.incoming || time_before(jiffies, conn->usage.billed_at + RDG_BILLING_PERIOD))
+			return;
+		rdg_user_add_connection(user, true);
+		rdg_user_remove_connection(conn->usage.user);
+		conn->usage.user = user;
+	}
+	conn->usage.billed_at = jiffies;
+}
+
+void rdg_conn_deactivate(struct rdg_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+	if (!conn->usage.active)
+		return;
+
+	if (conn->usage.incoming)
+		atomic_dec(&rdg_nr_incoming);
+	rdg_user_remove_connection(conn->usage.user);
+	conn->usage.user = NULL;
+	conn->usage.active = false;
+	rdg_conn_file(conn);
+}

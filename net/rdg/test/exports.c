@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the KUnit module calls. This is linked into rdg.ko, in builds with tests only. */
+#include <linux/export.h>
+
+#include "../proto/dial.h"
+#include "../proto/engine.h"
+#include "../queue/share.h"
+
+EXPORT_SYMBOL_GPL(rdg_attempt_ms);
+EXPORT_SYMBOL_GPL(rdg_backoff_ms);
+EXPORT_SYMBOL_GPL(rdg_dial_answer);
+EXPORT_SYMBOL_GPL(rdg_dial_decide);
+EXPORT_SYMBOL_GPL(rdg_dial_end_attempt);
+EXPORT_SYMBOL_GPL(rdg_dial_end_link);
+EXPORT_SYMBOL_GPL(rdg_dial_hold);
+EXPORT_SYMBOL_GPL(rdg_dial_join);
+EXPORT_SYMBOL_GPL(rdg_dial_offer);
+EXPORT_SYMBOL_GPL(rdg_engine_abandon);
+EXPORT_SYMBOL_GPL(rdg_engine_destroy);
+EXPORT_SYMBOL_GPL(rdg_engine_due);
+EXPORT_SYMBOL_GPL(rdg_engine_forget);
+EXPORT_SYMBOL_GPL(rdg_engine_init);
+EXPORT_SYMBOL_GPL(rdg_engine_input);
+EXPORT_SYMBOL_GPL(rdg_engine_output);
+EXPORT_SYMBOL_GPL(rdg_engine_start);
+EXPORT_SYMBOL_GPL(rdg_engine_stop);
+EXPORT_SYMBOL_GPL(rdg_engine_tidy);
+EXPORT_SYMBOL_GPL(rdg_gate_admit);
+EXPORT_SYMBOL_GPL(rdg_gate_close);
+EXPORT_SYMBOL_GPL(rdg_gate_init);
+EXPORT_SYMBOL_GPL(rdg_gate_leave);
+EXPORT_SYMBOL_GPL(rdg_gate_release);
+EXPORT_SYMBOL_GPL(rdg_gate_serve);
+EXPORT_SYMBOL_GPL(rdg_gate_wait);
+EXPORT_SYMBOL_GPL(rdg_handshake_check);
+EXPORT_SYMBOL_GPL(rdg_handshake_check_reply);
+EXPORT_SYMBOL_GPL(rdg_handshake_settle);
+EXPORT_SYMBOL_GPL(rdg_header_decode);
+EXPORT_SYMBOL_GPL(rdg_header_encode);
+EXPORT_SYMBOL_GPL(rdg_hello_decode);
+EXPORT_SYMBOL_GPL(rdg_hello_encode);
+EXPORT_SYMBOL_GPL(rdg_host_share_init);
+EXPORT_SYMBOL_GPL(rdg_inlet_find);
+EXPORT_SYMBOL_GPL(rdg_port_share_init);
+EXPORT_SYMBOL_GPL(rdg_record_decode);
+EXPORT_SYMBOL_GPL(rdg_record_encode);
+EXPORT_SYMBOL_GPL(rdg_rx_collect);
+EXPORT_SYMBOL_GPL(rdg_rx_is_hoarding);
+EXPORT_SYMBOL_GPL(rdg_session_accept);
+EXPORT_SYMBOL_GPL(rdg_session_is_stale);
+EXPORT_SYMBOL_GPL(rdg_session_join);
+EXPORT_SYMBOL_GPL(rdg_sndbuf_give);
+EXPORT_SYMBOL_GPL(rdg_sndbuf_has_room);
+EXPORT_SYMBOL_GPL(rdg_sndbuf_take);
+EXPORT_SYMBOL_GPL(rdg_state_step);
+EXPORT_SYMBOL_GPL(rdg_tx_queue);
+EXPORT_SYMBOL_GPL(rdg_tx_resolve);
+EXPORT_SYMBOL_GPL(rdg_tx_retry);
