@@ -59,7 +59,7 @@ def engine() -> None:
     # Compared values include addresses, which would make each run different.
     missed = fuzz("engine", 150_000, "-max_len=512", "-use_cmp=0")
     assert not {name for name in missed
-                if re.match("rdg_(engine|tx|rx|flow|inlet|gate)", name)}
+                if re.match("rdg_(engine|tx|rx|marks|rcvbuf)", name)}
 
 
 @test()

@@ -23,7 +23,7 @@ struct rdg_cgroup_account {
 /* What a queue wants to add. Near the limit, each kind is refused before the next. */
 enum rdg_charge {
 	RDG_CHARGE_BACKLOG,	/* a datagram behind others */
-	RDG_CHARGE_INLET,
+	RDG_CHARGE_FLOW,
 	RDG_CHARGE_FIRST,	/* its only datagram */
 };
 

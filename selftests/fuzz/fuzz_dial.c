@@ -36,7 +36,8 @@ static struct rdg_hello take_hello(struct input *input)
 
 static void check_terms(void)
 {
-	assert(dial.terms.frame_size >= RDG_FRAME_MIN && dial.terms.frame_size <= limits.frame_size);
+	assert(dial.terms.frame_size >= RDG_FRAME_MIN &&
+	       dial.terms.frame_size <= limits.frame_size);
 	assert(dial.terms.depth >= RDG_DEPTH_MIN && dial.terms.depth <= limits.depth);
 	assert(peering.session.id && peering.session.peer_instance);
 }

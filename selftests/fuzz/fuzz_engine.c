@@ -16,7 +16,7 @@
 static struct rdg_fake_world world;
 static struct rdg_fake_node node;
 static struct rdg_fake_end end;
-static struct rdg_fake_out outs[MAX_OUTS];
+static struct rdg_fake_dgram outs[MAX_OUTS];
 static u32 nr_outs;
 static u64 last_id[RDG_FAKE_PORTS];
 
@@ -31,7 +31,7 @@ static u16 take_port(struct input *input)
 static void queue(u16 port, u32 len)
 {
 	if (nr_outs < MAX_OUTS && !rdg_fake_queue(&end, &outs[nr_outs], port, 0, len))
-		outs[nr_outs++].out.urgent = len % 2;
+		outs[nr_outs++].entry.urgent = len % 2;
 }
 
 static void arrived(struct rdg_fake_end *unused, const struct rdg_fake_arrival *arrival)
@@ -43,12 +43,12 @@ static void arrived(struct rdg_fake_end *unused, const struct rdg_fake_arrival *
 		queue(arrival->sport % RDG_FAKE_PORTS, 0);
 }
 
-static void resolved(struct rdg_fake_end *unused, struct rdg_fake_out *out)
+static void resolved(struct rdg_fake_end *unused, struct rdg_fake_dgram *out)
 {
 	if (out->verdict == RDG_VERDICT_DELIVERED)
-		CHECK(out->out.exposed && out->out.sent == out->out.len);
+		CHECK(out->entry.exposed && out->entry.sent == out->entry.len);
 	if (out->verdict == RDG_VERDICT_REFUSED)
-		CHECK(!out->out.exposed);
+		CHECK(!out->entry.exposed);
 }
 
 static void relink(u8 choice)
@@ -67,7 +67,7 @@ static void relink(u8 choice)
 
 static void feed(struct rdg_fake_frame *frame)
 {
-	struct rdg_inlet *inlet;
+	struct rdg_rx_flow *flow;
 
 	if (rdg_fake_input(&end, frame))
 		relink(0);
@@ -75,8 +75,8 @@ static void feed(struct rdg_fake_frame *frame)
 		rdg_credits_repost(&end.channel.credits, 1);
 
 	/* A peer that has admitted to seeing an ack cannot rely on the mark any more. */
-	list_for_each_entry(inlet, &engine->rx.marks.obsolete, link)
-		last_id[inlet->port] = 0;
+	list_for_each_entry(flow, &engine->rx.marks.obsolete, node)
+		last_id[flow->port] = 0;
 }
 
 static void take_record(struct input *input, struct rdg_record *record, u64 floor)
@@ -140,13 +140,13 @@ static void feed_bytes(struct input *input)
 }
 
 /* Whatever came in, what goes out is well formed. */
-static void transmit(bool plugged)
+static void transmit(bool batching)
 {
 	struct rdg_fake_frame *frame;
 	struct rdg_record record;
 	u32 at;
 
-	if (!rdg_fake_due(&end, plugged))
+	if (!rdg_fake_due(&end, batching))
 		return;
 	frame = rdg_fake_output(&end);
 	for (at = RDG_HEADER_LEN; at < frame->in.len; at += RDG_RECORD_LEN + record.len)
@@ -207,7 +207,7 @@ static void step(struct input *input)
 	case 10:
 		index = take(input, 1);
 		if (index < nr_outs && !outs[index].resolved)
-			rdg_tx_resolve(&engine->tx, &outs[index].out, RDG_VERDICT_CANCELLED);
+			rdg_tx_resolve(&engine->tx, &outs[index].entry, RDG_VERDICT_CANCELLED);
 		break;
 	case 11:
 		on_socket(input);

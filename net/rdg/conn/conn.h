@@ -156,7 +156,7 @@ struct rdg_clock {
  * @rn: where to count
  * @lock: guards all below, and its links
  * @dead: it has left the table
- * @host: how @engine calls back
+ * @owner: how @engine calls back
  * @engine: its flows and marks
  * @peering: its session, and the peer's requests
  * @attempt: the link that carries it, or the attempt to make one
@@ -165,7 +165,7 @@ struct rdg_clock {
  * @deadlines: the datagrams that have one, soonest first
  * @orphans: the datagrams of closed sockets, oldest first
  * @orphan_bytes: their memory
- * @granted: inlets whose grants wait to be collected
+ * @granted: flows whose grants wait to be collected
  * @granted_lock: guards @granted, since a grant is made without @lock
  * @pongs: answers to pings that are queued
  * @ping_port: the source of the ping that is arriving
@@ -183,7 +183,7 @@ struct rdg_conn {
 	struct rdg_net *rn;
 	spinlock_t lock; /* taken with bottom halves off */
 	bool dead;
-	struct rdg_host host;
+	struct rdg_engine_owner owner;
 	struct rdg_engine engine;
 	struct rdg_peering peering;
 	struct rdg_attempt attempt;
@@ -223,7 +223,7 @@ int rdg_conns_walk(struct net *net, rdg_conn_fn fn, void *arg);
 int rdg_conns_reset(struct net *net, const struct in6_addr *peer);
 bool rdg_conn_request(struct rdg_link *link, const struct rdg_key *key,
 		      struct rdg_hello *refusal);
-int rdg_conn_send(const struct rdg_key *key, struct rdg_msg *msg);
+int rdg_conn_send(const struct rdg_key *key, struct rdg_tx_dgram *dgram);
 void rdg_conn_cancel(const struct rdg_key *key, struct rdg_outbox *box, u16 port);
 void rdg_conn_orphan(const struct rdg_key *key, struct rdg_outbox *box, u16 port);
 void rdg_conns_shed_orphans(void);

@@ -2,73 +2,73 @@
 /*
  * The protocol's host: its datagrams come from outboxes and go to ports.
  *
- * An inlet's sink is a reference to a port, kept for as long as the inlet or until
+ * A receive flow's sock is a reference to a port, kept for as long as the flow or until
  * another socket has the port. Port 0 has none: its datagrams are pings, and their
  * payload is ignored.
  */
 #include "internal.h"
 #include "queue/port.h"
 
-static void rdg_host_fill(struct rdg_host *host, struct rdg_outframe *frame,
-			  const struct rdg_out *out, u32 offset, u32 len)
+static void rdg_conn_op_fill(struct rdg_engine_owner *owner, struct rdg_outframe *frame,
+			     const struct rdg_tx_entry *entry, u32 offset, u32 len)
 {
-	u32 copied = rdg_msg_fill(to_msg(out), frame, offset, len);
+	u32 copied = rdg_tx_dgram_fill(to_tx_dgram(entry), frame, offset, len);
 
-	rdg_count_add(to_conn(host)->rn, tx_copied_bytes, copied);
+	rdg_count_add(to_conn(owner)->rn, tx_copied_bytes, copied);
 }
 
-static void rdg_host_resolve(struct rdg_host *host, struct rdg_out *out,
-			     enum rdg_verdict verdict)
+static void rdg_conn_op_resolve(struct rdg_engine_owner *owner, struct rdg_tx_entry *entry,
+				enum rdg_verdict verdict)
 {
-	struct rdg_conn *conn = to_conn(host);
+	struct rdg_conn *conn = to_conn(owner);
 	struct rdg_history *history = &conn->history;
-	struct rdg_msg *msg = to_msg(out);
+	struct rdg_tx_dgram *dgram = to_tx_dgram(entry);
 
 	conn->usage.used_at = jiffies;
 	if (verdict == RDG_VERDICT_DELIVERED) {
 		history->sent_datagrams++;
-		history->sent_bytes += out->len;
-	} else if (verdict == RDG_VERDICT_REFUSED && msg->dest) {
+		history->sent_bytes += entry->len;
+	} else if (verdict == RDG_VERDICT_REFUSED && dgram->dest) {
 		rdg_tally_add(&history->unbound_sent);
-		history->unbound_sent_port = out->port;
+		history->unbound_sent_port = entry->port;
 	}
 
-	rdg_conn_clear_expiry(conn, msg);
-	if (msg->orphan)
-		conn->orphan_bytes -= rdg_orphan_charge(msg);
-	if (msg->dest) {
-		rdg_dest_resolve(msg, verdict);
+	rdg_conn_clear_expiry(conn, dgram);
+	if (dgram->orphan)
+		conn->orphan_bytes -= rdg_orphan_charge(dgram);
+	if (dgram->dest) {
+		rdg_dest_resolve(dgram, verdict);
 	} else {
 		conn->pongs--;
-		rdg_msg_free(msg);
+		rdg_tx_dgram_free(dgram);
 	}
 }
 
-static void rdg_host_leave(struct rdg_host *host, struct rdg_inlet *inlet)
+static void rdg_conn_op_leave(struct rdg_engine_owner *owner, struct rdg_rx_flow *flow)
 {
-	struct rdg_conn *conn = to_conn(host);
+	struct rdg_conn *conn = to_conn(owner);
 
 	/* After this, no grant can come. */
-	rdg_port_leave(inlet->sink, &inlet->ticket);
+	rdg_port_leave(flow->sock, &flow->waiter);
 	spin_lock(&conn->granted_lock);
-	list_del_init(&inlet->granted);
+	list_del_init(&flow->granted);
 	spin_unlock(&conn->granted_lock);
 }
 
-static void rdg_host_release(struct rdg_host *host, struct rdg_inlet *inlet)
+static void rdg_conn_op_release(struct rdg_engine_owner *owner, struct rdg_rx_flow *flow)
 {
-	rdg_port_detach(inlet->sink);
-	rdg_port_put(inlet->sink);
+	rdg_port_detach(flow->sock);
+	rdg_port_put(flow->sock);
 }
 
-/* Makes the socket that has the inlet's port its sink. */
-static enum rdg_refusal rdg_inlet_attach(struct rdg_conn *conn, struct rdg_inlet *inlet)
+/* Makes the socket that has the flow's port its sock. */
+static enum rdg_refusal rdg_rx_flow_attach(struct rdg_conn *conn, struct rdg_rx_flow *flow)
 {
 	struct rdg_port_key key = {
 		.net = conn->key.net,
 		.addr = *conn->attempt.link->destination,
 		.scope = conn->key.scope,
-		.number = inlet->port,
+		.number = flow->port,
 	};
 	struct rdg_port *port = rdg_port_get(&key);
 	enum rdg_refusal refusal;
@@ -80,54 +80,54 @@ static enum rdg_refusal rdg_inlet_attach(struct rdg_conn *conn, struct rdg_inlet
 		rdg_port_put(port);
 		return refusal;
 	}
-	if (inlet->sink) {
-		rdg_host_leave(&conn->host, inlet);
-		rdg_host_release(&conn->host, inlet);
+	if (flow->sock) {
+		rdg_conn_op_leave(&conn->owner, flow);
+		rdg_conn_op_release(&conn->owner, flow);
 	}
-	inlet->sink = port;
+	flow->sock = port;
 	return RDG_REFUSE_NONE;
 }
 
-static enum rdg_refusal rdg_host_reserve(struct rdg_conn *conn, struct rdg_inlet *inlet,
-					 u32 size)
+static enum rdg_refusal rdg_conn_op_reserve(struct rdg_conn *conn, struct rdg_rx_flow *flow,
+					    u32 size)
 {
 	enum rdg_refusal refusal;
 
-	if (inlet->sink) {
-		refusal = rdg_port_admit(inlet->sink, &inlet->ticket, size);
+	if (flow->sock) {
+		refusal = rdg_port_admit(flow->sock, &flow->waiter, size);
 		/* If that socket has closed, another may have the port by now. */
 		if (refusal != RDG_REFUSE_UNBOUND)
 			return refusal;
 	}
-	return rdg_inlet_attach(conn, inlet) ?: rdg_port_admit(inlet->sink, &inlet->ticket, size);
+	return rdg_rx_flow_attach(conn, flow) ?: rdg_port_admit(flow->sock, &flow->waiter, size);
 }
 
-static enum rdg_refusal rdg_host_admit(struct rdg_host *host, struct rdg_inlet *inlet,
-				       u16 sport, u32 size)
+static enum rdg_refusal rdg_conn_op_admit(struct rdg_engine_owner *owner, struct rdg_rx_flow *flow,
+					  u16 sport, u32 size)
 {
-	struct rdg_conn *conn = to_conn(host);
+	struct rdg_conn *conn = to_conn(owner);
 	enum rdg_refusal refusal;
-	struct rdg_dgram *dgram;
+	struct rdg_rx_dgram *dgram;
 	struct rdg_port *port;
 
 	conn->usage.used_at = jiffies;
-	if (!inlet->port) {
+	if (!flow->port) {
 		conn->ping_port = sport;
-		inlet->dgram = &conn->ping_port;
+		flow->dgram = &conn->ping_port;
 		return RDG_REFUSE_NONE;
 	}
 
-	refusal = rdg_host_reserve(conn, inlet, size);
+	refusal = rdg_conn_op_reserve(conn, flow, size);
 	if (refusal == RDG_REFUSE_UNBOUND && sport) {
 		rdg_tally_add(&conn->history.unbound_received);
-		conn->history.unbound_received_port = inlet->port;
+		conn->history.unbound_received_port = flow->port;
 	}
 	if (refusal)
 		return refusal;
-	port = inlet->sink;
+	port = flow->sock;
 	rdg_conn_bill(conn, port->account.user);
 
-	dgram = rdg_dgram_alloc(size);
+	dgram = rdg_rx_dgram_alloc(size);
 	if (!dgram) {
 		rdg_port_unadmit(port, size);
 		rdg_history_starved(conn);
@@ -137,37 +137,38 @@ static enum rdg_refusal rdg_host_admit(struct rdg_host *host, struct rdg_inlet *
 	dgram->from = *conn->attempt.link->source;
 	dgram->sport = sport;
 	dgram->lane = conn->key.lane;
-	inlet->dgram = dgram;
+	flow->dgram = dgram;
 	return RDG_REFUSE_NONE;
 }
 
-static enum rdg_refusal rdg_host_append(struct rdg_host *host, struct rdg_inlet *inlet,
-					struct rdg_inframe *frame, u32 offset, u32 len)
+static enum rdg_refusal rdg_conn_op_append(struct rdg_engine_owner *owner, struct rdg_rx_flow *flow,
+					   struct rdg_inframe *frame, u32 offset, u32 len)
 {
-	struct rdg_conn *conn = to_conn(host);
+	struct rdg_conn *conn = to_conn(owner);
 
-	if (!inlet->port || rdg_dgram_append(conn->rn, inlet->dgram, frame, offset, len))
+	if (!flow->port || rdg_rx_dgram_append(conn->rn, flow->dgram, frame, offset, len))
 		return RDG_REFUSE_NONE;
 	rdg_history_starved(conn);
 	return RDG_REFUSE_BUSY;
 }
 
-static enum rdg_refusal rdg_host_deliver(struct rdg_host *host, struct rdg_inlet *inlet)
+static enum rdg_refusal rdg_conn_op_deliver(struct rdg_engine_owner *owner,
+					    struct rdg_rx_flow *flow)
 {
-	struct rdg_dgram *dgram = inlet->dgram;
-	struct rdg_conn *conn = to_conn(host);
+	struct rdg_rx_dgram *dgram = flow->dgram;
+	struct rdg_conn *conn = to_conn(owner);
 	u32 len;
 
-	if (!inlet->port) {
-		inlet->dgram = NULL;
+	if (!flow->port) {
+		flow->dgram = NULL;
 		return rdg_conn_answer_ping(conn);
 	}
 
 	/* A reader may free it as soon as it is queued. */
 	len = dgram->len;
-	if (!rdg_port_deliver(inlet->sink, dgram))
+	if (!rdg_port_deliver(flow->sock, dgram))
 		return RDG_REFUSE_UNBOUND;
-	inlet->dgram = NULL;
+	flow->dgram = NULL;
 	conn->history.received_datagrams++;
 	conn->history.received_bytes += len;
 	rdg_count(conn->rn, rx_datagrams);
@@ -175,30 +176,30 @@ static enum rdg_refusal rdg_host_deliver(struct rdg_host *host, struct rdg_inlet
 	return RDG_REFUSE_NONE;
 }
 
-static void rdg_host_discard(struct rdg_host *host, struct rdg_inlet *inlet)
+static void rdg_conn_op_discard(struct rdg_engine_owner *owner, struct rdg_rx_flow *flow)
 {
-	struct rdg_dgram *dgram = inlet->dgram;
+	struct rdg_rx_dgram *dgram = flow->dgram;
 
-	inlet->dgram = NULL;
-	if (!inlet->port)
+	flow->dgram = NULL;
+	if (!flow->port)
 		return;
-	rdg_port_unadmit(inlet->sink, dgram->len);
-	rdg_dgram_free(dgram);
+	rdg_port_unadmit(flow->sock, dgram->len);
+	rdg_rx_dgram_free(dgram);
 }
 
-static bool rdg_host_wait(struct rdg_host *host, struct rdg_inlet *inlet, u32 cost)
+static bool rdg_conn_op_wait(struct rdg_engine_owner *owner, struct rdg_rx_flow *flow, u32 cost)
 {
-	return inlet->sink && rdg_port_wait(inlet->sink, &inlet->ticket, cost);
+	return flow->sock && rdg_port_wait(flow->sock, &flow->waiter, cost);
 }
 
-/* The ticket keeps the connection active: it leaves when the link drops. */
-static void rdg_host_wake(struct rdg_ticket *ticket)
+/* The waiter keeps the connection active: it leaves when the link drops. */
+static void rdg_conn_op_wake(struct rdg_rcvbuf_waiter *waiter)
 {
-	struct rdg_inlet *inlet = container_of(ticket, struct rdg_inlet, ticket);
-	struct rdg_conn *conn = to_conn(ticket->owner);
+	struct rdg_rx_flow *flow = container_of(waiter, struct rdg_rx_flow, waiter);
+	struct rdg_conn *conn = to_conn(waiter->owner);
 
 	spin_lock(&conn->granted_lock);
-	list_move_tail(&inlet->granted, &conn->granted);
+	list_move_tail(&flow->granted, &conn->granted);
 	spin_unlock(&conn->granted_lock);
 	queue_work(rdg_prompt_wq, &conn->io_work);
 }
@@ -206,25 +207,25 @@ static void rdg_host_wake(struct rdg_ticket *ticket)
 /* Passes one grant on to the protocol. Returns false if there is none. */
 bool rdg_conn_collect_one(struct rdg_conn *conn)
 {
-	struct rdg_inlet *inlet;
+	struct rdg_rx_flow *flow;
 
 	lockdep_assert_held(&conn->lock);
 	if (list_empty(&conn->granted))
 		return false;
 	spin_lock(&conn->granted_lock);
-	inlet = list_first_entry(&conn->granted, struct rdg_inlet, granted);
-	list_del_init(&inlet->granted);
+	flow = list_first_entry(&conn->granted, struct rdg_rx_flow, granted);
+	list_del_init(&flow->granted);
 	spin_unlock(&conn->granted_lock);
 
-	rdg_port_serve(inlet->sink);
-	rdg_rx_collect(&conn->engine.rx, inlet);
-	conn->host.effort++;
+	rdg_port_serve(flow->sock);
+	rdg_rx_collect(&conn->engine.rx, flow);
+	conn->owner.effort++;
 	return true;
 }
 
-static void rdg_host_note(struct rdg_host *host, enum rdg_note note, u32 value)
+static void rdg_conn_op_note(struct rdg_engine_owner *owner, enum rdg_note note, u32 value)
 {
-	struct rdg_conn *conn = to_conn(host);
+	struct rdg_conn *conn = to_conn(owner);
 
 	switch (note) {
 	case RDG_NOTE_RETRANSMIT:
@@ -258,16 +259,16 @@ static void rdg_host_note(struct rdg_host *host, enum rdg_note note, u32 value)
 	}
 }
 
-const struct rdg_host_ops rdg_conn_host_ops = {
-	.fill = rdg_host_fill,
-	.resolve = rdg_host_resolve,
-	.admit = rdg_host_admit,
-	.append = rdg_host_append,
-	.deliver = rdg_host_deliver,
-	.discard = rdg_host_discard,
-	.wait = rdg_host_wait,
-	.leave = rdg_host_leave,
-	.release = rdg_host_release,
-	.wake = rdg_host_wake,
-	.note = rdg_host_note,
+const struct rdg_engine_ops rdg_conn_engine_ops = {
+	.fill = rdg_conn_op_fill,
+	.resolve = rdg_conn_op_resolve,
+	.admit = rdg_conn_op_admit,
+	.append = rdg_conn_op_append,
+	.deliver = rdg_conn_op_deliver,
+	.discard = rdg_conn_op_discard,
+	.wait = rdg_conn_op_wait,
+	.leave = rdg_conn_op_leave,
+	.release = rdg_conn_op_release,
+	.wake = rdg_conn_op_wake,
+	.note = rdg_conn_op_note,
 };

@@ -5,34 +5,34 @@
 /* Datagrams to give up in one hold of the lock. */
 #define RDG_EXPIRY_BUDGET 1024
 
-static struct rdg_msg *rdg_msg_of(const struct rb_node *node)
+static struct rdg_tx_dgram *rdg_tx_dgram_of(const struct rb_node *node)
 {
-	return rb_entry(node, struct rdg_msg, by_expiry);
+	return rb_entry(node, struct rdg_tx_dgram, by_expiry);
 }
 
 /* Equal deadlines keep their order, so that the reports merge. */
-static bool rdg_msg_expires_before(struct rb_node *a, const struct rb_node *b)
+static bool rdg_tx_dgram_expires_before(struct rb_node *a, const struct rb_node *b)
 {
-	return time_before32(rdg_msg_of(a)->expires, rdg_msg_of(b)->expires);
+	return time_before32(rdg_tx_dgram_of(a)->expires, rdg_tx_dgram_of(b)->expires);
 }
 
-void rdg_conn_clear_expiry(struct rdg_conn *conn, struct rdg_msg *msg)
+void rdg_conn_clear_expiry(struct rdg_conn *conn, struct rdg_tx_dgram *dgram)
 {
-	if (msg->mortal)
-		rb_erase_cached(&msg->by_expiry, &conn->deadlines);
+	if (dgram->has_deadline)
+		rb_erase_cached(&dgram->by_expiry, &conn->deadlines);
 }
 
 /* Gives a datagram at most @ms more to live, and never less than asked. */
-void rdg_conn_set_expiry(struct rdg_conn *conn, struct rdg_msg *msg, unsigned int ms)
+void rdg_conn_set_expiry(struct rdg_conn *conn, struct rdg_tx_dgram *dgram, unsigned int ms)
 {
 	unsigned long when = jiffies + min_t(unsigned long, msecs_to_jiffies(ms) + 1, S32_MAX / 2);
 
-	if (msg->mortal && !time_before32(when, msg->expires))
+	if (dgram->has_deadline && !time_before32(when, dgram->expires))
 		return;
-	rdg_conn_clear_expiry(conn, msg);
-	msg->expires = when;
-	msg->mortal = true;
-	rb_add_cached(&msg->by_expiry, &conn->deadlines, rdg_msg_expires_before);
+	rdg_conn_clear_expiry(conn, dgram);
+	dgram->expires = when;
+	dgram->has_deadline = true;
+	rb_add_cached(&dgram->by_expiry, &conn->deadlines, rdg_tx_dgram_expires_before);
 	rdg_conn_tick_by(conn, when);
 }
 
@@ -44,13 +44,14 @@ bool rdg_conn_expire(struct rdg_conn *conn)
 	struct rb_node *node;
 
 	while ((node = rb_first_cached(&conn->deadlines))) {
-		s32 left = rdg_msg_of(node)->expires - (u32)now;
+		s32 left = rdg_tx_dgram_of(node)->expires - (u32)now;
 
 		if (left > 0 || count == RDG_EXPIRY_BUDGET) {
 			rdg_conn_tick_by(conn, now + left);
 			break;
 		}
-		rdg_tx_resolve(&conn->engine.tx, &rdg_msg_of(node)->out, RDG_VERDICT_EXPIRED);
+		rdg_tx_resolve(&conn->engine.tx, &rdg_tx_dgram_of(node)->entry,
+			       RDG_VERDICT_EXPIRED);
 		count++;
 	}
 	return count;

@@ -76,7 +76,7 @@ static void rdg_history_describe(const struct rdg_history *history,
 void rdg_conn_describe(const struct rdg_conn *conn, struct rdg_info_connection *info)
 {
 	const struct rdg_tx *tx = &conn->engine.tx;
-	const struct rdg_out *oldest = rdg_tx_oldest(tx);
+	const struct rdg_tx_entry *oldest = rdg_tx_oldest(tx);
 
 	lockdep_assert_held(&conn->lock);
 	memcpy(info->local, &conn->key.local, sizeof(info->local));
@@ -85,7 +85,7 @@ void rdg_conn_describe(const struct rdg_conn *conn, struct rdg_info_connection *
 	info->lane = conn->key.lane;
 	info->flags = rdg_conn_flags(conn);
 	info->peer_instance = conn->peering.session.peer_instance;
-	info->oldest_ms = oldest ? rdg_msg_age_ms(to_msg(oldest)) : RDG_NEVER;
+	info->oldest_ms = oldest ? rdg_tx_dgram_age_ms(to_tx_dgram(oldest)) : RDG_NEVER;
 	info->queued_datagrams = tx->count - tx->unacked_count;
 	info->queued_bytes = tx->bytes - tx->unacked_bytes;
 	info->unacked_datagrams = tx->unacked_count;
@@ -119,24 +119,24 @@ bool rdg_conn_describe_drop(const struct rdg_conn *conn, u32 nth, struct rdg_inf
  */
 bool rdg_conn_describe_stall(const struct rdg_conn *conn, u32 *port, struct rdg_info_stall *info)
 {
-	const struct rdg_flow *flow = rdg_flow_from(&conn->engine.tx, *port);
-	const struct rdg_out *out;
+	const struct rdg_tx_flow *flow = rdg_tx_flow_from(&conn->engine.tx, *port);
+	const struct rdg_tx_entry *entry;
 	u64 waiting;
 
 	lockdep_assert_held(&conn->lock);
 	if (!flow)
 		return false;
 	*port = flow->port + 1;
-	out = flow->next;
-	if (!out || (flow->mode != RDG_FLOW_PARKED && flow->mode != RDG_FLOW_DELAYED))
+	entry = flow->next;
+	if (!entry || (flow->mode != RDG_FLOW_PARKED && flow->mode != RDG_FLOW_DELAYED))
 		return true;
 
 	info->port = flow->port;
 	info->reason = flow->mode == RDG_FLOW_PARKED ? RDG_STALL_FULL : RDG_STALL_BUSY;
-	info->oldest_ms = rdg_msg_age_ms(to_msg(out));
+	info->oldest_ms = rdg_tx_dgram_age_ms(to_tx_dgram(entry));
 	/* Count the few that are in flight, not the many that may be waiting. */
 	waiting = flow->count;
-	list_for_each_entry_continue_reverse(out, &flow->queue, in_flow)
+	list_for_each_entry_continue_reverse(entry, &flow->queue, in_flow)
 		waiting--;
 	info->queued_bytes = flow->unsent - waiting * RDG_RECORD_LEN;
 	return true;
@@ -162,14 +162,14 @@ u64 rdg_conn_next_id(const struct rdg_conn *conn)
 bool rdg_conn_list_unresolved(struct rdg_conn *conn, bool first, struct rdg_unresolved *info)
 {
 	struct rdg_tx *tx = &conn->engine.tx;
-	struct rdg_out *out = first ? rdg_tx_oldest(tx) : tx->bookmark;
+	struct rdg_tx_entry *entry = first ? rdg_tx_oldest(tx) : tx->bookmark;
 
 	lockdep_assert_held(&conn->lock);
-	if (!out)
+	if (!entry)
 		return false;
-	tx->bookmark = rdg_out_next(tx, out);
+	tx->bookmark = rdg_tx_entry_next(tx, entry);
 	*info = (struct rdg_unresolved){
-		out->id, out->len, out->port, out->sport, !list_empty(&out->unacked)
+		entry->id, entry->len, entry->port, entry->sport, !list_empty(&entry->unacked)
 	};
 	return true;
 }

@@ -39,15 +39,15 @@ void rdg_history_hear(struct rdg_conn *conn, const struct rdg_hello *hello);
 bool rdg_history_is_black_hole(const struct rdg_conn *conn);
 
 /* expiry.c */
-void rdg_conn_set_expiry(struct rdg_conn *conn, struct rdg_msg *msg, unsigned int ms);
-void rdg_conn_clear_expiry(struct rdg_conn *conn, struct rdg_msg *msg);
+void rdg_conn_set_expiry(struct rdg_conn *conn, struct rdg_tx_dgram *dgram, unsigned int ms);
+void rdg_conn_clear_expiry(struct rdg_conn *conn, struct rdg_tx_dgram *dgram);
 bool rdg_conn_expire(struct rdg_conn *conn);
 
 /* ping.c */
 enum rdg_refusal rdg_conn_answer_ping(struct rdg_conn *conn);
 
 /* deliver.c */
-extern const struct rdg_host_ops rdg_conn_host_ops;
+extern const struct rdg_engine_ops rdg_conn_engine_ops;
 bool rdg_conn_collect_one(struct rdg_conn *conn);
 
 /* io.c */
@@ -71,9 +71,9 @@ void rdg_conn_in_steps(const struct rdg_key *key, rdg_conn_fn fn, void *arg);
 int rdg_conn_with_new(const struct rdg_key *key, struct rdg_user *user, rdg_conn_fn fn,
 		      void *arg);
 
-static inline struct rdg_conn *to_conn(struct rdg_host *host)
+static inline struct rdg_conn *to_conn(struct rdg_engine_owner *owner)
 {
-	return container_of(host, struct rdg_conn, host);
+	return container_of(owner, struct rdg_conn, owner);
 }
 
 /* Has the worker look at the connection's facts again. */

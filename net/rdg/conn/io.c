@@ -3,7 +3,7 @@
  * Moving frames between the protocol and the link, and pacing all that a
  * connection does.
  *
- * Work counts in conn->host.effort, which only io_work resets. At the limit the
+ * Work counts in conn->owner.effort, which only io_work resets. At the limit the
  * connection stops, and its link holds back what arrives, until that worker has
  * run. So however much is waiting, the scheduler gets a turn.
  */
@@ -18,7 +18,7 @@
 
 static bool rdg_conn_is_spent(const struct rdg_conn *conn)
 {
-	return conn->host.effort >= RDG_EFFORT_MAX;
+	return conn->owner.effort >= RDG_EFFORT_MAX;
 }
 
 /* Does some of the work that was put off. Returns whether there may be more. */
@@ -44,7 +44,7 @@ void rdg_conn_settle(struct rdg_conn *conn) __must_hold(&conn->lock)
 		spin_unlock_bh(&conn->lock);
 		cond_resched();
 		spin_lock_bh(&conn->lock);
-		conn->host.effort = 0;
+		conn->owner.effort = 0;
 	}
 }
 
@@ -60,7 +60,7 @@ static bool rdg_attempt_send_frame(struct rdg_attempt *attempt)
 		return false;
 	rdg_credits_repost(&channel->credits, link->reposted);
 	link->reposted = 0;
-	if (!rdg_engine_due(&conn->engine, channel, link->plugs))
+	if (!rdg_engine_due(&conn->engine, channel, link->nr_batching))
 		return false;
 	frame = link->ops->get_frame(link);
 	if (!frame)
@@ -71,7 +71,7 @@ static bool rdg_attempt_send_frame(struct rdg_attempt *attempt)
 			conn->engine.tx.unacked_count);
 	if (!frame->has_data)
 		rdg_count(conn->rn, tx_control_frames);
-	conn->host.effort += 1 + frame->staged / RDG_EFFORT_BYTES;
+	conn->owner.effort += 1 + frame->staged / RDG_EFFORT_BYTES;
 	link->ops->send(link, frame);
 	return true;
 }
@@ -98,7 +98,7 @@ void rdg_conn_pump(struct rdg_conn *conn)
 		rdg_count_add(conn->rn, tx_frames, frames);
 	}
 	/* Early, so that under a light load it has run before anything must wait for it. */
-	if (conn->host.effort >= RDG_EFFORT_MAX / 2)
+	if (conn->owner.effort >= RDG_EFFORT_MAX / 2)
 		queue_work(rdg_prompt_wq, &conn->io_work);
 	if (!rdg_attempt_is_up(attempt))
 		return;
@@ -118,7 +118,7 @@ void rdg_conn_io_work(struct work_struct *work)
 	struct rdg_link *link;
 
 	spin_lock_bh(&conn->lock);
-	conn->host.effort = 0;
+	conn->owner.effort = 0;
 	rdg_conn_pump(conn);
 	link = conn->attempt.link;
 	if (link && link->paused) {

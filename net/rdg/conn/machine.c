@@ -104,9 +104,9 @@ static void rdg_attempt_greet(struct rdg_attempt *attempt) __must_hold(&attempt-
 	if (dialled)
 		rdg_dial_offer(&conn->peering, dial, &limits);
 	else
-		rdg_attempt_begin_session(attempt,
-					  rdg_dial_answer(&conn->peering, dial, &limits,
-							  &link->status.peer, rdg_fresh_session_id()));
+		rdg_attempt_begin_session(attempt, rdg_dial_answer(&conn->peering, dial, &limits,
+								   &link->status.peer,
+								   rdg_fresh_session_id()));
 	rdg_history_tell(conn, &dial->terms);
 	if (rdg_link_has_failed(link))
 		return;

@@ -9,15 +9,15 @@
 /* A peer can keep a flow parked after its answer has expired. */
 #define RDG_MAX_PONG_FLOWS	4096
 
-static void rdg_ping_no_wake(struct rdg_ticket *ticket)
+static void rdg_ping_no_wake(struct rdg_rcvbuf_waiter *waiter)
 {
 }
 
 /* The ping came from our own end. The connection leads away from there, so go around it. */
 static bool rdg_ping_answer_here(struct rdg_conn *conn)
 {
-	struct rdg_ticket ticket = {
-		.node = LIST_HEAD_INIT(ticket.node),
+	struct rdg_rcvbuf_waiter waiter = {
+		.node = LIST_HEAD_INIT(waiter.node),
 		.wake = rdg_ping_no_wake,
 	};
 	struct rdg_port_key key = {
@@ -27,13 +27,13 @@ static bool rdg_ping_answer_here(struct rdg_conn *conn)
 		.number = conn->ping_port,
 	};
 	struct rdg_port *port = rdg_port_get(&key);
-	struct rdg_dgram *dgram;
+	struct rdg_rx_dgram *dgram;
 	bool answered = false;
 
 	if (!port)
 		return false;
-	dgram = rdg_dgram_alloc(0);
-	if (dgram && !rdg_port_admit(port, &ticket, 0)) {
+	dgram = rdg_rx_dgram_alloc(0);
+	if (dgram && !rdg_port_admit(port, &waiter, 0)) {
 		dgram->from = conn->key.peer;
 		dgram->lane = conn->key.lane;
 		answered = rdg_port_deliver(port, dgram);
@@ -41,8 +41,8 @@ static bool rdg_ping_answer_here(struct rdg_conn *conn)
 			rdg_port_unadmit(port, 0);
 	}
 	if (dgram && !answered)
-		rdg_dgram_free(dgram);
-	rdg_port_leave(port, &ticket);
+		rdg_rx_dgram_free(dgram);
+	rdg_port_leave(port, &waiter);
 	rdg_port_put(port);
 	return answered;
 }
@@ -50,7 +50,7 @@ static bool rdg_ping_answer_here(struct rdg_conn *conn)
 /* Pingers that do not read their answers get only half of the places. */
 static bool rdg_ping_may_answer(struct rdg_conn *conn)
 {
-	struct rdg_flow *flow = rdg_flow_find(&conn->engine.tx, conn->ping_port);
+	struct rdg_tx_flow *flow = rdg_tx_flow_find(&conn->engine.tx, conn->ping_port);
 	bool stalled = flow && flow->mode != RDG_FLOW_OPEN && flow->mode != RDG_FLOW_QUEUED;
 
 	if (!flow && conn->engine.tx.nr_flows >= RDG_MAX_PONG_FLOWS)
@@ -60,18 +60,18 @@ static bool rdg_ping_may_answer(struct rdg_conn *conn)
 
 static bool rdg_ping_queue_answer(struct rdg_conn *conn)
 {
-	struct rdg_msg *msg = kzalloc(sizeof(*msg), GFP_ATOMIC | __GFP_NOWARN);
+	struct rdg_tx_dgram *dgram = kzalloc(sizeof(*dgram), GFP_ATOMIC | __GFP_NOWARN);
 
-	if (!msg)
+	if (!dgram)
 		return false;
-	msg->out.port = conn->ping_port;
-	msg->queued = jiffies;
-	if (rdg_tx_queue(&conn->engine.tx, &msg->out)) {
-		rdg_msg_free(msg);
+	dgram->entry.port = conn->ping_port;
+	dgram->queued = jiffies;
+	if (rdg_tx_queue(&conn->engine.tx, &dgram->entry)) {
+		rdg_tx_dgram_free(dgram);
 		return false;
 	}
 	conn->pongs++;
-	rdg_conn_set_expiry(conn, msg, RDG_PONG_LIFETIME_MS);
+	rdg_conn_set_expiry(conn, dgram, RDG_PONG_LIFETIME_MS);
 	return true;
 }
 

@@ -4,8 +4,8 @@
 
 static int rdg_conn_queue(struct rdg_conn *conn, void *arg)
 {
-	struct rdg_msg *msg = arg;
-	struct rdg_outbox *box = msg->dest->box;
+	struct rdg_tx_dgram *dgram = arg;
+	struct rdg_outbox *box = dgram->dest->box;
 	u32 deadline_ms = READ_ONCE(box->deadline_ms);
 	int err;
 
@@ -16,23 +16,23 @@ static int rdg_conn_queue(struct rdg_conn *conn, void *arg)
 		rdg_conn_kick(conn);
 	}
 	rdg_conn_bill(conn, box->account.user);
-	rdg_conn_watch(conn, rdg_dest_peer(msg->dest));
+	rdg_conn_watch(conn, rdg_dest_peer(dgram->dest));
 
-	err = rdg_tx_queue(&conn->engine.tx, &msg->out);
+	err = rdg_tx_queue(&conn->engine.tx, &dgram->entry);
 	if (err)
 		return err;
-	msg->queued = jiffies;
-	rdg_dest_accept(msg->dest, msg);
+	dgram->queued = jiffies;
+	rdg_dest_accept(dgram->dest, dgram);
 	if (deadline_ms)
-		rdg_conn_set_expiry(conn, msg, deadline_ms);
+		rdg_conn_set_expiry(conn, dgram, deadline_ms);
 	rdg_conn_pump(conn);
 	return 0;
 }
 
-/* On success the connection owns @msg, and the room reserved for it. */
-int rdg_conn_send(const struct rdg_key *key, struct rdg_msg *msg)
+/* On success the connection owns @dgram, and the room reserved for it. */
+int rdg_conn_send(const struct rdg_key *key, struct rdg_tx_dgram *dgram)
 {
-	return rdg_conn_with_new(key, msg->dest->box->account.user, rdg_conn_queue, msg);
+	return rdg_conn_with_new(key, dgram->dest->box->account.user, rdg_conn_queue, dgram);
 }
 
 /* One socket's datagrams for one destination. */
@@ -46,7 +46,7 @@ struct rdg_selection {
 static int rdg_conn_cancel_some(struct rdg_conn *conn, void *arg)
 {
 	struct rdg_selection *selection = arg;
-	struct rdg_msg *msg;
+	struct rdg_tx_dgram *dgram;
 	unsigned int i;
 
 	if (!selection->begun)
@@ -54,12 +54,12 @@ static int rdg_conn_cancel_some(struct rdg_conn *conn, void *arg)
 	selection->begun = true;
 
 	for (i = 0; i < RDG_STEP; i++) {
-		msg = rdg_outbox_last_cancelled(selection->box, &selection->to);
-		if (!msg) {
+		dgram = rdg_outbox_last_cancelled(selection->box, &selection->to);
+		if (!dgram) {
 			rdg_conn_pump(conn);
 			return 0;
 		}
-		rdg_tx_resolve(&conn->engine.tx, &msg->out, RDG_VERDICT_CANCELLED);
+		rdg_tx_resolve(&conn->engine.tx, &dgram->entry, RDG_VERDICT_CANCELLED);
 	}
 	return -EAGAIN;
 }
@@ -74,18 +74,18 @@ void rdg_conn_cancel(const struct rdg_key *key, struct rdg_outbox *box, u16 port
 static int rdg_conn_orphan_some(struct rdg_conn *conn, void *arg)
 {
 	struct rdg_selection *selection = arg;
-	struct rdg_msg *msg;
+	struct rdg_tx_dgram *dgram;
 	unsigned int i;
 
 	for (i = 0; i < RDG_STEP; i++) {
-		msg = rdg_outbox_first_msg(selection->box, &selection->to);
-		if (!msg)
+		dgram = rdg_outbox_first_dgram(selection->box, &selection->to);
+		if (!dgram)
 			return 0;
-		msg->orphan = true;
-		msg->last_orphan = list_is_singular(&msg->dest->msgs);
-		list_move_tail(&msg->in_dest, &conn->orphans);
-		conn->orphan_bytes += rdg_orphan_charge(msg);
-		rdg_conn_set_expiry(conn, msg, rdg_sysctl(orphan_timeout_ms));
+		dgram->orphan = true;
+		dgram->last_orphan = list_is_singular(&dgram->dest->dgrams);
+		list_move_tail(&dgram->in_dest, &conn->orphans);
+		conn->orphan_bytes += rdg_orphan_charge(dgram);
+		rdg_conn_set_expiry(conn, dgram, rdg_sysctl(orphan_timeout_ms));
 	}
 	return -EAGAIN;
 }
@@ -115,7 +115,7 @@ static int rdg_conn_compare_orphans(struct rdg_conn *conn, void *arg)
 
 static int rdg_conn_shed_some(struct rdg_conn *conn, void *unused)
 {
-	struct rdg_msg *msg;
+	struct rdg_tx_dgram *dgram;
 	unsigned int i;
 
 	for (i = 0; i < RDG_STEP; i++) {
@@ -123,8 +123,8 @@ static int rdg_conn_shed_some(struct rdg_conn *conn, void *unused)
 			rdg_conn_pump(conn);
 			return 0;
 		}
-		msg = list_first_entry(&conn->orphans, struct rdg_msg, in_dest);
-		rdg_tx_resolve(&conn->engine.tx, &msg->out, RDG_VERDICT_EXPIRED);
+		dgram = list_first_entry(&conn->orphans, struct rdg_tx_dgram, in_dest);
+		rdg_tx_resolve(&conn->engine.tx, &dgram->entry, RDG_VERDICT_EXPIRED);
 		rdg_count(conn->rn, tx_orphans_shed);
 	}
 	return -EAGAIN;

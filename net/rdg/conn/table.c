@@ -31,13 +31,13 @@ static struct rdg_conn *rdg_conn_alloc(const struct rdg_key *key)
 		return NULL;
 	conn->key = *key;
 	conn->rn = rdg_net(key->net);
-	conn->host.ops = &rdg_conn_host_ops;
+	conn->owner.ops = &rdg_conn_engine_ops;
 	conn->peering.last_dial = get_random_u32();
 	conn->peering.peer_is_lower = ipv6_addr_cmp(&key->peer, &key->local) < 0;
 	conn->attempt.conn = conn;
 	conn->attempt.since = get_jiffies_64();
 	spin_lock_init(&conn->lock);
-	rdg_engine_init(&conn->engine, &conn->host);
+	rdg_engine_init(&conn->engine, &conn->owner);
 	INIT_LIST_HEAD(&conn->peering.requests);
 	spin_lock_init(&conn->granted_lock);
 	INIT_LIST_HEAD(&conn->usage.node);
@@ -146,11 +146,11 @@ static int rdg_conn_call(struct rdg_conn *conn, rdg_conn_fn fn, void *arg)
 	u32 effort;
 
 	spin_lock_bh(&conn->lock);
-	effort = conn->host.effort;
-	conn->host.effort = 0;
+	effort = conn->owner.effort;
+	conn->owner.effort = 0;
 	if (!conn->dead)
 		err = fn(conn, arg);
-	conn->host.effort = effort;
+	conn->owner.effort = effort;
 	spin_unlock_bh(&conn->lock);
 	return err;
 }

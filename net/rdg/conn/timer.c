@@ -97,7 +97,8 @@ static void rdg_attempt_check_handshake(struct rdg_attempt *attempt)
 	if (attempt->dial.state == RDG_STATE_RESOLVING) {
 		if (!link->status.routed && rdg_conn_due(attempt->conn, attempt->deadline))
 			rdg_attempt_drop(attempt, RDG_CAUSE_NO_ROUTE, ETIMEDOUT);
-	} else if (!READ_ONCE(link->patient) && rdg_conn_due(attempt->conn, attempt->deadline)) {
+	} else if (!READ_ONCE(link->uncancellable) &&
+		   rdg_conn_due(attempt->conn, attempt->deadline)) {
 		rdg_attempt_drop(attempt, RDG_CAUSE_CONNECT_TIMEOUT, 0);
 	}
 }
@@ -138,11 +139,11 @@ static void rdg_conn_check_outage(struct rdg_conn *conn)
 /* A datagram or a watch keeps a connection active without any call that could be billed. */
 static void rdg_conn_check_user(struct rdg_conn *conn)
 {
-	const struct rdg_out *oldest = rdg_tx_oldest(&conn->engine.tx);
+	const struct rdg_tx_entry *oldest = rdg_tx_oldest(&conn->engine.tx);
 	const struct rdg_peer *watcher = rdg_conn_watcher(conn);
 
-	if (oldest && to_msg(oldest)->dest)
-		rdg_conn_bill(conn, to_msg(oldest)->dest->box->account.user);
+	if (oldest && to_tx_dgram(oldest)->dest)
+		rdg_conn_bill(conn, to_tx_dgram(oldest)->dest->box->account.user);
 	else if (watcher)
 		rdg_conn_bill(conn, watcher->box->account.user);
 }

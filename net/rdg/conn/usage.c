@@ -72,7 +72,8 @@ void rdg_conn_bill(struct rdg_conn *conn, struct rdg_user *user)
 {
 	lockdep_assert_held(&conn->lock);
 	if (unlikely(user != conn->usage.user)) {
-		if (conn->usage.incoming || time_before(jiffies, conn->usage.billed_at + RDG_BILLING_PERIOD))
+		if (conn->usage.incoming ||
+		    time_before(jiffies, conn->usage.billed_at + RDG_BILLING_PERIOD))
 			return;
 		rdg_user_add_connection(user, true);
 		rdg_user_remove_connection(conn->usage.user);

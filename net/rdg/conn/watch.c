@@ -71,12 +71,13 @@ void rdg_conn_tell(struct rdg_conn *conn, enum rdg_report_kind kind)
 /* Returns false if everybody has been told. */
 bool rdg_conn_tell_one(struct rdg_conn *conn)
 {
-	struct rdg_peer *peer = list_first_entry_or_null(&conn->watchers.untold, struct rdg_peer, in_conn);
+	struct rdg_peer *peer =
+		list_first_entry_or_null(&conn->watchers.untold, struct rdg_peer, in_conn);
 
 	if (!peer)
 		return false;
 	list_move_tail(&peer->in_conn, &conn->watchers.told);
 	rdg_report_peer(peer->box, &conn->key.peer, conn->watchers.event);
-	conn->host.effort += RDG_TELL_EFFORT;
+	conn->owner.effort += RDG_TELL_EFFORT;
 	return true;
 }

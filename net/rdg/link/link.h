@@ -116,11 +116,11 @@ struct rdg_link_place {
  * @posted_min: the fewest there have been
  * @reposted: receives posted again, until the owner takes them as credits
  * @in_flight: sends not known to have completed
- * @plugs: those of them that are plugs
+ * @nr_batching: those of them that are plugs
  * @largest_in_flight: the longest of them
  * @largest_completed: the longest that has completed
  * @flushes: work requests that were flushed
- * @patient: its dial can no longer be cancelled, and has a timeout of its own
+ * @uncancellable: its dial can no longer be cancelled, and has a timeout of its own
  * @needs_nudge: the peer may overlook our first frames until another comes
  * @starved: a receive is waiting for memory
  * @paused: set by an owner that needs a break. Frames that arrive are held back.
@@ -140,11 +140,11 @@ struct rdg_link {
 	u32 posted_min;
 	u32 reposted;
 	u32 in_flight;
-	u32 plugs;
+	u32 nr_batching;
 	u32 largest_in_flight;
 	u32 largest_completed;
 	u32 flushes;
-	bool patient;
+	bool uncancellable;
 	bool needs_nudge;
 	bool starved;
 	bool paused;

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "engine.h"
 
-void rdg_engine_init(struct rdg_engine *engine, struct rdg_host *host)
+void rdg_engine_init(struct rdg_engine *engine, struct rdg_engine_owner *owner)
 {
-	rdg_tx_init(&engine->tx, host);
-	rdg_rx_init(&engine->rx, host);
+	rdg_tx_init(&engine->tx, owner);
+	rdg_rx_init(&engine->rx, owner);
 }
 
 /* Makes whatever is still queued expire, and forgets the marks. The engine is at rest. */
@@ -53,7 +53,7 @@ bool rdg_engine_tidy(struct rdg_engine *engine)
 {
 	if (!rdg_rx_tidy(&engine->rx) && !rdg_tx_tidy(&engine->tx))
 		return false;
-	engine->tx.host->effort++;
+	engine->tx.owner->effort++;
 	return true;
 }
 
@@ -77,7 +77,7 @@ static enum rdg_violation rdg_engine_dispatch(struct rdg_engine *engine,
 	}
 }
 
-/* After a violation the host must drop the link, and pass in no more frames. */
+/* After a violation the owner must drop the link, and pass in no more frames. */
 enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_channel *channel,
 				    struct rdg_inframe *frame)
 {
@@ -100,13 +100,13 @@ enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_channe
 		if (!rdg_record_decode(&record, frame, at))
 			return RDG_VIOLATION_LENGTH;
 		at += RDG_RECORD_LEN;
-		engine->rx.host->effort++;
+		engine->rx.owner->effort++;
 		violation = rdg_engine_dispatch(engine, channel, &record, frame, at, header.ack);
 		if (violation)
 			return violation;
 	}
 
-	/* Only now, so that a port in steady use keeps its inlet. */
+	/* Only now, so that a port in steady use keeps its flow. */
 	rdg_marks_confirm(&engine->rx, &channel->credits);
 	engine->rx.conduct.backlog = header.flags & RDG_FRAME_BACKLOG;
 	engine->rx.conduct.had_room =
@@ -117,13 +117,13 @@ enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_channe
 	return RDG_VIOLATION_NONE;
 }
 
-/* Whether to send a frame now. @plugged: a frame marked as a plug is in flight. */
+/* Whether to send a frame now. @batching: a frame marked as a plug is in flight. */
 bool rdg_engine_due(const struct rdg_engine *engine, const struct rdg_channel *channel,
-		    bool plugged)
+		    bool batching)
 {
 	if (!rdg_credits_allow(&channel->credits))
 		return false;
-	return rdg_tx_due(&engine->tx, channel->frame_size, plugged) ||
+	return rdg_tx_due(&engine->tx, channel->frame_size, batching) ||
 	       rdg_rx_due(&engine->rx) || rdg_credits_due(&channel->credits) ||
 	       channel->ack_now || channel->probe || channel->bye;
 }
@@ -154,7 +154,7 @@ void rdg_engine_output(struct rdg_engine *engine, struct rdg_channel *channel,
 	rdg_header_encode(wire, &header);
 	rdg_marks_note_frame(&engine->rx, &channel->credits);
 
-	frame->plug = frame->has_data && busy;
+	frame->batching = frame->has_data && busy;
 	channel->ack_now = false;
 	channel->probe = false;
 	channel->bye = false;

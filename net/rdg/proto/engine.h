@@ -23,9 +23,9 @@ struct rdg_engine {
  * struct rdg_channel - the protocol state that belongs to one link; zeros without one
  * @credits: both directions' credits
  * @frame_size: the agreed size of the largest frame
- * @ack_now: a frame is owed. The host sets this when an ack has waited enough.
- * @probe: set by the host to ask the peer for a frame
- * @bye: set by the host to ask the peer to close an idle link
+ * @ack_now: a frame is owed. The owner sets this when an ack has waited enough.
+ * @probe: set by the owner to ask the peer for a frame
+ * @bye: set by the owner to ask the peer to close an idle link
  * @peer_bye: the peer has asked for that
  */
 struct rdg_channel {
@@ -37,7 +37,7 @@ struct rdg_channel {
 	bool peer_bye;
 };
 
-void rdg_engine_init(struct rdg_engine *engine, struct rdg_host *host);
+void rdg_engine_init(struct rdg_engine *engine, struct rdg_engine_owner *owner);
 void rdg_engine_abandon(struct rdg_engine *engine);
 void rdg_engine_destroy(struct rdg_engine *engine);
 void rdg_engine_forget(struct rdg_engine *engine);
@@ -48,7 +48,7 @@ void rdg_engine_stop(struct rdg_engine *engine, struct rdg_channel *channel);
 enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_channel *channel,
 				    struct rdg_inframe *frame);
 bool rdg_engine_due(const struct rdg_engine *engine, const struct rdg_channel *channel,
-		    bool plugged);
+		    bool batching);
 void rdg_engine_output(struct rdg_engine *engine, struct rdg_channel *channel,
 		       struct rdg_outframe *frame);
 

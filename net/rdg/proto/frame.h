@@ -60,7 +60,7 @@ struct rdg_piece {
  * @nr_pieces: how many of @pieces are used
  * @max_pieces: how many the link can gather; at least 1
  * @has_data: it carries datagrams
- * @plug: the link is busy, so later datagrams are packed until this frame's
+ * @batching: the link is busy, so later datagrams are packed until this frame's
  *	completion, which the link must therefore ask for
  * @pieces: the frame. The link takes references to the pages if it needs them.
  */
@@ -71,7 +71,7 @@ struct rdg_outframe {
 	u16 nr_pieces;
 	u16 max_pieces;
 	bool has_data;
-	bool plug;
+	bool batching;
 	struct rdg_piece pieces[RDG_FRAME_PIECES];
 };
 
@@ -81,7 +81,7 @@ static inline void rdg_outframe_reset(struct rdg_outframe *frame)
 	frame->len = 0;
 	frame->nr_pieces = 1;
 	frame->has_data = false;
-	frame->plug = false;
+	frame->batching = false;
 	frame->pieces[0] = (struct rdg_piece){};
 }
 

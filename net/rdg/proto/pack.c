@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Filling frames from the flows, by deficit round-robin. */
-#include "gate.h"
+#include "rcvbuf.h"
 #include "tx.h"
 
 /* A frame being filled. */
@@ -23,10 +23,10 @@ static bool rdg_tx_window_is_full(const struct rdg_tx *tx)
 }
 
 /*
- * Whether the flows want a frame now. While the link is @plugged they wait for
+ * Whether the flows want a frame now. While the link is @batching they wait for
  * a full one, unless that would hold back the end of a datagram already begun.
  */
-bool rdg_tx_due(const struct rdg_tx *tx, u32 frame_size, bool plugged)
+bool rdg_tx_due(const struct rdg_tx *tx, u32 frame_size, bool batching)
 {
 	if (tx->halted || tx->sweep || rdg_tx_window_is_full(tx))
 		return false;
@@ -34,8 +34,8 @@ bool rdg_tx_due(const struct rdg_tx *tx, u32 frame_size, bool plugged)
 		return true;
 	if (list_empty(&tx->active))
 		return false;
-	return !plugged || tx->backlog >= frame_size - RDG_HEADER_LEN ||
-	       list_first_entry(&tx->active, struct rdg_flow, link)->offset;
+	return !batching || tx->backlog >= frame_size - RDG_HEADER_LEN ||
+	       list_first_entry(&tx->active, struct rdg_tx_flow, node)->offset;
 }
 
 static u32 rdg_pack_room(const struct rdg_pack *pack)
@@ -51,7 +51,7 @@ static void rdg_pack_control(struct rdg_pack *pack, u8 type, u16 port, u32 size)
 }
 
 /* The grant is used up: give back the rest, and ask for more if need be. */
-static void rdg_pack_yield(struct rdg_pack *pack, struct rdg_flow *flow)
+static void rdg_pack_yield(struct rdg_pack *pack, struct rdg_tx_flow *flow)
 {
 	u32 need = flow->next ? rdg_cost(flow->next->len) : 0;
 
@@ -59,45 +59,45 @@ static void rdg_pack_yield(struct rdg_pack *pack, struct rdg_flow *flow)
 	flow->mode = need ? RDG_FLOW_PARKED : RDG_FLOW_OPEN;
 }
 
-static void rdg_pack_begin(struct rdg_pack *pack, struct rdg_flow *flow,
+static void rdg_pack_begin(struct rdg_pack *pack, struct rdg_tx_flow *flow,
 			   struct rdg_record *record)
 {
-	struct rdg_host *host = pack->tx->host;
-	struct rdg_out *out = flow->next;
+	struct rdg_engine_owner *owner = pack->tx->owner;
+	struct rdg_tx_entry *entry = flow->next;
 
 	record->type = RDG_RECORD_DATA;
-	record->sport = out->sport;
-	record->size = out->len;
-	record->id = out->id;
+	record->sport = entry->sport;
+	record->size = entry->len;
+	record->id = entry->id;
 
-	if (out->horizon)
-		host->ops->note(host, RDG_NOTE_RETRANSMIT, 1);
-	out->horizon = pack->tx->next_id;
+	if (entry->horizon)
+		owner->ops->note(owner, RDG_NOTE_RETRANSMIT, 1);
+	entry->horizon = pack->tx->next_id;
 	if (flow->mode == RDG_FLOW_METERED)
-		flow->budget -= rdg_cost(out->len);
+		flow->budget -= rdg_cost(entry->len);
 }
 
-static void rdg_pack_end(struct rdg_pack *pack, struct rdg_flow *flow)
+static void rdg_pack_end(struct rdg_pack *pack, struct rdg_tx_flow *flow)
 {
-	struct rdg_out *out = flow->next;
+	struct rdg_tx_entry *entry = flow->next;
 	struct rdg_tx *tx = pack->tx;
 
-	out->seq = tx->sent;
-	flow->exposed_below = max(flow->exposed_below, out->id + 1);
-	pack->urgent |= out->urgent;
-	list_add_tail(&out->unacked, &tx->unacked);
+	entry->seq = tx->sent;
+	flow->exposed_below = max(flow->exposed_below, entry->id + 1);
+	pack->urgent |= entry->urgent;
+	list_add_tail(&entry->unacked, &tx->unacked);
 	tx->unacked_count++;
-	tx->unacked_bytes += out->len;
-	rdg_flow_advance(tx, flow);
+	tx->unacked_bytes += entry->len;
+	rdg_tx_flow_advance(tx, flow);
 }
 
-static bool rdg_pack_data(struct rdg_pack *pack, struct rdg_flow *flow)
+static bool rdg_pack_data(struct rdg_pack *pack, struct rdg_tx_flow *flow)
 {
 	struct rdg_record record = { .type = RDG_RECORD_MORE, .port = flow->port };
 	u32 room = rdg_pack_room(pack) - RDG_RECORD_LEN;
-	struct rdg_host *host = pack->tx->host;
-	struct rdg_out *out = flow->next;
-	u32 len = out->len - flow->offset;
+	struct rdg_engine_owner *owner = pack->tx->owner;
+	struct rdg_tx_entry *entry = flow->next;
+	u32 len = entry->len - flow->offset;
 
 	if ((len > room && room < RDG_SPLIT_MIN) || rdg_tx_window_is_full(pack->tx))
 		return false;
@@ -108,29 +108,29 @@ static bool rdg_pack_data(struct rdg_pack *pack, struct rdg_flow *flow)
 	record.len = len;
 	rdg_record_encode(pack->frame, &record);
 	if (len)
-		host->ops->fill(host, pack->frame, out, flow->offset, len);
+		owner->ops->fill(owner, pack->frame, entry, flow->offset, len);
 	pack->frame->has_data = true;
 	flow->last_seq = ++pack->tx->sent;
 	/* Ask for acks often enough that the window never waits for a delayed one. */
 	pack->urgent |= !(pack->tx->sent % (RDG_MAX_UNACKED / 4));
 	flow->deficit -= RDG_RECORD_LEN + len;
 
-	if (flow->offset < out->sent)
-		host->ops->note(host, RDG_NOTE_RETRANSMIT_BYTES,
-				min(len, out->sent - flow->offset));
+	if (flow->offset < entry->sent)
+		owner->ops->note(owner, RDG_NOTE_RETRANSMIT_BYTES,
+				min(len, entry->sent - flow->offset));
 	flow->offset += len;
-	out->sent = max(out->sent, flow->offset);
-	if (flow->offset == out->len)
+	entry->sent = max(entry->sent, flow->offset);
+	if (flow->offset == entry->len)
 		rdg_pack_end(pack, flow);
 	return true;
 }
 
-static bool rdg_pack_is_long(const struct rdg_pack *pack, const struct rdg_out *out)
+static bool rdg_pack_is_long(const struct rdg_pack *pack, const struct rdg_tx_entry *entry)
 {
-	return rdg_out_wire_len(out) > pack->size - RDG_HEADER_LEN;
+	return rdg_tx_entry_wire_len(entry) > pack->size - RDG_HEADER_LEN;
 }
 
-static void rdg_flow_interleave(struct rdg_tx *tx, struct rdg_flow *flow)
+static void rdg_tx_flow_interleave(struct rdg_tx *tx, struct rdg_tx_flow *flow)
 {
 	flow->mode = RDG_FLOW_OPEN;
 	flow->interleaved = true;
@@ -138,7 +138,7 @@ static void rdg_flow_interleave(struct rdg_tx *tx, struct rdg_flow *flow)
 }
 
 /* Adds an active flow's next record. Returns false if the frame is full. */
-static bool rdg_pack_record(struct rdg_pack *pack, struct rdg_flow *flow)
+static bool rdg_pack_record(struct rdg_pack *pack, struct rdg_tx_flow *flow)
 {
 	if (rdg_pack_room(pack) < RDG_RECORD_LEN)
 		return false;
@@ -155,7 +155,7 @@ static bool rdg_pack_record(struct rdg_pack *pack, struct rdg_flow *flow)
 	} else if (flow->mode == RDG_FLOW_OPEN && !flow->interleaved &&
 		   rdg_pack_is_long(pack, flow->next)) {
 		if (pack->tx->interleaved < RDG_MAX_INTERLEAVED && list_empty(&pack->tx->queued))
-			rdg_flow_interleave(pack->tx, flow);
+			rdg_tx_flow_interleave(pack->tx, flow);
 		else
 			flow->mode = RDG_FLOW_QUEUED;
 	} else {
@@ -165,19 +165,19 @@ static bool rdg_pack_record(struct rdg_pack *pack, struct rdg_flow *flow)
 }
 
 /* The flow whose turn it is, or NULL. */
-static struct rdg_flow *rdg_tx_next_flow(struct rdg_tx *tx)
+static struct rdg_tx_flow *rdg_tx_next_flow(struct rdg_tx *tx)
 {
 	if (rdg_tx_can_interleave(tx)) {
-		struct rdg_flow *flow = list_first_entry(&tx->queued, struct rdg_flow, link);
+		struct rdg_tx_flow *flow = list_first_entry(&tx->queued, struct rdg_tx_flow, node);
 
-		rdg_flow_interleave(tx, flow);
-		rdg_flow_update(tx, flow);
+		rdg_tx_flow_interleave(tx, flow);
+		rdg_tx_flow_update(tx, flow);
 	}
-	return list_first_entry_or_null(&tx->active, struct rdg_flow, link);
+	return list_first_entry_or_null(&tx->active, struct rdg_tx_flow, node);
 }
 
 /* A turn is a frame's worth, and only a long datagram is left unfinished after it. */
-static bool rdg_pack_turn_is_over(const struct rdg_pack *pack, const struct rdg_flow *flow)
+static bool rdg_pack_turn_is_over(const struct rdg_pack *pack, const struct rdg_tx_flow *flow)
 {
 	return flow->deficit <= 0 && (!flow->offset || rdg_pack_is_long(pack, flow->next));
 }
@@ -187,7 +187,7 @@ static void rdg_pack_flows(struct rdg_pack *pack)
 	/* A step that only queues a flow adds nothing, so the room is no bound. */
 	u32 steps = pack->size / RDG_RECORD_LEN;
 	struct rdg_tx *tx = pack->tx;
-	struct rdg_flow *flow;
+	struct rdg_tx_flow *flow;
 
 	while (steps-- && (flow = rdg_tx_next_flow(tx))) {
 		if (rdg_pack_turn_is_over(pack, flow))
@@ -195,9 +195,9 @@ static void rdg_pack_flows(struct rdg_pack *pack)
 		if (!rdg_pack_record(pack, flow))
 			break;
 		if (rdg_pack_turn_is_over(pack, flow))
-			list_move_tail(&flow->link, &tx->active);
-		rdg_flow_update(tx, flow);
-		tx->host->effort++;
+			list_move_tail(&flow->node, &tx->active);
+		rdg_tx_flow_update(tx, flow);
+		tx->owner->effort++;
 	}
 }
 

@@ -2,9 +2,9 @@
 /* Delivering each datagram once, or refusing it. */
 #include "rx.h"
 
-void rdg_rx_init(struct rdg_rx *rx, struct rdg_host *host)
+void rdg_rx_init(struct rdg_rx *rx, struct rdg_engine_owner *owner)
 {
-	*rx = (struct rdg_rx){ .host = host, .inlets = RB_ROOT, .floor = 1 };
+	*rx = (struct rdg_rx){ .owner = owner, .flows = RB_ROOT, .floor = 1 };
 	INIT_LIST_HEAD(&rx->waiting);
 	INIT_LIST_HEAD(&rx->holding);
 	INIT_LIST_HEAD(&rx->control);
@@ -15,18 +15,18 @@ void rdg_rx_init(struct rdg_rx *rx, struct rdg_host *host)
 }
 
 /*
- * Without an inlet we cannot even refuse, so have the peer send all again from
+ * Without a receive flow we cannot even refuse, so have the peer send all again from
  * here. What came before is still answered, or the same would happen for ever.
  */
 static void rdg_rx_halt(struct rdg_rx *rx)
 {
 	rx->halted = true;
 	rx->halt_due = true;
-	rdg_inlets_clear(rx);
-	rx->host->ops->note(rx->host, RDG_NOTE_HALT, 1);
+	rdg_rx_flows_clear(rx);
+	rx->owner->ops->note(rx->owner, RDG_NOTE_HALT, 1);
 }
 
-static void rdg_rx_refuse(struct rdg_rx *rx, struct rdg_inlet *inlet,
+static void rdg_rx_refuse(struct rdg_rx *rx, struct rdg_rx_flow *flow,
 			  enum rdg_refusal refusal)
 {
 	static const enum rdg_note notes[] = {
@@ -35,48 +35,48 @@ static void rdg_rx_refuse(struct rdg_rx *rx, struct rdg_inlet *inlet,
 		[RDG_REFUSE_BUSY] = RDG_NOTE_REFUSED_BUSY,
 	};
 
-	rdg_inlet_abandon(rx, inlet);
+	rdg_rx_flow_abandon(rx, flow);
 	if (refusal == RDG_REFUSE_FULL) {
-		inlet->claim = RDG_CLAIM_WAITING;
+		flow->claim = RDG_CLAIM_WAITING;
 	} else {
-		rdg_inlet_unclaim(rx, inlet);
+		rdg_rx_flow_unclaim(rx, flow);
 		rx->latches++;
 	}
-	inlet->latch = refusal;
-	inlet->refuse_due = true;
-	rx->host->ops->note(rx->host, notes[refusal], inlet->port);
+	flow->latch = refusal;
+	flow->refuse_due = true;
+	rx->owner->ops->note(rx->owner, notes[refusal], flow->port);
 }
 
-static enum rdg_violation rdg_rx_more(struct rdg_rx *rx, struct rdg_inlet *inlet,
+static enum rdg_violation rdg_rx_more(struct rdg_rx *rx, struct rdg_rx_flow *flow,
 				      struct rdg_inframe *frame, u32 payload, u32 len)
 {
 	enum rdg_refusal refusal = RDG_REFUSE_NONE;
-	struct rdg_host *host = rx->host;
+	struct rdg_engine_owner *owner = rx->owner;
 
-	if (len > inlet->missing)
+	if (len > flow->missing)
 		return RDG_VIOLATION_LENGTH;
-	inlet->missing -= len;
-	rdg_inlet_note_progress(rx, inlet, len);
-	if (!inlet->dgram)
+	flow->missing -= len;
+	rdg_rx_flow_note_progress(rx, flow, len);
+	if (!flow->dgram)
 		return RDG_VIOLATION_NONE;
 
 	if (len)
-		refusal = host->ops->append(host, inlet, frame, payload, len);
-	if (!refusal && !inlet->missing) {
-		refusal = host->ops->deliver(host, inlet);
+		refusal = owner->ops->append(owner, flow, frame, payload, len);
+	if (!refusal && !flow->missing) {
+		refusal = owner->ops->deliver(owner, flow);
 		if (!refusal)
-			inlet->mark = inlet->id;
+			flow->mark = flow->id;
 	}
 	if (refusal)
-		rdg_rx_refuse(rx, inlet, refusal);
+		rdg_rx_refuse(rx, flow, refusal);
 	return RDG_VIOLATION_NONE;
 }
 
-static enum rdg_violation rdg_rx_data(struct rdg_rx *rx, struct rdg_inlet *inlet,
+static enum rdg_violation rdg_rx_data(struct rdg_rx *rx, struct rdg_rx_flow *flow,
 				      const struct rdg_record *record,
 				      struct rdg_inframe *frame, u32 payload)
 {
-	struct rdg_host *host = rx->host;
+	struct rdg_engine_owner *owner = rx->owner;
 	enum rdg_refusal refusal;
 
 	if (record->size > RDG_MAX_DATAGRAM || record->len > record->size)
@@ -84,82 +84,82 @@ static enum rdg_violation rdg_rx_data(struct rdg_rx *rx, struct rdg_inlet *inlet
 	if (record->id < rx->floor || record->id == U64_MAX)
 		return RDG_VIOLATION_ID;
 
-	inlet->id = record->id;
-	inlet->missing = record->size;
-	inlet->caught_up = record->id >= inlet->mark;
-	if (record->id <= inlet->mark) {
-		host->ops->note(host, RDG_NOTE_DUPLICATE, 1);
+	flow->id = record->id;
+	flow->missing = record->size;
+	flow->caught_up = record->id >= flow->mark;
+	if (record->id <= flow->mark) {
+		owner->ops->note(owner, RDG_NOTE_DUPLICATE, 1);
 	} else {
-		refusal = host->ops->admit(host, inlet, record->sport, record->size);
+		refusal = owner->ops->admit(owner, flow, record->sport, record->size);
 		if (refusal) {
-			rdg_rx_refuse(rx, inlet, refusal);
+			rdg_rx_refuse(rx, flow, refusal);
 			return RDG_VIOLATION_NONE;
 		}
 	}
-	return rdg_rx_more(rx, inlet, frame, payload, record->len);
+	return rdg_rx_more(rx, flow, frame, payload, record->len);
 }
 
-static void rdg_rx_grant(struct rdg_rx *rx, struct rdg_inlet *inlet, u32 grant)
+static void rdg_rx_grant(struct rdg_rx *rx, struct rdg_rx_flow *flow, u32 grant)
 {
 	if (grant == RDG_GRANT_OPEN) {
-		rdg_inlet_unclaim(rx, inlet);
-		inlet->grant = 0;
+		rdg_rx_flow_unclaim(rx, flow);
+		flow->grant = 0;
 	} else {
-		inlet->claim = RDG_CLAIM_GRANTED;
-		inlet->grant = grant;
-		rx->host->ops->note(rx->host, RDG_NOTE_GRANT, 1);
+		flow->claim = RDG_CLAIM_GRANTED;
+		flow->grant = grant;
+		rx->owner->ops->note(rx->owner, RDG_NOTE_GRANT, 1);
 	}
-	inlet->grant_due = true;
+	flow->grant_due = true;
 }
 
-static enum rdg_violation rdg_rx_yield(struct rdg_rx *rx, struct rdg_inlet *inlet,
+static enum rdg_violation rdg_rx_yield(struct rdg_rx *rx, struct rdg_rx_flow *flow,
 				       u32 need)
 {
-	if (inlet->claim != RDG_CLAIM_GRANTED)
+	if (flow->claim != RDG_CLAIM_GRANTED)
 		return RDG_VIOLATION_SEQUENCE;
 	if (need > rdg_cost(RDG_MAX_DATAGRAM))
 		return RDG_VIOLATION_LENGTH;
 
 	if (!need)
-		rdg_inlet_unclaim(rx, inlet);
-	else if (rx->host->ops->wait(rx->host, inlet, need))
-		inlet->claim = RDG_CLAIM_WAITING;
+		rdg_rx_flow_unclaim(rx, flow);
+	else if (rx->owner->ops->wait(rx->owner, flow, need))
+		flow->claim = RDG_CLAIM_WAITING;
 	else
-		rdg_rx_grant(rx, inlet, RDG_GRANT_OPEN);
+		rdg_rx_grant(rx, flow, RDG_GRANT_OPEN);
 	return RDG_VIOLATION_NONE;
 }
 
-static enum rdg_violation rdg_inlet_input(struct rdg_rx *rx, struct rdg_inlet *inlet,
-					  const struct rdg_record *record,
-					  struct rdg_inframe *frame, u32 payload)
+static enum rdg_violation rdg_rx_flow_input(struct rdg_rx *rx, struct rdg_rx_flow *flow,
+					    const struct rdg_record *record,
+					    struct rdg_inframe *frame, u32 payload)
 {
 	bool continues = record->type == RDG_RECORD_MORE ||
 			 record->type == RDG_RECORD_ABORT;
 
 	/* The peer cannot have heard yet that it may go on. */
-	if (inlet->refuse_due || inlet->grant_due || inlet->claim == RDG_CLAIM_WAITING)
+	if (flow->refuse_due || flow->grant_due || flow->claim == RDG_CLAIM_WAITING)
 		return RDG_VIOLATION_SEQUENCE;
-	if (continues != !!inlet->missing)
+	if (continues != !!flow->missing)
 		return RDG_VIOLATION_SEQUENCE;
 
 	switch (record->type) {
 	case RDG_RECORD_DATA:
-		return rdg_rx_data(rx, inlet, record, frame, payload);
+		return rdg_rx_data(rx, flow, record, frame, payload);
 	case RDG_RECORD_MORE:
 		if (!record->len)
 			return RDG_VIOLATION_LENGTH;
-		return rdg_rx_more(rx, inlet, frame, payload, record->len);
+		return rdg_rx_more(rx, flow, frame, payload, record->len);
 	case RDG_RECORD_ABORT:
-		rdg_inlet_abandon(rx, inlet);
+		rdg_rx_flow_abandon(rx, flow);
 		return RDG_VIOLATION_NONE;
 	case RDG_RECORD_YIELD:
-		return rdg_rx_yield(rx, inlet, record->size);
+		return rdg_rx_yield(rx, flow, record->size);
 	default:
-		if (!inlet->latch)
+		if (!flow->latch)
 			return RDG_VIOLATION_SEQUENCE;
-		if (inlet->latch != RDG_REFUSE_FULL)
+		if (flow->latch != RDG_REFUSE_FULL)
 			rx->latches--;
-		inlet->latch = RDG_REFUSE_NONE;
+		flow->latch = RDG_REFUSE_NONE;
 		return RDG_VIOLATION_NONE;
 	}
 }
@@ -169,7 +169,7 @@ enum rdg_violation rdg_rx_input(struct rdg_rx *rx, const struct rdg_record *reco
 				struct rdg_inframe *frame, u32 payload)
 {
 	enum rdg_violation violation;
-	struct rdg_inlet *inlet;
+	struct rdg_rx_flow *flow;
 
 	if (record->type == RDG_RECORD_REWIND) {
 		if (!rx->halted || rx->halt_due)
@@ -180,13 +180,13 @@ enum rdg_violation rdg_rx_input(struct rdg_rx *rx, const struct rdg_record *reco
 	if (rx->halted)
 		return RDG_VIOLATION_NONE;
 
-	inlet = rdg_inlet_find(rx, record->port);
-	if (!inlet) {
+	flow = rdg_rx_flow_find(rx, record->port);
+	if (!flow) {
 		if (record->type != RDG_RECORD_DATA)
 			return RDG_VIOLATION_SEQUENCE;
 		if (rx->latches < RDG_MAX_LATCHES)
-			inlet = rdg_inlet_create(rx, record->port);
-		if (!inlet) {
+			flow = rdg_rx_flow_create(rx, record->port);
+		if (!flow) {
 			rdg_rx_halt(rx);
 			return RDG_VIOLATION_NONE;
 		}
@@ -196,10 +196,10 @@ enum rdg_violation rdg_rx_input(struct rdg_rx *rx, const struct rdg_record *reco
 		rx->seen++;
 		rx->conduct.records++;
 	}
-	if (inlet->latch && record->type != RDG_RECORD_RESUME)
+	if (flow->latch && record->type != RDG_RECORD_RESUME)
 		return RDG_VIOLATION_NONE;
-	violation = rdg_inlet_input(rx, inlet, record, frame, payload);
-	rdg_inlet_update(rx, inlet);
+	violation = rdg_rx_flow_input(rx, flow, record, frame, payload);
+	rdg_rx_flow_update(rx, flow);
 	return violation;
 }
 
@@ -215,7 +215,7 @@ u32 rdg_rx_pack(struct rdg_rx *rx, struct rdg_outframe *frame, u32 frame_size)
 {
 	while (rdg_rx_due(rx)) {
 		struct rdg_record record = {};
-		struct rdg_inlet *inlet;
+		struct rdg_rx_flow *flow;
 
 		/* An ack must not overtake a REFUSE. */
 		if (frame_size - frame->len < RDG_RECORD_LEN)
@@ -225,35 +225,35 @@ u32 rdg_rx_pack(struct rdg_rx *rx, struct rdg_outframe *frame, u32 frame_size)
 			break;
 		}
 
-		inlet = list_first_entry(&rx->control, struct rdg_inlet, control);
-		record.port = inlet->port;
-		if (inlet->refuse_due) {
+		flow = list_first_entry(&rx->control, struct rdg_rx_flow, control);
+		record.port = flow->port;
+		if (flow->refuse_due) {
 			record.type = RDG_RECORD_REFUSE;
-			record.code = inlet->latch;
-			record.id = inlet->id;
-			inlet->refuse_due = false;
+			record.code = flow->latch;
+			record.id = flow->id;
+			flow->refuse_due = false;
 		} else {
 			record.type = RDG_RECORD_GRANT;
-			record.size = inlet->grant;
-			inlet->grant_due = false;
+			record.size = flow->grant;
+			flow->grant_due = false;
 		}
 		rdg_record_encode(frame, &record);
-		rdg_inlet_update(rx, inlet);
-		rx->host->effort++;
+		rdg_rx_flow_update(rx, flow);
+		rx->owner->effort++;
 	}
 	rx->acked = rx->seen;
 	return rx->acked;
 }
 
-/* Picks up the grant that the host's wake() announced, if the inlet still waits for it. */
-void rdg_rx_collect(struct rdg_rx *rx, struct rdg_inlet *inlet)
+/* Picks up the grant that the owner's wake() announced, if the flow still waits for it. */
+void rdg_rx_collect(struct rdg_rx *rx, struct rdg_rx_flow *flow)
 {
-	u32 grant = READ_ONCE(inlet->ticket.grant);
+	u32 grant = READ_ONCE(flow->waiter.grant);
 
-	if (inlet->claim != RDG_CLAIM_WAITING || !grant)
+	if (flow->claim != RDG_CLAIM_WAITING || !grant)
 		return;
-	rdg_rx_grant(rx, inlet, grant);
-	rdg_inlet_update(rx, inlet);
+	rdg_rx_grant(rx, flow, grant);
+	rdg_rx_flow_update(rx, flow);
 }
 
 /*
@@ -265,13 +265,13 @@ void rdg_rx_collect(struct rdg_rx *rx, struct rdg_inlet *inlet)
  */
 bool rdg_rx_is_hoarding(struct rdg_rx *rx)
 {
-	struct rdg_inlet *inlet = list_first_entry_or_null(&rx->holding, struct rdg_inlet, link);
+	struct rdg_rx_flow *flow = list_first_entry_or_null(&rx->holding, struct rdg_rx_flow, node);
 	struct rdg_conduct *conduct = &rx->conduct;
 	/* Only a full window makes a sender with a backlog leave room in a frame. */
 	bool waits_for_ack = conduct->backlog && conduct->records >= RDG_MAX_UNACKED / 2;
 	bool could_have = !conduct->records || conduct->lapped ||
 			  (conduct->had_room && !waits_for_ack);
-	bool stuck = inlet && inlet->period != rx->period;
+	bool stuck = flow && flow->period != rx->period;
 
 	rx->period++;
 	conduct->records = 0;
@@ -282,7 +282,7 @@ bool rdg_rx_is_hoarding(struct rdg_rx *rx)
 /* The link has gone. */
 void rdg_rx_stop(struct rdg_rx *rx)
 {
-	rdg_inlets_clear(rx);
+	rdg_rx_flows_clear(rx);
 	rx->seen = 0;
 	rx->acked = 0;
 	rx->halted = false;

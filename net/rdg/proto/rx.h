@@ -6,27 +6,27 @@
 #include <linux/rbtree.h>
 
 #include "credit.h"
-#include "gate.h"
-#include "host.h"
+#include "owner.h"
+#include "rcvbuf.h"
 
 /* Ports that a peer may keep latched without filling a socket's buffer. */
 #define RDG_MAX_LATCHES 4096
 
 enum rdg_claim {
 	RDG_CLAIM_NONE,
-	RDG_CLAIM_WAITING,	/* its ticket is in line */
+	RDG_CLAIM_WAITING,	/* its waiter is in line */
 	RDG_CLAIM_GRANTED,	/* the peer has a grant, and owes a YIELD */
 };
 
 /**
- * struct rdg_inlet - what a connection knows about one local port
- * @node: in &rdg_rx.inlets
- * @link: in the list of &struct rdg_rx that suits its state, or in none
+ * struct rdg_rx_flow - what a connection knows about one local port
+ * @by_port: in &rdg_rx.flows
+ * @node: in the list of &struct rdg_rx that suits its state, or in none
  * @control: in &rdg_rx.control while it owes a REFUSE or a GRANT
- * @granted: the host's, for keeping track of its wake()
- * @ticket: its claim on the socket's buffer
- * @sink: the host's: the latest socket that it had to do with, which pays for it
- * @dgram: the host's: the datagram that is arriving, unless it is a duplicate
+ * @granted: the owner's, for keeping track of its wake()
+ * @waiter: its claim on the socket's buffer
+ * @sock: the owner's: the latest socket that it had to do with, which pays for it
+ * @dgram: the owner's: the datagram that is arriving, unless it is a duplicate
  * @mark: the last id delivered. This alone outlives the link.
  * @id: the id of the datagram that is arriving, or that was refused
  * @missing: how many bytes of it are still to come
@@ -40,13 +40,13 @@ enum rdg_claim {
  * @grant_due: it owes a GRANT
  * @caught_up: on this link the peer has sent the datagram at @mark, or a later one
  */
-struct rdg_inlet {
-	struct rb_node node;
-	struct list_head link;
+struct rdg_rx_flow {
+	struct rb_node by_port;
+	struct list_head node;
 	struct list_head control;
 	struct list_head granted;
-	struct rdg_ticket ticket;
-	void *sink;
+	struct rdg_rcvbuf_waiter waiter;
+	void *sock;
 	void *dgram;
 	u64 mark;
 	u64 id;
@@ -63,7 +63,7 @@ struct rdg_inlet {
 };
 
 /**
- * struct rdg_marks - the inlets that hold nothing but a mark, oldest first
+ * struct rdg_marks - the flows that hold nothing but a mark, oldest first
  * @unacked: those whose last datagram has not been acknowledged in @ack_frame
  * @acked: those whose last datagram has
  * @old: those from an earlier link, whose datagrams the peer may yet send again
@@ -101,26 +101,26 @@ struct rdg_conduct {
 
 /**
  * struct rdg_rx - the receiving half
- * @host: who runs it
- * @inlets: every inlet, by port
- * @waiting: inlets that wait for a grant
- * @holding: inlets with a partial datagram or a grant, longest without progress first
- * @control: inlets that owe a record
- * @marks: inlets that hold only a mark
+ * @owner: who runs it
+ * @flows: every flow, by port
+ * @waiting: flows that wait for a grant
+ * @holding: flows with a partial datagram or a grant, longest without progress first
+ * @control: flows that owe a record
+ * @marks: flows that hold only a mark
  * @conduct: evidence for rdg_rx_is_hoarding()
  * @floor: the peer's lowest unresolved id
  * @seen: DATA and MORE records seen on this link
  * @acked: the last ack sent
- * @latches: inlets that count towards %RDG_MAX_LATCHES
+ * @latches: flows that count towards %RDG_MAX_LATCHES
  * @period: counts the calls of rdg_rx_is_hoarding()
  * @clear_port: the lowest port that @clearing has not reached
- * @clearing: rdg_rx_tidy() is reducing one inlet after another to its mark
+ * @clearing: rdg_rx_tidy() is reducing one flow after another to its mark
  * @halted: all is discarded until REWIND
  * @halt_due: a HALT is owed, after @clearing
  */
 struct rdg_rx {
-	struct rdg_host *host;
-	struct rb_root inlets;
+	struct rdg_engine_owner *owner;
+	struct rb_root flows;
 	struct list_head waiting;
 	struct list_head holding;
 	struct list_head control;
@@ -137,25 +137,25 @@ struct rdg_rx {
 	bool halt_due;
 };
 
-/* inlet.c */
-struct rdg_inlet *rdg_inlet_find(const struct rdg_rx *rx, u16 port);
-struct rdg_inlet *rdg_inlet_create(struct rdg_rx *rx, u16 port);
-void rdg_inlet_note_progress(struct rdg_rx *rx, struct rdg_inlet *inlet, u32 bytes);
-void rdg_inlet_update(struct rdg_rx *rx, struct rdg_inlet *inlet);
-void rdg_inlet_abandon(struct rdg_rx *rx, struct rdg_inlet *inlet);
-void rdg_inlet_unclaim(struct rdg_rx *rx, struct rdg_inlet *inlet);
-void rdg_inlets_clear(struct rdg_rx *rx);
+/* rx_flow.c */
+struct rdg_rx_flow *rdg_rx_flow_find(const struct rdg_rx *rx, u16 port);
+struct rdg_rx_flow *rdg_rx_flow_create(struct rdg_rx *rx, u16 port);
+void rdg_rx_flow_note_progress(struct rdg_rx *rx, struct rdg_rx_flow *flow, u32 bytes);
+void rdg_rx_flow_update(struct rdg_rx *rx, struct rdg_rx_flow *flow);
+void rdg_rx_flow_abandon(struct rdg_rx *rx, struct rdg_rx_flow *flow);
+void rdg_rx_flow_unclaim(struct rdg_rx *rx, struct rdg_rx_flow *flow);
+void rdg_rx_flows_clear(struct rdg_rx *rx);
 void rdg_marks_note_frame(struct rdg_rx *rx, const struct rdg_credits *credits);
 void rdg_marks_confirm(struct rdg_rx *rx, const struct rdg_credits *credits);
 void rdg_marks_forget(struct rdg_rx *rx);
 bool rdg_rx_tidy(struct rdg_rx *rx);
 
 /* rx.c */
-void rdg_rx_init(struct rdg_rx *rx, struct rdg_host *host);
+void rdg_rx_init(struct rdg_rx *rx, struct rdg_engine_owner *owner);
 enum rdg_violation rdg_rx_input(struct rdg_rx *rx, const struct rdg_record *record,
 				struct rdg_inframe *frame, u32 payload);
 u32 rdg_rx_pack(struct rdg_rx *rx, struct rdg_outframe *frame, u32 frame_size);
-void rdg_rx_collect(struct rdg_rx *rx, struct rdg_inlet *inlet);
+void rdg_rx_collect(struct rdg_rx *rx, struct rdg_rx_flow *flow);
 bool rdg_rx_is_hoarding(struct rdg_rx *rx);
 void rdg_rx_stop(struct rdg_rx *rx);
 

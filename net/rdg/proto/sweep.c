@@ -10,43 +10,43 @@
 
 /*
  * Dooms the datagrams from @flow->next on whose ids are lower than @below. The
- * caller must go on to rdg_flow_update().
+ * caller must go on to rdg_tx_flow_update().
  */
-void rdg_flow_fail(struct rdg_flow *flow, u64 below, enum rdg_verdict verdict)
+void rdg_tx_flow_fail(struct rdg_tx_flow *flow, u64 below, enum rdg_verdict verdict)
 {
 	flow->mode = RDG_FLOW_FAILING;
 	flow->fail_below = below;
 	flow->verdict = verdict;
 }
 
-static void rdg_flow_fail_one(struct rdg_tx *tx, struct rdg_flow *flow)
+static void rdg_tx_flow_fail_one(struct rdg_tx *tx, struct rdg_tx_flow *flow)
 {
 	if (flow->next && flow->next->id < flow->fail_below)
-		rdg_flow_resolve(tx, flow->next, flow->verdict);
+		rdg_tx_flow_resolve(tx, flow->next, flow->verdict);
 	else
 		flow->mode = RDG_FLOW_OPEN;
-	rdg_flow_update(tx, flow);
+	rdg_tx_flow_update(tx, flow);
 }
 
-static void rdg_flow_retry(struct rdg_tx *tx, struct rdg_flow *flow)
+static void rdg_tx_flow_retry(struct rdg_tx *tx, struct rdg_tx_flow *flow)
 {
 	if (flow->paused++ < flow->pause) {
-		list_move_tail(&flow->link, &tx->delayed);
+		list_move_tail(&flow->node, &tx->delayed);
 		return;
 	}
 	flow->paused = 0;
 	flow->pause = min(2 * flow->pause + 1, RDG_MAX_PAUSE);
 	flow->mode = RDG_FLOW_OPEN;
-	rdg_flow_update(tx, flow);
+	rdg_tx_flow_update(tx, flow);
 }
 
-static void rdg_flow_rewind(struct rdg_tx *tx, struct rdg_flow *flow)
+static void rdg_tx_flow_rewind(struct rdg_tx *tx, struct rdg_tx_flow *flow)
 {
-	rdg_flow_take_back(tx, flow, 0);
+	rdg_tx_flow_take_back(tx, flow, 0);
 	flow->mode = RDG_FLOW_OPEN;
 	flow->resume = false;
 	flow->last_seq = 0;
-	rdg_flow_update(tx, flow);
+	rdg_tx_flow_update(tx, flow);
 }
 
 /*
@@ -59,11 +59,11 @@ static void rdg_tx_rewind_unacked(struct rdg_tx *tx)
 	LIST_HEAD(first);
 
 	while (!list_empty(&tx->unacked)) {
-		struct rdg_flow *flow;
+		struct rdg_tx_flow *flow;
 
-		flow = list_first_entry(&tx->unacked, struct rdg_out, unacked)->flow;
-		rdg_flow_rewind(tx, flow);
-		list_move_tail(&flow->link, &first);
+		flow = list_first_entry(&tx->unacked, struct rdg_tx_entry, unacked)->flow;
+		rdg_tx_flow_rewind(tx, flow);
+		list_move_tail(&flow->node, &first);
 	}
 	list_splice(&first, &tx->active);
 }
@@ -77,7 +77,7 @@ void rdg_tx_sweep(struct rdg_tx *tx, enum rdg_sweep sweep)
 
 static void rdg_tx_sweep_one(struct rdg_tx *tx)
 {
-	struct rdg_flow *flow = rdg_flow_from(tx, tx->sweep_port);
+	struct rdg_tx_flow *flow = rdg_tx_flow_from(tx, tx->sweep_port);
 
 	if (!flow) {
 		tx->sweep = RDG_SWEEP_NONE;
@@ -86,14 +86,14 @@ static void rdg_tx_sweep_one(struct rdg_tx *tx)
 	tx->sweep_port = flow->port + 1;
 
 	if (tx->sweep == RDG_SWEEP_REWIND) {
-		rdg_flow_rewind(tx, flow);
+		rdg_tx_flow_rewind(tx, flow);
 		return;
 	}
 	if (tx->sweep == RDG_SWEEP_RESET)
-		rdg_flow_fail(flow, flow->exposed_below, RDG_VERDICT_RESET);
+		rdg_tx_flow_fail(flow, flow->exposed_below, RDG_VERDICT_RESET);
 	else
-		rdg_flow_fail(flow, U64_MAX, RDG_VERDICT_EXPIRED);
-	rdg_flow_update(tx, flow);
+		rdg_tx_flow_fail(flow, U64_MAX, RDG_VERDICT_EXPIRED);
+	rdg_tx_flow_update(tx, flow);
 }
 
 /*
@@ -103,13 +103,13 @@ static void rdg_tx_sweep_one(struct rdg_tx *tx)
 bool rdg_tx_tidy(struct rdg_tx *tx)
 {
 	if (!list_empty(&tx->failing))
-		rdg_flow_fail_one(tx, list_first_entry(&tx->failing, struct rdg_flow, link));
+		rdg_tx_flow_fail_one(tx, list_first_entry(&tx->failing, struct rdg_tx_flow, node));
 	else if (tx->sweep && !list_empty(&tx->unacked))
 		rdg_tx_rewind_unacked(tx);
 	else if (tx->sweep)
 		rdg_tx_sweep_one(tx);
 	else if (!list_empty(&tx->retrying))
-		rdg_flow_retry(tx, list_first_entry(&tx->retrying, struct rdg_flow, link));
+		rdg_tx_flow_retry(tx, list_first_entry(&tx->retrying, struct rdg_tx_flow, node));
 	else
 		return false;
 	return true;

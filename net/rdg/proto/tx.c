@@ -5,9 +5,9 @@
 
 #include "tx.h"
 
-void rdg_tx_init(struct rdg_tx *tx, struct rdg_host *host)
+void rdg_tx_init(struct rdg_tx *tx, struct rdg_engine_owner *owner)
 {
-	*tx = (struct rdg_tx){ .host = host, .flows = RB_ROOT, .next_id = 1 };
+	*tx = (struct rdg_tx){ .owner = owner, .flows = RB_ROOT, .next_id = 1 };
 	INIT_LIST_HEAD(&tx->order);
 	INIT_LIST_HEAD(&tx->unacked);
 	INIT_LIST_HEAD(&tx->active);
@@ -26,62 +26,62 @@ void rdg_tx_destroy(struct rdg_tx *tx)
 	tx->spare = NULL;
 }
 
-/* Takes a datagram, which comes back through the host's resolve(). */
-int rdg_tx_queue(struct rdg_tx *tx, struct rdg_out *out)
+/* Takes a datagram, which comes back through the owner's resolve(). */
+int rdg_tx_queue(struct rdg_tx *tx, struct rdg_tx_entry *entry)
 {
-	struct rdg_flow *flow = rdg_flow_get(tx, out->port);
+	struct rdg_tx_flow *flow = rdg_tx_flow_get(tx, entry->port);
 
 	if (!flow)
 		return -ENOMEM;
 
-	out->flow = flow;
-	out->id = tx->next_id++;
-	out->horizon = 0;
-	out->sent = 0;
-	INIT_LIST_HEAD(&out->unacked);
-	list_add_tail(&out->order, &tx->order);
-	list_add_tail(&out->in_flow, &flow->queue);
+	entry->flow = flow;
+	entry->id = tx->next_id++;
+	entry->horizon = 0;
+	entry->sent = 0;
+	INIT_LIST_HEAD(&entry->unacked);
+	list_add_tail(&entry->order, &tx->order);
+	list_add_tail(&entry->in_flow, &flow->queue);
 	tx->count++;
-	tx->bytes += out->len;
+	tx->bytes += entry->len;
 
 	flow->count++;
-	flow->unsent += rdg_out_wire_len(out);
+	flow->unsent += rdg_tx_entry_wire_len(entry);
 	if (!flow->next)
-		flow->next = out;
-	rdg_flow_update(tx, flow);
+		flow->next = entry;
+	rdg_tx_flow_update(tx, flow);
 	return 0;
 }
 
 /* Ends a datagram, in whatever state it is. No other datagram is affected. */
-void rdg_tx_resolve(struct rdg_tx *tx, struct rdg_out *out, enum rdg_verdict verdict)
+void rdg_tx_resolve(struct rdg_tx *tx, struct rdg_tx_entry *entry, enum rdg_verdict verdict)
 {
-	struct rdg_flow *flow = out->flow;
+	struct rdg_tx_flow *flow = entry->flow;
 
-	rdg_flow_resolve(tx, out, verdict);
-	rdg_flow_update(tx, flow);
+	rdg_tx_flow_resolve(tx, entry, verdict);
+	rdg_tx_flow_update(tx, flow);
 }
 
 /* Must follow the records of its frame: it means "delivered, unless refused". */
 void rdg_tx_ack(struct rdg_tx *tx, u32 ack)
 {
 	u32 gain = ack - (u32)tx->acked;
-	struct rdg_flow *flow, *next_flow;
-	struct rdg_out *out, *next;
+	struct rdg_tx_flow *flow, *next_flow;
+	struct rdg_tx_entry *entry, *next;
 
 	if (!gain)
 		return;
 	tx->acked += gain;
 
-	list_for_each_entry_safe(out, next, &tx->unacked, unacked) {
-		if ((s32)(out->seq - ack) > 0)
+	list_for_each_entry_safe(entry, next, &tx->unacked, unacked) {
+		if ((s32)(entry->seq - ack) > 0)
 			break;
-		rdg_tx_resolve(tx, out, RDG_VERDICT_DELIVERED);
+		rdg_tx_resolve(tx, entry, RDG_VERDICT_DELIVERED);
 	}
 	/* Roughly in order, and the ack of everything clears them all. */
-	list_for_each_entry_safe(flow, next_flow, &tx->settling, link) {
+	list_for_each_entry_safe(flow, next_flow, &tx->settling, node) {
 		if (flow->last_seq > tx->acked)
 			break;
-		rdg_flow_update(tx, flow);
+		rdg_tx_flow_update(tx, flow);
 	}
 }
 
@@ -90,10 +90,10 @@ void rdg_tx_ack(struct rdg_tx *tx, u32 ack)
  * true reason to fail those that were accepted by then. Later ones try for
  * themselves, since their sender may have seen the port being bound.
  */
-static void rdg_flow_fail_unbound(struct rdg_flow *flow, u64 id)
+static void rdg_tx_flow_fail_unbound(struct rdg_tx_flow *flow, u64 id)
 {
 	if (flow->next && flow->next->id == id)
-		rdg_flow_fail(flow, flow->next->horizon, RDG_VERDICT_REFUSED);
+		rdg_tx_flow_fail(flow, flow->next->horizon, RDG_VERDICT_REFUSED);
 	else
 		flow->mode = RDG_FLOW_OPEN;
 }
@@ -101,7 +101,7 @@ static void rdg_flow_fail_unbound(struct rdg_flow *flow, u64 id)
 static enum rdg_violation rdg_tx_refused(struct rdg_tx *tx,
 					 const struct rdg_record *record)
 {
-	struct rdg_flow *flow = rdg_flow_find(tx, record->port);
+	struct rdg_tx_flow *flow = rdg_tx_flow_find(tx, record->port);
 
 	if (record->code < RDG_REFUSE_FULL || record->code > RDG_REFUSE_BUSY)
 		return RDG_VIOLATION_TYPE;
@@ -111,7 +111,7 @@ static enum rdg_violation rdg_tx_refused(struct rdg_tx *tx,
 		return RDG_VIOLATION_ID;
 
 	/* A duplicate is never refused, so no earlier link delivered these. */
-	rdg_flow_take_back(tx, flow, record->id);
+	rdg_tx_flow_take_back(tx, flow, record->id);
 	flow->exposed_below = min(flow->exposed_below, record->id);
 
 	/*
@@ -126,21 +126,21 @@ static enum rdg_violation rdg_tx_refused(struct rdg_tx *tx,
 	else if (record->code == RDG_REFUSE_BUSY)
 		flow->mode = RDG_FLOW_DELAYED;
 	else
-		rdg_flow_fail_unbound(flow, record->id);
-	rdg_flow_update(tx, flow);
+		rdg_tx_flow_fail_unbound(flow, record->id);
+	rdg_tx_flow_update(tx, flow);
 	return RDG_VIOLATION_NONE;
 }
 
 static enum rdg_violation rdg_tx_granted(struct rdg_tx *tx,
 					 const struct rdg_record *record)
 {
-	struct rdg_flow *flow = rdg_flow_find(tx, record->port);
+	struct rdg_tx_flow *flow = rdg_tx_flow_find(tx, record->port);
 
 	if (!flow || flow->mode != RDG_FLOW_PARKED)
 		return RDG_VIOLATION_SEQUENCE;
 	flow->mode = record->size ? RDG_FLOW_METERED : RDG_FLOW_OPEN;
 	flow->budget = record->size;
-	rdg_flow_update(tx, flow);
+	rdg_tx_flow_update(tx, flow);
 	return RDG_VIOLATION_NONE;
 }
 

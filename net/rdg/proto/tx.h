@@ -7,7 +7,7 @@
 #include <linux/rbtree.h>
 #include <uapi/linux/rdg.h>
 
-#include "host.h"
+#include "owner.h"
 
 /*
  * The most datagrams longer than a frame that are sent side by side without a
@@ -17,26 +17,26 @@
 #define RDG_MAX_INTERLEAVED 64
 
 /**
- * struct rdg_out - an unresolved datagram, embedded in the host's own
+ * struct rdg_tx_entry - an unresolved datagram, embedded in the owner's own
  * @order: in &rdg_tx.order
- * @in_flow: in &rdg_flow.queue
+ * @in_flow: in &rdg_tx_flow.queue
  * @unacked: in &rdg_tx.unacked, once its last byte has gone on this link
  * @flow: its flow
  * @id: its id
  * @horizon: the next id at the time when it was last begun; 0 before that
  * @seq: the count of records up to its last
- * @len: its length; set by the host
+ * @len: its length; set by the owner
  * @sent: the most bytes of it that were ever sent
- * @port: its destination; set by the host
- * @sport: its source; set by the host
+ * @port: its destination; set by the owner
+ * @sport: its source; set by the owner
  * @exposed: it may have been delivered; set when it is resolved
- * @urgent: it is worth an ack of its own; set by the host
+ * @urgent: it is worth an ack of its own; set by the owner
  */
-struct rdg_out {
+struct rdg_tx_entry {
 	struct list_head order;
 	struct list_head in_flow;
 	struct list_head unacked;
-	struct rdg_flow *flow;
+	struct rdg_tx_flow *flow;
 	u64 id;
 	u64 horizon;
 	u32 seq;
@@ -48,7 +48,7 @@ struct rdg_out {
 	bool urgent;
 };
 
-enum rdg_flow_mode {
+enum rdg_tx_flow_mode {
 	RDG_FLOW_OPEN,		/* sends freely */
 	RDG_FLOW_PARKED,	/* waits for a GRANT */
 	RDG_FLOW_METERED,	/* sends what was granted, then YIELD */
@@ -66,9 +66,9 @@ enum rdg_sweep {
 };
 
 /**
- * struct rdg_flow - the datagrams for one port
- * @node: in &rdg_tx.flows
- * @link: in one of the lists of &struct rdg_tx, or in none
+ * struct rdg_tx_flow - the datagrams for one port
+ * @by_port: in &rdg_tx.flows
+ * @node: in one of the lists of &struct rdg_tx, or in none
  * @list: that list, with &rdg_tx.delayed standing for &rdg_tx.retrying too
  * @queue: its datagrams in id order: first those sent, then from @next the rest
  * @next: the datagram to send next, or NULL
@@ -83,7 +83,7 @@ enum rdg_sweep {
  * @budget: what is left of the grant
  * @deficit: what is left of its turn
  * @port: the destination
- * @mode: an &enum rdg_flow_mode
+ * @mode: an &enum rdg_tx_flow_mode
  * @verdict: see @fail_below
  * @pause: how many retries it sits out when it is delayed
  * @paused: how many it has sat out
@@ -91,12 +91,12 @@ enum rdg_sweep {
  * @resume: it owes a RESUME
  * @abort: it owes an ABORT
  */
-struct rdg_flow {
-	struct rb_node node;
-	struct list_head link;
+struct rdg_tx_flow {
+	struct rb_node by_port;
+	struct list_head node;
 	struct list_head *list;
 	struct list_head queue;
-	struct rdg_out *next;
+	struct rdg_tx_entry *next;
 	u64 unsent;
 	u64 counted;
 	u64 last_seq;
@@ -118,7 +118,7 @@ struct rdg_flow {
 
 /**
  * struct rdg_tx - the sending half
- * @host: who runs it
+ * @owner: who runs it
  * @flows: every flow, by port
  * @spare: a flow kept for reuse, so that round trips allocate none
  * @order: every datagram, in id order
@@ -130,7 +130,7 @@ struct rdg_flow {
  * @queued: flows that wait to begin a long datagram, in turn
  * @failing: flows with datagrams to fail
  * @settling: empty flows that wait for an ack
- * @bookmark: for a host that lists @order with breaks: the datagram to list next.
+ * @bookmark: for an owner that lists @order with breaks: the datagram to list next.
  *	It moves on when that is resolved, and is NULL after the last.
  * @next_id: the id of the next datagram
  * @sent: DATA and MORE records sent on this link
@@ -148,9 +148,9 @@ struct rdg_flow {
  * @rewind: a REWIND is owed
  */
 struct rdg_tx {
-	struct rdg_host *host;
+	struct rdg_engine_owner *owner;
 	struct rb_root flows;
-	struct rdg_flow *spare;
+	struct rdg_tx_flow *spare;
 	struct list_head order;
 	struct list_head unacked;
 	struct list_head active;
@@ -160,7 +160,7 @@ struct rdg_tx {
 	struct list_head queued;
 	struct list_head failing;
 	struct list_head settling;
-	struct rdg_out *bookmark;
+	struct rdg_tx_entry *bookmark;
 	u64 next_id;
 	u64 sent;
 	u64 acked;
@@ -177,20 +177,20 @@ struct rdg_tx {
 	bool rewind;
 };
 
-/* flow.c */
-struct rdg_flow *rdg_flow_find(const struct rdg_tx *tx, u16 port);
-struct rdg_flow *rdg_flow_from(const struct rdg_tx *tx, u32 port);
-struct rdg_flow *rdg_flow_get(struct rdg_tx *tx, u16 port);
-void rdg_flow_update(struct rdg_tx *tx, struct rdg_flow *flow);
-void rdg_flow_advance(struct rdg_tx *tx, struct rdg_flow *flow);
-void rdg_flow_take_back(struct rdg_tx *tx, struct rdg_flow *flow, u64 id);
-void rdg_flow_resolve(struct rdg_tx *tx, struct rdg_out *out, enum rdg_verdict verdict);
+/* tx_flow.c */
+struct rdg_tx_flow *rdg_tx_flow_find(const struct rdg_tx *tx, u16 port);
+struct rdg_tx_flow *rdg_tx_flow_from(const struct rdg_tx *tx, u32 port);
+struct rdg_tx_flow *rdg_tx_flow_get(struct rdg_tx *tx, u16 port);
+void rdg_tx_flow_update(struct rdg_tx *tx, struct rdg_tx_flow *flow);
+void rdg_tx_flow_advance(struct rdg_tx *tx, struct rdg_tx_flow *flow);
+void rdg_tx_flow_take_back(struct rdg_tx *tx, struct rdg_tx_flow *flow, u64 id);
+void rdg_tx_flow_resolve(struct rdg_tx *tx, struct rdg_tx_entry *entry, enum rdg_verdict verdict);
 
 /* tx.c */
-void rdg_tx_init(struct rdg_tx *tx, struct rdg_host *host);
+void rdg_tx_init(struct rdg_tx *tx, struct rdg_engine_owner *owner);
 void rdg_tx_destroy(struct rdg_tx *tx);
-int rdg_tx_queue(struct rdg_tx *tx, struct rdg_out *out);
-void rdg_tx_resolve(struct rdg_tx *tx, struct rdg_out *out, enum rdg_verdict verdict);
+int rdg_tx_queue(struct rdg_tx *tx, struct rdg_tx_entry *entry);
+void rdg_tx_resolve(struct rdg_tx *tx, struct rdg_tx_entry *entry, enum rdg_verdict verdict);
 void rdg_tx_ack(struct rdg_tx *tx, u32 ack);
 enum rdg_violation rdg_tx_input(struct rdg_tx *tx, const struct rdg_record *record,
 				u32 ack);
@@ -198,22 +198,22 @@ void rdg_tx_retry(struct rdg_tx *tx);
 void rdg_tx_stop(struct rdg_tx *tx);
 
 /* sweep.c */
-void rdg_flow_fail(struct rdg_flow *flow, u64 below, enum rdg_verdict verdict);
+void rdg_tx_flow_fail(struct rdg_tx_flow *flow, u64 below, enum rdg_verdict verdict);
 void rdg_tx_sweep(struct rdg_tx *tx, enum rdg_sweep sweep);
 bool rdg_tx_tidy(struct rdg_tx *tx);
 
 /* pack.c */
-bool rdg_tx_due(const struct rdg_tx *tx, u32 frame_size, bool plugged);
+bool rdg_tx_due(const struct rdg_tx *tx, u32 frame_size, bool batching);
 u8 rdg_tx_pack(struct rdg_tx *tx, struct rdg_outframe *frame, u32 frame_size);
 
-static inline struct rdg_out *rdg_tx_oldest(const struct rdg_tx *tx)
+static inline struct rdg_tx_entry *rdg_tx_oldest(const struct rdg_tx *tx)
 {
-	return tx->count ? list_first_entry(&tx->order, struct rdg_out, order) : NULL;
+	return tx->count ? list_first_entry(&tx->order, struct rdg_tx_entry, order) : NULL;
 }
 
 static inline u64 rdg_tx_floor(const struct rdg_tx *tx)
 {
-	const struct rdg_out *oldest = rdg_tx_oldest(tx);
+	const struct rdg_tx_entry *oldest = rdg_tx_oldest(tx);
 
 	return oldest ? oldest->id : tx->next_id;
 }
@@ -224,28 +224,29 @@ static inline bool rdg_tx_ack_is_sound(const struct rdg_tx *tx, u32 ack)
 	return ack - (u32)tx->acked <= tx->sent - tx->acked;
 }
 
-/* Whether the host is to call rdg_tx_retry() after a pause. */
+/* Whether the owner is to call rdg_tx_retry() after a pause. */
 static inline bool rdg_tx_needs_retry(const struct rdg_tx *tx)
 {
 	return tx->halted || !list_empty(&tx->delayed);
 }
 
 /* What a datagram adds to a frame, if it is not split. */
-static inline u32 rdg_out_wire_len(const struct rdg_out *out)
+static inline u32 rdg_tx_entry_wire_len(const struct rdg_tx_entry *entry)
 {
-	return RDG_RECORD_LEN + out->len;
+	return RDG_RECORD_LEN + entry->len;
 }
 
 /* Whether an unresolved datagram may have been delivered. */
-static inline bool rdg_out_is_exposed(const struct rdg_out *out)
+static inline bool rdg_tx_entry_is_exposed(const struct rdg_tx_entry *entry)
 {
-	return out->id < out->flow->exposed_below;
+	return entry->id < entry->flow->exposed_below;
 }
 
 /* The next in id order, or NULL. */
-static inline struct rdg_out *rdg_out_next(const struct rdg_tx *tx, struct rdg_out *out)
+static inline struct rdg_tx_entry *rdg_tx_entry_next(const struct rdg_tx *tx,
+						     struct rdg_tx_entry *entry)
 {
-	return list_is_last(&out->order, &tx->order) ? NULL : list_next_entry(out, order);
+	return list_is_last(&entry->order, &tx->order) ? NULL : list_next_entry(entry, order);
 }
 
 #endif /* _RDG_PROTO_TX_H */

@@ -9,7 +9,7 @@
 static u32 rdg_dest_charge(void)
 {
 	return kmalloc_size_roundup(sizeof(struct rdg_dest)) +
-	       kmalloc_size_roundup(sizeof(struct rdg_flow));
+	       kmalloc_size_roundup(sizeof(struct rdg_tx_flow));
 }
 
 static u32 rdg_peer_charge(void)
@@ -18,11 +18,12 @@ static u32 rdg_peer_charge(void)
 }
 
 /* About how much memory an orphan is to blame for. */
-u32 rdg_orphan_charge(const struct rdg_msg *msg)
+u32 rdg_orphan_charge(const struct rdg_tx_dgram *dgram)
 {
 	u32 socket = kmalloc_size_roundup(sizeof(struct rdg_outbox)) + rdg_peer_charge();
 
-	return rdg_msg_truesize(msg->out.len) + (msg->last_orphan ? socket + rdg_dest_charge() : 0);
+	return rdg_tx_dgram_truesize(dgram->entry.len) +
+	       (dgram->last_orphan ? socket + rdg_dest_charge() : 0);
 }
 
 static int rdg_peer_cmp(const void *addr, const struct rb_node *node)
@@ -89,7 +90,7 @@ static int rdg_dest_insert(struct rdg_outbox *box, struct rdg_dest *dest, struct
 	}
 	peer->nr_dests++;
 	dest->box = box;
-	INIT_LIST_HEAD(&dest->msgs);
+	INIT_LIST_HEAD(&dest->dgrams);
 	INIT_LIST_HEAD(&dest->cancelled);
 	rdg_port_share_init(&dest->share, &peer->share);
 	rb_add(&dest->node, &box->dests, rdg_dest_less);
@@ -173,17 +174,17 @@ bool rdg_outbox_next_dest(struct rdg_outbox *box, struct rdg_endpoint *cursor)
  * The next three are called under the lock of the connection to @to, which keeps
  * the datagram that they return. The destination may be freed with its last one.
  */
-struct rdg_msg *rdg_outbox_first_msg(struct rdg_outbox *box, const struct rdg_endpoint *to)
+struct rdg_tx_dgram *rdg_outbox_first_dgram(struct rdg_outbox *box, const struct rdg_endpoint *to)
 {
-	struct rdg_msg *msg = NULL;
+	struct rdg_tx_dgram *dgram = NULL;
 	struct rdg_dest *dest;
 
 	spin_lock(&box->lock);
 	dest = rdg_dest_find(box, to);
 	if (dest)
-		msg = list_first_entry_or_null(&dest->msgs, struct rdg_msg, in_dest);
+		dgram = list_first_entry_or_null(&dest->dgrams, struct rdg_tx_dgram, in_dest);
 	spin_unlock(&box->lock);
-	return msg;
+	return dgram;
 }
 
 /* Sets the datagrams for @to apart from any that are sent while they are cancelled. */
@@ -194,19 +195,20 @@ void rdg_outbox_begin_cancel(struct rdg_outbox *box, const struct rdg_endpoint *
 	spin_lock(&box->lock);
 	dest = rdg_dest_find(box, to);
 	if (dest)
-		list_splice_tail_init(&dest->msgs, &dest->cancelled);
+		list_splice_tail_init(&dest->dgrams, &dest->cancelled);
 	spin_unlock(&box->lock);
 }
 
-struct rdg_msg *rdg_outbox_last_cancelled(struct rdg_outbox *box, const struct rdg_endpoint *to)
+struct rdg_tx_dgram *rdg_outbox_last_cancelled(struct rdg_outbox *box,
+					       const struct rdg_endpoint *to)
 {
-	struct rdg_msg *msg = NULL;
+	struct rdg_tx_dgram *dgram = NULL;
 	struct rdg_dest *dest;
 
 	spin_lock(&box->lock);
 	dest = rdg_dest_find(box, to);
 	if (dest && !list_empty(&dest->cancelled))
-		msg = list_last_entry(&dest->cancelled, struct rdg_msg, in_dest);
+		dgram = list_last_entry(&dest->cancelled, struct rdg_tx_dgram, in_dest);
 	spin_unlock(&box->lock);
-	return msg;
+	return dgram;
 }

@@ -3,10 +3,10 @@
 #include <net/sock.h>
 
 #include "outbox.h"
-#include "proto/gate.h"
+#include "proto/rcvbuf.h"
 
 /* Enough for the datagrams that one ack resolves, and quick to free. */
-#define RDG_MAX_SPARE_BYTES SZ_4M
+#define RDG_MAX_CACHED_BYTES SZ_4M
 
 struct rdg_outbox *rdg_outbox_create(struct sock *sk, struct rdg_user *user)
 {
@@ -18,7 +18,7 @@ struct rdg_outbox *rdg_outbox_create(struct sock *sk, struct rdg_user *user)
 	box->sk = sk;
 	box->rn = rdg_net(sock_net(sk));
 	rdg_account_open(&box->account, user, RDG_SENDING);
-	INIT_LIST_HEAD(&box->spares.msgs);
+	INIT_LIST_HEAD(&box->page_cache.dgrams);
 	INIT_LIST_HEAD(&box->reports.queue);
 	INIT_LIST_HEAD(&box->reports.overflow.node);
 	INIT_LIST_HEAD(&box->watches);
@@ -58,7 +58,7 @@ void rdg_outbox_close(struct rdg_outbox *box)
 
 	spin_lock_bh(&box->lock);
 	rdg_outbox_set_recent(box, NULL);
-	rdg_spares_trim(&box->spares, 0);
+	rdg_tx_page_cache_trim(&box->page_cache, 0);
 	box->sk = NULL;
 	rdg_account_close_socket(&box->account, kmalloc_size_roundup(sizeof(*box)));
 	rdg_outbox_unlock(box);
@@ -153,7 +153,7 @@ static int rdg_dest_reserve(struct rdg_dest *dest, u32 len)
 
 	if (!rdg_outbox_admits(box, dest, &dest->to))
 		return -EAGAIN;
-	if (rdg_account_charge(&box->account, rdg_msg_truesize(len)))
+	if (rdg_account_charge(&box->account, rdg_tx_dgram_truesize(len)))
 		return -EDQUOT;
 	rdg_sndbuf_take(&box->sndbuf, &dest->share, rdg_cost(len));
 	if (box->pollout.refused_at)
@@ -184,31 +184,32 @@ struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_end
 	return err ? ERR_PTR(err) : dest;
 }
 
-struct rdg_msg *rdg_outbox_take_spare(struct rdg_outbox *box, u32 len)
+struct rdg_tx_dgram *rdg_outbox_take_cached(struct rdg_outbox *box, u32 len)
 {
-	struct rdg_msg *msg;
+	struct rdg_tx_dgram *dgram;
 
-	if (len <= RDG_MSG_SHORT || !READ_ONCE(box->spares.bytes))
+	if (len <= RDG_TX_DGRAM_SHORT || !READ_ONCE(box->page_cache.bytes))
 		return NULL;
 	spin_lock_bh(&box->lock);
-	msg = rdg_spares_take(&box->spares, len);
+	dgram = rdg_tx_page_cache_take(&box->page_cache, len);
 	spin_unlock_bh(&box->lock);
-	return msg;
+	return dgram;
 }
 
 /* Spares fit in the buffer and never exceed what is in use, so an idle one has none. */
-static u64 rdg_outbox_spare_room(const struct rdg_outbox *box)
+static u64 rdg_outbox_cache_room(const struct rdg_outbox *box)
 {
 	const struct rdg_sndbuf *buf = &box->sndbuf;
 
-	return min3(buf->used, buf->pool - min(buf->pool, buf->used), (u64)RDG_MAX_SPARE_BYTES);
+	return min3(buf->used, buf->pool - min(buf->pool, buf->used), (u64)RDG_MAX_CACHED_BYTES);
 }
 
 static void rdg_outbox_note_relief(struct rdg_outbox *box, enum rdg_relief relief,
 				   struct rdg_port_share *share)
 {
 	if (relief == RDG_RELIEF_ONE)
-		rdg_pollout_relieve(&box->pollout, &container_of(share, struct rdg_dest, share)->to);
+		rdg_pollout_relieve(&box->pollout,
+				    &container_of(share, struct rdg_dest, share)->to);
 	else if (relief)
 		rdg_pollout_relieve(&box->pollout, NULL);
 	if (relief || (box->pollout.lingering && !box->count))
@@ -224,7 +225,7 @@ static void rdg_dest_release(struct rdg_dest *dest, u32 len)
 
 	relief = rdg_sndbuf_give(box->sk ? rdg_outbox_sndbuf(box) : &box->sndbuf, &dest->share,
 				 rdg_cost(len), &relieved);
-	rdg_spares_trim(&box->spares, box->sk ? rdg_outbox_spare_room(box) : 0);
+	rdg_tx_page_cache_trim(&box->page_cache, box->sk ? rdg_outbox_cache_room(box) : 0);
 	if (box->sk)
 		rdg_outbox_note_relief(box, relief, relieved);
 	rdg_dest_tidy(dest);
@@ -235,49 +236,49 @@ void rdg_dest_unreserve(struct rdg_dest *dest, u32 len)
 	struct rdg_outbox *box = dest->box;
 
 	spin_lock_bh(&box->lock);
-	rdg_account_uncharge(&box->account, rdg_msg_truesize(len));
+	rdg_account_uncharge(&box->account, rdg_tx_dgram_truesize(len));
 	rdg_dest_release(dest, len);
 	spin_unlock_bh(&box->lock);
 }
 
 /* Called under the connection's lock, so that numbers follow the order of ids. */
-void rdg_dest_accept(struct rdg_dest *dest, struct rdg_msg *msg)
+void rdg_dest_accept(struct rdg_dest *dest, struct rdg_tx_dgram *dgram)
 {
 	struct rdg_outbox *box = dest->box;
 
 	spin_lock(&box->lock);
-	list_add_tail(&msg->in_dest, &dest->msgs);
-	msg->number = box->next_number++;
-	msg->index = dest->next_index++;
-	msg->confirm = box->confirm;
+	list_add_tail(&dgram->in_dest, &dest->dgrams);
+	dgram->number = box->next_number++;
+	dgram->index = dest->next_index++;
+	dgram->confirm = box->confirm;
 	box->count++;
-	box->bytes += msg->out.len;
+	box->bytes += dgram->entry.len;
 
 	/* Ask for acks often enough that the buffer never waits for a delayed one. */
-	dest->unurged += rdg_cost(msg->out.len);
-	if (msg->confirm ||
+	dest->unurged += rdg_cost(dgram->entry.len);
+	if (dgram->confirm ||
 	    dest->unurged >= rdg_sndbuf_free(rdg_outbox_sndbuf(box), dest->share.host) / 4) {
-		msg->out.urgent = true;
+		dgram->entry.urgent = true;
 		dest->unurged = 0;
 	}
 	spin_unlock(&box->lock);
 }
 
-/* Takes @msg back from its connection. */
-void rdg_dest_resolve(struct rdg_msg *msg, enum rdg_verdict verdict)
+/* Takes @dgram back from its connection. */
+void rdg_dest_resolve(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict)
 {
-	struct rdg_dest *dest = msg->dest;
+	struct rdg_dest *dest = dgram->dest;
 	struct rdg_outbox *box = dest->box;
-	u32 len = msg->out.len;
+	u32 len = dgram->entry.len;
 
 	spin_lock_bh(&box->lock);
-	list_del(&msg->in_dest);
+	list_del(&dgram->in_dest);
 	box->count--;
 	box->bytes -= len;
 	/* First, so that a full quota has room for the report. */
-	rdg_account_uncharge(&box->account, rdg_msg_truesize(len));
-	rdg_report_outcome(msg, verdict);
-	rdg_spares_add(&box->spares, msg);
+	rdg_account_uncharge(&box->account, rdg_tx_dgram_truesize(len));
+	rdg_report_outcome(dgram, verdict);
+	rdg_tx_page_cache_add(&box->page_cache, dgram);
 	rdg_dest_release(dest, len);
 	rdg_outbox_unlock(box);
 }

@@ -37,7 +37,7 @@ struct rdg_peer {
  * struct rdg_dest - an address and port that a socket sends to
  * @node: in &rdg_outbox.dests
  * @box: the socket's outbox
- * @msgs: its unresolved datagrams, until they are orphans; guarded by their
+ * @dgrams: its unresolved datagrams, until they are orphans; guarded by their
  *	connection's lock
  * @cancelled: those that a cancellation has yet to get to; likewise
  * @notice: the unread report that its next outcome may merge into
@@ -51,7 +51,7 @@ struct rdg_peer {
 struct rdg_dest {
 	struct rb_node node;
 	struct rdg_outbox *box;
-	struct list_head msgs;
+	struct list_head dgrams;
 	struct list_head cancelled;
 	struct rdg_notice *notice;
 	struct rdg_endpoint to;
@@ -70,7 +70,7 @@ struct rdg_dest {
  * @sndbuf: who holds how much of the buffer
  * @pollout: whether it is writable
  * @reports: its error queue
- * @spares: for a busy socket, which then allocates and clears no pages
+ * @page_cache: for a busy socket, which then allocates and clears no pages
  * @peers: by address
  * @dests: by address and port
  * @recent: the destination of the latest send
@@ -92,7 +92,7 @@ struct rdg_outbox {
 	struct rdg_sndbuf sndbuf;
 	struct rdg_pollout pollout;
 	struct rdg_reports reports;
-	struct rdg_spares spares;
+	struct rdg_tx_page_cache page_cache;
 	struct rb_root peers;
 	struct rb_root dests;
 	struct rdg_dest *recent;
@@ -117,12 +117,13 @@ struct rdg_peer *rdg_peer_find(struct rdg_outbox *box, const struct in6_addr *ad
 void rdg_peer_tidy(struct rdg_peer *peer);
 struct rdg_dest *rdg_dest_find(struct rdg_outbox *box, const struct rdg_endpoint *to);
 struct rdg_dest *rdg_dest_create(struct rdg_outbox *box, const struct rdg_endpoint *to);
-u32 rdg_orphan_charge(const struct rdg_msg *msg);
+u32 rdg_orphan_charge(const struct rdg_tx_dgram *dgram);
 void rdg_dest_tidy(struct rdg_dest *dest);
 bool rdg_outbox_next_dest(struct rdg_outbox *box, struct rdg_endpoint *cursor);
-struct rdg_msg *rdg_outbox_first_msg(struct rdg_outbox *box, const struct rdg_endpoint *to);
+struct rdg_tx_dgram *rdg_outbox_first_dgram(struct rdg_outbox *box, const struct rdg_endpoint *to);
 void rdg_outbox_begin_cancel(struct rdg_outbox *box, const struct rdg_endpoint *to);
-struct rdg_msg *rdg_outbox_last_cancelled(struct rdg_outbox *box, const struct rdg_endpoint *to);
+struct rdg_tx_dgram *rdg_outbox_last_cancelled(struct rdg_outbox *box,
+					       const struct rdg_endpoint *to);
 
 /* outbox.c */
 struct rdg_outbox *rdg_outbox_create(struct sock *sk, struct rdg_user *user);
@@ -133,9 +134,9 @@ bool rdg_outbox_is_writable(struct rdg_outbox *box);
 bool rdg_outbox_linger(struct rdg_outbox *box);
 struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_endpoint *to,
 				    u32 len);
-struct rdg_msg *rdg_outbox_take_spare(struct rdg_outbox *box, u32 len);
+struct rdg_tx_dgram *rdg_outbox_take_cached(struct rdg_outbox *box, u32 len);
 void rdg_dest_unreserve(struct rdg_dest *dest, u32 len);
-void rdg_dest_accept(struct rdg_dest *dest, struct rdg_msg *msg);
-void rdg_dest_resolve(struct rdg_msg *msg, enum rdg_verdict verdict);
+void rdg_dest_accept(struct rdg_dest *dest, struct rdg_tx_dgram *dgram);
+void rdg_dest_resolve(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict);
 
 #endif /* _RDG_OUTBOX_H */

@@ -9,7 +9,7 @@
 #define _RDG_POLLOUT_H
 
 #include "addr.h"
-#include "share.h"
+#include "sndbuf.h"
 
 /**
  * struct rdg_pollout - what a socket's pollers and blocked senders know

@@ -38,7 +38,7 @@ struct rdg_port *rdg_port_create(struct sock *sk, struct rdg_user *user)
 	refcount_set(&port->references, 1);
 	spin_lock_init(&port->lock);
 	port->sk = sk;
-	rdg_gate_init(&port->gate, 0);
+	rdg_rcvbuf_init(&port->rcvbuf, 0);
 	INIT_LIST_HEAD(&port->queue);
 	rdg_account_open(&port->account, user, RDG_RECEIVING);
 	if (rdg_cgroup_account_open(&port->cgroup, sk)) {
@@ -103,7 +103,7 @@ static bool rdg_port_is_open(struct rdg_port *port)
 {
 	lockdep_assert_held(&port->lock);
 	if (port->sk)
-		port->gate.limit = READ_ONCE(port->sk->sk_rcvbuf) / 2;
+		port->rcvbuf.limit = READ_ONCE(port->sk->sk_rcvbuf) / 2;
 	return port->sk;
 }
 
@@ -123,13 +123,13 @@ static void rdg_port_uncharge(struct rdg_port *port, u32 bytes)
 	rdg_cgroup_account_lower(&port->cgroup, port->account.used);
 }
 
-static u32 rdg_inlet_charge(void)
+static u32 rdg_rx_flow_charge(void)
 {
-	return kmalloc_size_roundup(sizeof(struct rdg_inlet));
+	return kmalloc_size_roundup(sizeof(struct rdg_rx_flow));
 }
 
 /*
- * Makes the port pay for a connection's inlet, and so for its mark, until
+ * Makes the port pay for a connection's flow, and so for its mark, until
  * rdg_port_detach(). That may be long after the socket has closed.
  */
 enum rdg_refusal rdg_port_attach(struct rdg_port *port)
@@ -139,7 +139,7 @@ enum rdg_refusal rdg_port_attach(struct rdg_port *port)
 	spin_lock(&port->lock);
 	if (!port->sk)
 		refusal = RDG_REFUSE_UNBOUND;
-	else if (!rdg_port_charge(port, rdg_inlet_charge(), RDG_CHARGE_INLET))
+	else if (!rdg_port_charge(port, rdg_rx_flow_charge(), RDG_CHARGE_FLOW))
 		refusal = RDG_REFUSE_BUSY;
 	spin_unlock(&port->lock);
 	return refusal;
@@ -148,26 +148,26 @@ enum rdg_refusal rdg_port_attach(struct rdg_port *port)
 void rdg_port_detach(struct rdg_port *port)
 {
 	spin_lock(&port->lock);
-	rdg_port_uncharge(port, rdg_inlet_charge());
+	rdg_port_uncharge(port, rdg_rx_flow_charge());
 	spin_unlock(&port->lock);
 }
 
-/* Reserves room for a datagram. If there is none, @ticket is put in line. */
-enum rdg_refusal rdg_port_admit(struct rdg_port *port, struct rdg_ticket *ticket, u32 len)
+/* Reserves room for a datagram. If there is none, @waiter is put in line. */
+enum rdg_refusal rdg_port_admit(struct rdg_port *port, struct rdg_rcvbuf_waiter *waiter, u32 len)
 {
 	enum rdg_refusal refusal = RDG_REFUSE_NONE;
 	u32 cost = rdg_cost(len);
 	enum rdg_charge kind;
 
 	spin_lock(&port->lock);
-	kind = rdg_gate_filled(&port->gate) ? RDG_CHARGE_BACKLOG : RDG_CHARGE_FIRST;
+	kind = rdg_rcvbuf_filled(&port->rcvbuf) ? RDG_CHARGE_BACKLOG : RDG_CHARGE_FIRST;
 	if (!rdg_port_is_open(port)) {
 		refusal = RDG_REFUSE_UNBOUND;
-	} else if (!rdg_gate_admit(&port->gate, ticket, cost)) {
-		rdg_gate_wait(&port->gate, ticket, cost);
+	} else if (!rdg_rcvbuf_admit(&port->rcvbuf, waiter, cost)) {
+		rdg_rcvbuf_wait(&port->rcvbuf, waiter, cost);
 		refusal = RDG_REFUSE_FULL;
-	} else if (!rdg_port_charge(port, rdg_dgram_max_truesize(len), kind)) {
-		rdg_gate_release(&port->gate, cost);
+	} else if (!rdg_port_charge(port, rdg_rx_dgram_max_truesize(len), kind)) {
+		rdg_rcvbuf_release(&port->rcvbuf, cost);
 		refusal = RDG_REFUSE_BUSY;
 	}
 	spin_unlock(&port->lock);
@@ -178,19 +178,19 @@ static void rdg_port_release(struct rdg_port *port, u32 len, u32 charge)
 {
 	rdg_port_is_open(port);
 	rdg_port_uncharge(port, charge);
-	rdg_gate_release(&port->gate, rdg_cost(len));
+	rdg_rcvbuf_release(&port->rcvbuf, rdg_cost(len));
 }
 
 /* Gives back the room of a datagram that will not be delivered. */
 void rdg_port_unadmit(struct rdg_port *port, u32 len)
 {
 	spin_lock(&port->lock);
-	rdg_port_release(port, len, rdg_dgram_max_truesize(len));
+	rdg_port_release(port, len, rdg_rx_dgram_max_truesize(len));
 	spin_unlock(&port->lock);
 }
 
 /* Queues @dgram before @next, and wakes one reader. */
-static void rdg_port_enqueue(struct rdg_port *port, struct rdg_dgram *dgram,
+static void rdg_port_enqueue(struct rdg_port *port, struct rdg_rx_dgram *dgram,
 			     struct list_head *next, struct sock *sk)
 {
 	if (!port->count++)
@@ -201,7 +201,7 @@ static void rdg_port_enqueue(struct rdg_port *port, struct rdg_dgram *dgram,
 }
 
 /* Takes an admitted datagram, unless the socket has closed meanwhile. */
-bool rdg_port_deliver(struct rdg_port *port, struct rdg_dgram *dgram)
+bool rdg_port_deliver(struct rdg_port *port, struct rdg_rx_dgram *dgram)
 {
 	struct sock *sk;
 
@@ -217,35 +217,35 @@ bool rdg_port_deliver(struct rdg_port *port, struct rdg_dgram *dgram)
 	return sk;
 }
 
-bool rdg_port_wait(struct rdg_port *port, struct rdg_ticket *ticket, u32 cost)
+bool rdg_port_wait(struct rdg_port *port, struct rdg_rcvbuf_waiter *waiter, u32 cost)
 {
 	bool open;
 
 	spin_lock(&port->lock);
 	open = rdg_port_is_open(port);
 	if (open)
-		rdg_gate_wait(&port->gate, ticket, cost);
+		rdg_rcvbuf_wait(&port->rcvbuf, waiter, cost);
 	spin_unlock(&port->lock);
 	return open;
 }
 
-/* The gate serves only a few waiters at a time, so each of those calls this. */
+/* The receive buffer serves only a few waiters at a time, so each of those calls this. */
 void rdg_port_serve(struct rdg_port *port)
 {
 	spin_lock(&port->lock);
-	rdg_gate_serve(&port->gate);
+	rdg_rcvbuf_serve(&port->rcvbuf);
 	spin_unlock(&port->lock);
 }
 
-void rdg_port_leave(struct rdg_port *port, struct rdg_ticket *ticket)
+void rdg_port_leave(struct rdg_port *port, struct rdg_rcvbuf_waiter *waiter)
 {
 	spin_lock(&port->lock);
-	rdg_gate_leave(&port->gate, ticket);
+	rdg_rcvbuf_leave(&port->rcvbuf, waiter);
 	spin_unlock(&port->lock);
 }
 
 /* The datagram after @dgram in the queue, or NULL. */
-static struct rdg_dgram *rdg_port_after(const struct rdg_port *port, struct rdg_dgram *dgram)
+static struct rdg_rx_dgram *rdg_port_after(const struct rdg_port *port, struct rdg_rx_dgram *dgram)
 {
 	return list_is_last(&dgram->node, &port->queue) ? NULL : list_next_entry(dgram, node);
 }
@@ -261,12 +261,12 @@ static struct rdg_dgram *rdg_port_after(const struct rdg_port *port, struct rdg_
  * Return: NULL, or a datagram to pass to rdg_port_consume() or, if it was taken
  * without @peek, rdg_port_put_back(). It keeps its room until then.
  */
-struct rdg_dgram *rdg_port_take(struct rdg_port *port, bool peek)
+struct rdg_rx_dgram *rdg_port_take(struct rdg_port *port, bool peek)
 {
-	struct rdg_dgram *dgram;
+	struct rdg_rx_dgram *dgram;
 
 	spin_lock_bh(&port->lock);
-	dgram = list_first_entry_or_null(&port->queue, struct rdg_dgram, node);
+	dgram = list_first_entry_or_null(&port->queue, struct rdg_rx_dgram, node);
 	if (dgram && peek) {
 		refcount_inc(&dgram->references);
 	} else if (dgram) {
@@ -282,9 +282,9 @@ struct rdg_dgram *rdg_port_take(struct rdg_port *port, bool peek)
 }
 
 /* Only datagrams that other readers have put back can be older than @dgram. */
-void rdg_port_put_back(struct rdg_port *port, struct rdg_dgram *dgram, struct sock *sk)
+void rdg_port_put_back(struct rdg_port *port, struct rdg_rx_dgram *dgram, struct sock *sk)
 {
-	struct rdg_dgram *next;
+	struct rdg_rx_dgram *next;
 
 	spin_lock_bh(&port->lock);
 	list_for_each_entry(next, &port->queue, node)
@@ -294,14 +294,14 @@ void rdg_port_put_back(struct rdg_port *port, struct rdg_dgram *dgram, struct so
 	spin_unlock_bh(&port->lock);
 }
 
-void rdg_port_consume(struct rdg_port *port, struct rdg_dgram *dgram)
+void rdg_port_consume(struct rdg_port *port, struct rdg_rx_dgram *dgram)
 {
 	if (!refcount_dec_and_test(&dgram->references))
 		return;
 	spin_lock_bh(&port->lock);
-	rdg_port_release(port, dgram->len, rdg_dgram_truesize(dgram));
+	rdg_port_release(port, dgram->len, rdg_rx_dgram_truesize(dgram));
 	spin_unlock_bh(&port->lock);
-	rdg_dgram_free(dgram);
+	rdg_rx_dgram_free(dgram);
 }
 
 /**
@@ -318,7 +318,7 @@ void rdg_port_list(struct rdg_port *port, rdg_port_fn fn, void *arg)
 	u32 left;
 
 	spin_lock_bh(&port->lock);
-	port->bookmark = list_first_entry_or_null(&port->queue, struct rdg_dgram, node);
+	port->bookmark = list_first_entry_or_null(&port->queue, struct rdg_rx_dgram, node);
 	for (left = port->count; left && port->bookmark; left--) {
 		fn(port, port->bookmark, arg);
 		port->bookmark = rdg_port_after(port, port->bookmark);
@@ -337,7 +337,7 @@ u32 rdg_port_next_len(struct rdg_port *port)
 
 	spin_lock_bh(&port->lock);
 	if (port->count)
-		len = list_first_entry(&port->queue, struct rdg_dgram, node)->len;
+		len = list_first_entry(&port->queue, struct rdg_rx_dgram, node)->len;
 	spin_unlock_bh(&port->lock);
 	return len;
 }
@@ -347,13 +347,13 @@ void rdg_port_shutdown(struct rdg_port *port)
 {
 	spin_lock_bh(&port->lock);
 	port->sk = NULL;
-	rdg_gate_close(&port->gate);
+	rdg_rcvbuf_close(&port->rcvbuf);
 	spin_unlock_bh(&port->lock);
 }
 
 void rdg_port_close(struct rdg_port *port)
 {
-	struct rdg_dgram *dgram;
+	struct rdg_rx_dgram *dgram;
 
 	if (port->key.number)
 		rhashtable_remove_fast(&rdg_ports, &port->node, rdg_port_params);

@@ -7,9 +7,9 @@
 
 #include "addr.h"
 #include "cgroup.h"
-#include "dgram.h"
-#include "proto/gate.h"
+#include "proto/rcvbuf.h"
 #include "quota.h"
+#include "rx_dgram.h"
 
 /* It is hashed whole, so it has no padding. */
 struct rdg_port_key {
@@ -27,9 +27,9 @@ struct rdg_port_key {
  *	keep neither the socket nor the module.
  * @lock: guards all below
  * @sk: the socket, or NULL once it takes no more datagrams
- * @gate: admission
+ * @rcvbuf: admission
  * @account: pays for datagrams from their admission until they are freed, and for
- *	the inlets that refer to the port
+ *	the flows that refer to the port
  * @cgroup: charges the same to the socket's cgroup, while the socket is open
  * @queue: unread datagrams
  * @bookmark: for listing @queue with breaks, under the namespace's lock: the
@@ -46,11 +46,11 @@ struct rdg_port {
 	refcount_t references;
 	spinlock_t lock; /* nests inside a connection's */
 	struct sock *sk;
-	struct rdg_gate gate;
+	struct rdg_rcvbuf rcvbuf;
 	struct rdg_account account;
 	struct rdg_cgroup_account cgroup;
 	struct list_head queue;
-	struct rdg_dgram *bookmark;
+	struct rdg_rx_dgram *bookmark;
 	u32 next_number;
 	u32 count;
 	u32 bytes;
@@ -58,7 +58,8 @@ struct rdg_port {
 	struct rcu_head rcu;
 };
 
-typedef void (*rdg_port_fn)(const struct rdg_port *port, const struct rdg_dgram *dgram, void *arg);
+typedef void (*rdg_port_fn)(const struct rdg_port *port, const struct rdg_rx_dgram *dgram,
+			    void *arg);
 
 int rdg_ports_init(void);
 void rdg_ports_exit(void);
@@ -66,9 +67,9 @@ void rdg_ports_exit(void);
 /* For the socket. */
 struct rdg_port *rdg_port_create(struct sock *sk, struct rdg_user *user);
 int rdg_port_bind(struct rdg_port *port, const struct rdg_port_key *key);
-struct rdg_dgram *rdg_port_take(struct rdg_port *port, bool peek);
-void rdg_port_put_back(struct rdg_port *port, struct rdg_dgram *dgram, struct sock *sk);
-void rdg_port_consume(struct rdg_port *port, struct rdg_dgram *dgram);
+struct rdg_rx_dgram *rdg_port_take(struct rdg_port *port, bool peek);
+void rdg_port_put_back(struct rdg_port *port, struct rdg_rx_dgram *dgram, struct sock *sk);
+void rdg_port_consume(struct rdg_port *port, struct rdg_rx_dgram *dgram);
 void rdg_port_list(struct rdg_port *port, rdg_port_fn fn, void *arg);
 u32 rdg_port_next_len(struct rdg_port *port);
 void rdg_port_shutdown(struct rdg_port *port);
@@ -79,12 +80,12 @@ struct rdg_port *rdg_port_get(const struct rdg_port_key *key);
 void rdg_port_put(struct rdg_port *port);
 enum rdg_refusal rdg_port_attach(struct rdg_port *port);
 void rdg_port_detach(struct rdg_port *port);
-enum rdg_refusal rdg_port_admit(struct rdg_port *port, struct rdg_ticket *ticket, u32 len);
+enum rdg_refusal rdg_port_admit(struct rdg_port *port, struct rdg_rcvbuf_waiter *waiter, u32 len);
 void rdg_port_unadmit(struct rdg_port *port, u32 len);
-bool rdg_port_deliver(struct rdg_port *port, struct rdg_dgram *dgram);
-bool rdg_port_wait(struct rdg_port *port, struct rdg_ticket *ticket, u32 cost);
+bool rdg_port_deliver(struct rdg_port *port, struct rdg_rx_dgram *dgram);
+bool rdg_port_wait(struct rdg_port *port, struct rdg_rcvbuf_waiter *waiter, u32 cost);
 void rdg_port_serve(struct rdg_port *port);
-void rdg_port_leave(struct rdg_port *port, struct rdg_ticket *ticket);
+void rdg_port_leave(struct rdg_port *port, struct rdg_rcvbuf_waiter *waiter);
 
 static inline bool rdg_port_is_readable(const struct rdg_port *port)
 {

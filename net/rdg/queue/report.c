@@ -69,28 +69,28 @@ static bool rdg_report_merge(struct rdg_notice *notice, const struct rdg_report 
 	return true;
 }
 
-static void rdg_report_datagram(struct rdg_msg *msg, int error)
+static void rdg_report_datagram(struct rdg_tx_dgram *dgram, int error)
 {
-	struct rdg_dest *dest = msg->dest;
+	struct rdg_dest *dest = dgram->dest;
 	struct rdg_outbox *box = dest->box;
 	struct rdg_notice *notice;
 	struct rdg_report report = {
 		.kind = error ? RDG_REPORT_FAILED : RDG_REPORT_DELIVERED,
-		.flags = error && msg->out.exposed ? RDG_REPORT_MAY_HAVE_ARRIVED : 0,
+		.flags = error && dgram->entry.exposed ? RDG_REPORT_MAY_HAVE_ARRIVED : 0,
 		.error = error,
-		.first = msg->number,
-		.last = msg->number,
+		.first = dgram->number,
+		.last = dgram->number,
 		.count = 1,
 	};
 
-	if (!rdg_report_merge(dest->notice, &report, msg->index)) {
+	if (!rdg_report_merge(dest->notice, &report, dgram->index)) {
 		notice = rdg_report_add(box, &dest->to, &report);
 		if (notice) {
 			if (dest->notice)
 				dest->notice->dest = NULL;
 			dest->notice = notice;
 			notice->dest = dest;
-			notice->next_index = msg->index + 1;
+			notice->next_index = dgram->index + 1;
 		}
 	}
 	if (error && box->connected && !rdg_endpoint_cmp(&dest->to, &box->peer))
@@ -99,17 +99,17 @@ static void rdg_report_datagram(struct rdg_msg *msg, int error)
 }
 
 /* Counts a datagram's verdict, and reports it if the socket wants to know. */
-void rdg_report_outcome(struct rdg_msg *msg, enum rdg_verdict verdict)
+void rdg_report_outcome(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict)
 {
-	struct rdg_outbox *box = msg->dest->box;
+	struct rdg_outbox *box = dgram->dest->box;
 	int error = ETIMEDOUT;
 
 	lockdep_assert_held(&box->lock);
 	switch (verdict) {
 	case RDG_VERDICT_DELIVERED:
 		rdg_count(box->rn, tx_delivered);
-		if (msg->confirm && !box->reports.closed)
-			rdg_report_datagram(msg, 0);
+		if (dgram->confirm && !box->reports.closed)
+			rdg_report_datagram(dgram, 0);
 		return;
 	case RDG_VERDICT_CANCELLED:
 		rdg_count(box->rn, tx_cancelled);
@@ -123,7 +123,7 @@ void rdg_report_outcome(struct rdg_msg *msg, enum rdg_verdict verdict)
 		error = ECONNRESET;
 		break;
 	case RDG_VERDICT_EXPIRED:
-		if (!msg->orphan)
+		if (!dgram->orphan)
 			rdg_count(box->rn, tx_failed_deadline);
 		else
 			rdg_count(box->rn, tx_failed_orphaned);
@@ -131,7 +131,7 @@ void rdg_report_outcome(struct rdg_msg *msg, enum rdg_verdict verdict)
 	}
 	box->reports.failures++;
 	if (box->reports.errors && !box->reports.closed)
-		rdg_report_datagram(msg, error);
+		rdg_report_datagram(dgram, error);
 }
 
 void rdg_report_peer(struct rdg_outbox *box, const struct in6_addr *peer,

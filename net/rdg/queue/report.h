@@ -4,7 +4,7 @@
 #define _RDG_REPORT_H
 
 #include "addr.h"
-#include "msg.h"
+#include "tx_dgram.h"
 
 struct rdg_outbox;
 
@@ -42,7 +42,7 @@ struct rdg_reports {
 	bool closed;
 };
 
-void rdg_report_outcome(struct rdg_msg *msg, enum rdg_verdict verdict);
+void rdg_report_outcome(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict);
 void rdg_report_peer(struct rdg_outbox *box, const struct in6_addr *peer,
 		     enum rdg_report_kind kind);
 bool rdg_report_take(struct rdg_outbox *box, struct rdg_endpoint *about,

@@ -139,7 +139,7 @@ static void rdg_info_describe_queues(struct rdg_sock *rs, struct rdg_info_socket
 	spin_unlock_bh(&box->lock);
 
 	spin_lock_bh(&port->lock);
-	info->waiters = port->gate.nr_waiters;
+	info->waiters = port->rcvbuf.nr_waiters;
 	info->recv_datagrams = port->count;
 	info->recv_bytes = port->bytes;
 	info->unread_ms = port->count ? jiffies64_to_msecs(jiffies - port->unread_since) :

@@ -70,7 +70,8 @@ static int rdg_rds_add_outgoing(struct rdg_conn *conn, void *arg)
 }
 
 /* A datagram's id is not kept once it is delivered, so seq is 0. */
-static void rdg_rds_add_unread(const struct rdg_port *port, const struct rdg_dgram *dgram, void *rd)
+static void rdg_rds_add_unread(const struct rdg_port *port, const struct rdg_rx_dgram *dgram,
+			       void *rd)
 {
 	struct rds6_info_message info = {
 		.len = dgram->len,

@@ -28,7 +28,7 @@ static int rdg_recv_report(struct rdg_sock *rs, struct msghdr *msg)
 /* A datagram that cannot be copied goes back to the queue, so a fault loses nothing. */
 static int rdg_recv_datagram(struct rdg_sock *rs, struct msghdr *msg, size_t size, int flags)
 {
-	struct rdg_dgram *dgram = rdg_port_take(rs->port, flags & MSG_PEEK);
+	struct rdg_rx_dgram *dgram = rdg_port_take(rs->port, flags & MSG_PEEK);
 	struct rdg_endpoint from;
 	u32 len;
 
@@ -36,7 +36,7 @@ static int rdg_recv_datagram(struct rdg_sock *rs, struct msghdr *msg, size_t siz
 		return -EAGAIN;
 
 	len = min_t(size_t, size, dgram->len);
-	if (!rdg_dgram_copy_out(dgram, &msg->msg_iter, len)) {
+	if (!rdg_rx_dgram_copy_out(dgram, &msg->msg_iter, len)) {
 		if (flags & MSG_PEEK)
 			rdg_port_consume(rs->port, dgram);
 		else

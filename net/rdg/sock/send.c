@@ -104,22 +104,22 @@ static int rdg_send_datagram(struct rdg_sock *rs, struct rdg_dest *dest,
 			     struct iov_iter *from, u32 len)
 {
 	struct rdg_outbox *box = rs->outbox;
-	struct rdg_msg *msg;
+	struct rdg_tx_dgram *dgram;
 	struct rdg_key key;
 	int err;
 
-	msg = rdg_msg_create(box->rn, from, len, rdg_outbox_take_spare(box, len));
-	if (IS_ERR(msg))
-		return PTR_ERR(msg);
-	msg->dest = dest;
-	msg->out.port = dest->to.port;
-	msg->out.sport = rs->local.port;
+	dgram = rdg_tx_dgram_create(box->rn, from, len, rdg_outbox_take_cached(box, len));
+	if (IS_ERR(dgram))
+		return PTR_ERR(dgram);
+	dgram->dest = dest;
+	dgram->entry.port = dest->to.port;
+	dgram->entry.sport = rs->local.port;
 
 	rdg_send_fix_lane(rs);
 	rdg_sock_key(rs, &dest->to, &key);
-	err = rdg_conn_send(&key, msg);
+	err = rdg_conn_send(&key, dgram);
 	if (err)
-		rdg_msg_free(msg);
+		rdg_tx_dgram_free(dgram);
 	return err;
 }
 

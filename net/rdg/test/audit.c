@@ -20,32 +20,32 @@ static u64 list_length(const struct list_head *head)
 	return length;
 }
 
-static void audit_queue(struct rdg_fake_world *world, const struct rdg_flow *flow,
+static void audit_queue(struct rdg_fake_world *world, const struct rdg_tx_flow *flow,
 			struct audit_tx *sum)
 {
 	bool sent = true;
 	u64 id = 0, unsent = 0;
-	struct rdg_out *out;
+	struct rdg_tx_entry *entry;
 
-	list_for_each_entry(out, &flow->queue, in_flow) {
-		sent &= out != flow->next;
-		CHECK(out->flow == flow && out->port == flow->port && out->id > id);
-		CHECK(sent == !list_empty(&out->unacked));
-		CHECK(rdg_out_is_exposed(out) || !sent);
-		id = out->id;
+	list_for_each_entry(entry, &flow->queue, in_flow) {
+		sent &= entry != flow->next;
+		CHECK(entry->flow == flow && entry->port == flow->port && entry->id > id);
+		CHECK(sent == !list_empty(&entry->unacked));
+		CHECK(rdg_tx_entry_is_exposed(entry) || !sent);
+		id = entry->id;
 
 		sum->count++;
-		sum->bytes += out->len;
+		sum->bytes += entry->len;
 		sum->unacked_count += sent;
-		sum->unacked_bytes += sent ? out->len : 0;
-		unsent += sent ? 0 : rdg_out_wire_len(out);
+		sum->unacked_bytes += sent ? entry->len : 0;
+		unsent += sent ? 0 : rdg_tx_entry_wire_len(entry);
 	}
 	CHECK(flow->unsent == unsent && flow->count == list_length(&flow->queue));
 	CHECK(!flow->offset || (flow->next && flow->offset < flow->next->len));
 }
 
 static void audit_flow(struct rdg_fake_world *world, const struct rdg_tx *tx,
-		       const struct rdg_flow *flow, struct audit_tx *sum)
+		       const struct rdg_tx_flow *flow, struct audit_tx *sum)
 {
 	bool work = flow->next || flow->resume || flow->abort;
 	bool active = flow->list == &tx->active;
@@ -72,7 +72,7 @@ static void audit_tx(struct rdg_fake_world *world, const struct rdg_tx *tx)
 	struct rb_node *node;
 
 	for (node = rb_first(&tx->flows); node; node = rb_next(node))
-		audit_flow(world, tx, rb_entry(node, struct rdg_flow, node), &sum);
+		audit_flow(world, tx, rb_entry(node, struct rdg_tx_flow, by_port), &sum);
 
 	CHECK(sum.count == tx->count && sum.bytes == tx->bytes);
 	CHECK(sum.count == list_length(&tx->order));
@@ -97,23 +97,23 @@ static void audit_rx(struct rdg_fake_world *world, const struct rdg_rx *rx)
 	const struct rdg_marks *marks = &rx->marks;
 	struct rb_node *node;
 
-	for (node = rb_first(&rx->inlets); node; node = rb_next(node)) {
-		struct rdg_inlet *inlet = rb_entry(node, struct rdg_inlet, node);
-		bool owes = inlet->refuse_due || inlet->grant_due;
-		bool waits = inlet->claim == RDG_CLAIM_WAITING;
+	for (node = rb_first(&rx->flows); node; node = rb_next(node)) {
+		struct rdg_rx_flow *flow = rb_entry(node, struct rdg_rx_flow, by_port);
+		bool owes = flow->refuse_due || flow->grant_due;
+		bool waits = flow->claim == RDG_CLAIM_WAITING;
 
-		CHECK(!inlet->dgram || (inlet->sink && inlet->missing));
-		CHECK(!inlet->latch || !inlet->missing);
-		CHECK(!inlet->mark || inlet->sink);
-		CHECK(!inlet->ticket.credit || (inlet->claim && inlet->sink));
-		CHECK(list_empty(&inlet->ticket.node) == (!waits || inlet->ticket.grant));
+		CHECK(!flow->dgram || (flow->sock && flow->missing));
+		CHECK(!flow->latch || !flow->missing);
+		CHECK(!flow->mark || flow->sock);
+		CHECK(!flow->waiter.credit || (flow->claim && flow->sock));
+		CHECK(list_empty(&flow->waiter.node) == (!waits || flow->waiter.grant));
 
-		latches += inlet->latch && inlet->latch != RDG_REFUSE_FULL;
+		latches += flow->latch && flow->latch != RDG_REFUSE_FULL;
 		control += owes;
 		waiting += waits;
-		holding += !owes && !waits && (inlet->claim || inlet->dgram);
-		bound += !!inlet->sink;
-		resting += !owes && !inlet->claim && !inlet->latch && !inlet->missing;
+		holding += !owes && !waits && (flow->claim || flow->dgram);
+		bound += !!flow->sock;
+		resting += !owes && !flow->claim && !flow->latch && !flow->missing;
 	}
 	CHECK(latches == rx->latches && latches <= RDG_MAX_LATCHES + RDG_FAKE_MAX_PORTS);
 	CHECK(control == list_length(&rx->control));

@@ -5,7 +5,7 @@
 static void largest_datagram_in_largest_frames(struct kunit *test)
 {
 	struct rdg_pair *pair = test->priv;
-	struct rdg_fake_out *out = rdg_pair_queue(pair, 1, RDG_MAX_DATAGRAM);
+	struct rdg_fake_dgram *out = rdg_pair_queue(pair, 1, RDG_MAX_DATAGRAM);
 
 	rdg_pair_relink(pair, RDG_FRAME_MAX, true);
 	rdg_pair_settle(pair);
@@ -38,7 +38,7 @@ static void cut_after_every_frame(struct kunit *test)
 static void mark_outlives_link_and_socket(struct kunit *test)
 {
 	struct rdg_pair *pair = test->priv;
-	struct rdg_fake_out *out = rdg_pair_queue(pair, 1, 10);
+	struct rdg_fake_dgram *out = rdg_pair_queue(pair, 1, 10);
 
 	rdg_pair_send(pair);
 	rdg_fake_unbind(&pair->b_node, 1);
@@ -58,19 +58,19 @@ static void floor_clears_marks(struct kunit *test)
 
 	rdg_pair_queue(pair, 1, 10);
 	rdg_pair_settle(pair);
-	KUNIT_EXPECT_FALSE(test, RB_EMPTY_ROOT(&pair->b.engine.rx.inlets));
+	KUNIT_EXPECT_FALSE(test, RB_EMPTY_ROOT(&pair->b.engine.rx.flows));
 	pair->a.channel.probe = true;
 	rdg_pair_send(pair);
-	KUNIT_EXPECT_TRUE(test, RB_EMPTY_ROOT(&pair->b.engine.rx.inlets));
+	KUNIT_EXPECT_TRUE(test, RB_EMPTY_ROOT(&pair->b.engine.rx.flows));
 	KUNIT_EXPECT_TRUE(test, RB_EMPTY_ROOT(&pair->a.engine.tx.flows));
 }
 
 static void new_session_fails_only_what_may_have_arrived(struct kunit *test)
 {
 	struct rdg_pair *pair = test->priv;
-	struct rdg_fake_out *whole = rdg_pair_queue(pair, 1, 10);
-	struct rdg_fake_out *begun = rdg_pair_queue(pair, 1, 2000);
-	struct rdg_fake_out *unsent = rdg_pair_queue(pair, 1, 10);
+	struct rdg_fake_dgram *whole = rdg_pair_queue(pair, 1, 10);
+	struct rdg_fake_dgram *begun = rdg_pair_queue(pair, 1, 2000);
+	struct rdg_fake_dgram *unsent = rdg_pair_queue(pair, 1, 10);
 
 	rdg_pair_send(pair);
 	rdg_pair_relink(pair, RDG_FRAME_MIN, false);
@@ -85,24 +85,24 @@ static void new_session_fails_only_what_may_have_arrived(struct kunit *test)
 static void cancelling_halfway_frees_the_room(struct kunit *test)
 {
 	struct rdg_pair *pair = test->priv;
-	struct rdg_fake_out *out = rdg_pair_queue(pair, 1, 2000);
-	struct rdg_gate *gate = &pair->b_node.sockets[1]->gate;
+	struct rdg_fake_dgram *out = rdg_pair_queue(pair, 1, 2000);
+	struct rdg_rcvbuf *rcvbuf = &pair->b_node.sockets[1]->rcvbuf;
 
 	rdg_pair_send(pair);
-	KUNIT_EXPECT_EQ(test, gate->used, rdg_cost(2000));
-	rdg_tx_resolve(&pair->a.engine.tx, &out->out, RDG_VERDICT_CANCELLED);
-	KUNIT_EXPECT_FALSE(test, out->out.exposed);
+	KUNIT_EXPECT_EQ(test, rcvbuf->used, rdg_cost(2000));
+	rdg_tx_resolve(&pair->a.engine.tx, &out->entry, RDG_VERDICT_CANCELLED);
+	KUNIT_EXPECT_FALSE(test, out->entry.exposed);
 	rdg_pair_settle(pair);
-	KUNIT_EXPECT_EQ(test, gate->used, 0);
+	KUNIT_EXPECT_EQ(test, rcvbuf->used, 0);
 	KUNIT_EXPECT_EQ(test, pair->arrivals, 0);
 }
 
 static void ack_wraps_around(struct kunit *test)
 {
 	struct rdg_pair *pair = test->priv;
-	struct rdg_fake_out *before = rdg_pair_queue(pair, 1, 10);
+	struct rdg_fake_dgram *before = rdg_pair_queue(pair, 1, 10);
 	struct rdg_fake_frame *ack;
-	struct rdg_fake_out *after;
+	struct rdg_fake_dgram *after;
 
 	pair->a.engine.tx.sent = U32_MAX - 1;
 	pair->a.engine.tx.acked = U32_MAX - 1;

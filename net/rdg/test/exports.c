@@ -4,7 +4,7 @@
 
 #include "../proto/dial.h"
 #include "../proto/engine.h"
-#include "../queue/share.h"
+#include "../queue/sndbuf.h"
 
 EXPORT_SYMBOL_GPL(rdg_attempt_ms);
 EXPORT_SYMBOL_GPL(rdg_backoff_ms);
@@ -25,13 +25,6 @@ EXPORT_SYMBOL_GPL(rdg_engine_output);
 EXPORT_SYMBOL_GPL(rdg_engine_start);
 EXPORT_SYMBOL_GPL(rdg_engine_stop);
 EXPORT_SYMBOL_GPL(rdg_engine_tidy);
-EXPORT_SYMBOL_GPL(rdg_gate_admit);
-EXPORT_SYMBOL_GPL(rdg_gate_close);
-EXPORT_SYMBOL_GPL(rdg_gate_init);
-EXPORT_SYMBOL_GPL(rdg_gate_leave);
-EXPORT_SYMBOL_GPL(rdg_gate_release);
-EXPORT_SYMBOL_GPL(rdg_gate_serve);
-EXPORT_SYMBOL_GPL(rdg_gate_wait);
 EXPORT_SYMBOL_GPL(rdg_handshake_check);
 EXPORT_SYMBOL_GPL(rdg_handshake_check_reply);
 EXPORT_SYMBOL_GPL(rdg_handshake_settle);
@@ -40,11 +33,18 @@ EXPORT_SYMBOL_GPL(rdg_header_encode);
 EXPORT_SYMBOL_GPL(rdg_hello_decode);
 EXPORT_SYMBOL_GPL(rdg_hello_encode);
 EXPORT_SYMBOL_GPL(rdg_host_share_init);
-EXPORT_SYMBOL_GPL(rdg_inlet_find);
 EXPORT_SYMBOL_GPL(rdg_port_share_init);
+EXPORT_SYMBOL_GPL(rdg_rcvbuf_admit);
+EXPORT_SYMBOL_GPL(rdg_rcvbuf_close);
+EXPORT_SYMBOL_GPL(rdg_rcvbuf_init);
+EXPORT_SYMBOL_GPL(rdg_rcvbuf_leave);
+EXPORT_SYMBOL_GPL(rdg_rcvbuf_release);
+EXPORT_SYMBOL_GPL(rdg_rcvbuf_serve);
+EXPORT_SYMBOL_GPL(rdg_rcvbuf_wait);
 EXPORT_SYMBOL_GPL(rdg_record_decode);
 EXPORT_SYMBOL_GPL(rdg_record_encode);
 EXPORT_SYMBOL_GPL(rdg_rx_collect);
+EXPORT_SYMBOL_GPL(rdg_rx_flow_find);
 EXPORT_SYMBOL_GPL(rdg_rx_is_hoarding);
 EXPORT_SYMBOL_GPL(rdg_session_accept);
 EXPORT_SYMBOL_GPL(rdg_session_is_stale);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A host for the protocol, with sockets on real gates and frames in memory.
+ * A host for the protocol, with sockets on real receive buffers and frames in memory.
  * It builds for KUnit and for user space, so it uses nothing of either.
  */
 #ifndef _RDG_TEST_FAKE_H
@@ -34,7 +34,7 @@ struct rdg_fake_world {
 };
 
 struct rdg_fake_socket {
-	struct rdg_gate gate;
+	struct rdg_rcvbuf rcvbuf;
 	struct list_head queue;
 	u32 refs;
 	u32 count;			/* datagrams queued and arriving */
@@ -61,25 +61,25 @@ struct rdg_fake_node {
 };
 
 /* A datagram to send. Its source port chooses its payload. */
-struct rdg_fake_out {
-	struct rdg_out out;
+struct rdg_fake_dgram {
+	struct rdg_tx_entry entry;
 	enum rdg_verdict verdict;
 	bool resolved;
 };
 
 /* One end of a connection. The two hooks may be NULL. */
 struct rdg_fake_end {
-	struct rdg_host host;
+	struct rdg_engine_owner owner;
 	struct rdg_engine engine;
 	struct rdg_channel channel;
 	struct rdg_fake_world *world;
 	struct rdg_fake_node *node;
 	void (*arrived)(struct rdg_fake_end *end,
 			const struct rdg_fake_arrival *arrival);
-	void (*resolved)(struct rdg_fake_end *end, struct rdg_fake_out *out);
-	struct list_head granted;	/* inlets that rdg_rx_collect() is owed for */
+	void (*resolved)(struct rdg_fake_end *end, struct rdg_fake_dgram *out);
+	struct list_head granted;	/* flows that rdg_rx_collect() is owed for */
 	u16 max_pieces;
-	bool starved;			/* it can make no inlet */
+	bool starved;			/* it can make no flow */
 };
 
 /* Each page is allocated apart and no longer than its contents. */
@@ -87,7 +87,7 @@ struct rdg_fake_frame {
 	struct list_head node;
 	void *pages[RDG_FRAME_PAGES];
 	struct rdg_inframe in;
-	bool plug;
+	bool batching;
 };
 
 #define RDG_FAKE_CHECK(world, condition)				\
@@ -125,19 +125,19 @@ void rdg_fake_socket_put(struct rdg_fake_world *world, struct rdg_fake_socket *s
 void rdg_fake_arrival_free(struct rdg_fake_world *world, struct rdg_fake_socket *socket,
 			   struct rdg_fake_arrival *arrival);
 
-/* fake_host.c */
+/* fake_owner.c */
 void rdg_fake_end_init(struct rdg_fake_end *end, struct rdg_fake_node *node);
 void rdg_fake_end_destroy(struct rdg_fake_end *end);
-int rdg_fake_queue(struct rdg_fake_end *end, struct rdg_fake_out *out, u16 port,
+int rdg_fake_queue(struct rdg_fake_end *end, struct rdg_fake_dgram *out, u16 port,
 		   u16 sport, u32 len);
 bool rdg_fake_collect(struct rdg_fake_end *end);
 bool rdg_fake_tidy(struct rdg_fake_end *end);
 void rdg_fake_start(struct rdg_fake_end *end, const struct rdg_hello *terms, enum rdg_role role,
 		    bool resumed);
 
-static inline bool rdg_fake_due(const struct rdg_fake_end *end, bool plugged)
+static inline bool rdg_fake_due(const struct rdg_fake_end *end, bool batching)
 {
-	return rdg_engine_due(&end->engine, &end->channel, plugged);
+	return rdg_engine_due(&end->engine, &end->channel, batching);
 }
 
 static inline void rdg_fake_stop(struct rdg_fake_end *end)

@@ -76,7 +76,7 @@ struct rdg_fake_frame *rdg_fake_output(struct rdg_fake_end *end)
 	RDG_FAKE_CHECK(world, out.nr_pieces <= out.max_pieces);
 
 	frame = frame_alloc(world, out.len);
-	frame->plug = out.plug;
+	frame->batching = out.batching;
 	for (i = 0; i < out.nr_pieces; i++) {
 		const struct rdg_piece *piece = &out.pieces[i];
 		const u8 *base = piece->page ? world->pattern : out.buf;

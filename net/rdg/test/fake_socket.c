@@ -6,9 +6,9 @@ void rdg_fake_socket_put(struct rdg_fake_world *world, struct rdg_fake_socket *s
 {
 	if (--socket->refs)
 		return;
-	RDG_FAKE_CHECK(world, !socket->gate.used && !socket->count);
-	RDG_FAKE_CHECK(world, list_empty(&socket->gate.waiters));
-	RDG_FAKE_CHECK(world, !socket->gate.nr_claims && !socket->gate.credit);
+	RDG_FAKE_CHECK(world, !socket->rcvbuf.used && !socket->count);
+	RDG_FAKE_CHECK(world, list_empty(&socket->rcvbuf.waiters));
+	RDG_FAKE_CHECK(world, !socket->rcvbuf.nr_claims && !socket->rcvbuf.credit);
 	rdg_fake_free(world, socket);
 }
 
@@ -17,7 +17,7 @@ void rdg_fake_arrival_free(struct rdg_fake_world *world, struct rdg_fake_socket 
 {
 	socket->count--;
 	socket->held -= rdg_cost(arrival->size);
-	rdg_gate_release(&socket->gate, rdg_cost(arrival->size));
+	rdg_rcvbuf_release(&socket->rcvbuf, rdg_cost(arrival->size));
 	list_del(&arrival->node);
 	rdg_fake_free(world, arrival);
 }
@@ -30,7 +30,7 @@ void rdg_fake_bind(struct rdg_fake_node *node, u16 port, u32 limit)
 	if (node->sockets[port])
 		return;
 	socket = rdg_fake_alloc(node->world, sizeof(*socket));
-	rdg_gate_init(&socket->gate, limit);
+	rdg_rcvbuf_init(&socket->rcvbuf, limit);
 	INIT_LIST_HEAD(&socket->queue);
 	socket->refs = 1;
 	node->sockets[port] = socket;
@@ -44,7 +44,7 @@ void rdg_fake_unbind(struct rdg_fake_node *node, u16 port)
 	if (!socket)
 		return;
 	socket->closed = true;
-	rdg_gate_close(&socket->gate);
+	rdg_rcvbuf_close(&socket->rcvbuf);
 	rdg_fake_read(node, port, U32_MAX);
 	node->sockets[port] = NULL;
 	rdg_fake_socket_put(node->world, socket);
@@ -64,8 +64,8 @@ void rdg_fake_resize(struct rdg_fake_node *node, u16 port, u32 limit)
 
 	if (!socket)
 		return;
-	socket->gate.limit = limit;
-	rdg_gate_release(&socket->gate, 0);
+	socket->rcvbuf.limit = limit;
+	rdg_rcvbuf_release(&socket->rcvbuf, 0);
 }
 
 /* Returns how many datagrams it took. */

@@ -104,7 +104,7 @@ static void withheld_acks_stop_the_sender(struct kunit *test)
 static void busy_port_is_tried_less_and_less(struct kunit *test)
 {
 	struct rdg_pair *pair = test->priv;
-	struct rdg_fake_out *out = rdg_pair_queue(pair, 1, 10);
+	struct rdg_fake_dgram *out = rdg_pair_queue(pair, 1, 10);
 	u32 i;
 
 	pair->world.busy_odds = 1;
@@ -132,10 +132,10 @@ static void send_frames(struct rdg_pair *pair, u32 count)
 
 static u32 partial_datagrams(struct rdg_pair *pair)
 {
-	struct rdg_inlet *inlet;
+	struct rdg_rx_flow *flow;
 	u32 count = 0;
 
-	list_for_each_entry(inlet, &pair->b.engine.rx.holding, link)
+	list_for_each_entry(flow, &pair->b.engine.rx.holding, node)
 		count++;
 	return count;
 }
@@ -143,7 +143,7 @@ static u32 partial_datagrams(struct rdg_pair *pair)
 static void long_datagrams_take_turns_in_groups(struct kunit *test)
 {
 	struct rdg_pair *pair = test->priv;
-	struct rdg_fake_out *small;
+	struct rdg_fake_dgram *small;
 
 	bind_many(pair);
 	while (pair->queued < MANY_PORTS - 1)
@@ -255,16 +255,16 @@ static void stuck_datagram_keeps_no_other_marks(struct kunit *test)
 	for (port = 1; port < MANY_PORTS; port++) {
 		rdg_pair_queue(pair, port, 1);
 		rdg_pair_settle(pair);
-		KUNIT_ASSERT_NOT_NULL(test, rdg_inlet_find(&pair->b.engine.rx, port));
+		KUNIT_ASSERT_NOT_NULL(test, rdg_rx_flow_find(&pair->b.engine.rx, port));
 		if (port > 2)
-			KUNIT_ASSERT_NULL(test, rdg_inlet_find(&pair->b.engine.rx, port - 2));
+			KUNIT_ASSERT_NULL(test, rdg_rx_flow_find(&pair->b.engine.rx, port - 2));
 	}
 }
 
 static void mark_stays_while_its_ack_may_be_lost(struct kunit *test)
 {
 	struct rdg_pair *pair = test->priv;
-	struct rdg_fake_out *out;
+	struct rdg_fake_dgram *out;
 
 	hold_the_floor(pair);
 	out = rdg_pair_queue(pair, 1, 1);

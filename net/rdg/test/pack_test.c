@@ -2,29 +2,29 @@
 /* When a frame is sent, and what goes into it. */
 #include "pair.h"
 
-static bool send_is_plug(struct rdg_pair *pair)
+static bool send_starts_batch(struct rdg_pair *pair)
 {
 	struct rdg_fake_frame *frame = rdg_fake_output(&pair->a);
-	bool plug = frame->plug;
+	bool batching = frame->batching;
 
 	rdg_pair_deliver(pair, &pair->b, frame);
-	return plug;
+	return batching;
 }
 
-static void only_a_busy_link_is_plugged(struct kunit *test)
+static void only_a_busy_link_batches(struct kunit *test)
 {
 	struct rdg_pair *pair = test->priv;
 
 	rdg_pair_queue(pair, 1, 10);
-	KUNIT_EXPECT_FALSE(test, send_is_plug(pair));
+	KUNIT_EXPECT_FALSE(test, send_starts_batch(pair));
 	rdg_pair_queue(pair, 1, 10);
-	KUNIT_EXPECT_TRUE(test, send_is_plug(pair));
+	KUNIT_EXPECT_TRUE(test, send_starts_batch(pair));
 	rdg_pair_answer(pair);
 	rdg_pair_queue(pair, 1, 10);
-	KUNIT_EXPECT_FALSE(test, send_is_plug(pair));
+	KUNIT_EXPECT_FALSE(test, send_starts_batch(pair));
 }
 
-static void plugged_link_waits_for_a_full_frame(struct kunit *test)
+static void batch_waits_for_a_full_frame(struct kunit *test)
 {
 	struct rdg_pair *pair = test->priv;
 
@@ -38,7 +38,7 @@ static void plugged_link_waits_for_a_full_frame(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, pair->arrivals, 36);
 }
 
-static void plug_holds_back_no_tail(struct kunit *test)
+static void batch_holds_back_no_tail(struct kunit *test)
 {
 	struct rdg_pair *pair = test->priv;
 
@@ -67,7 +67,7 @@ static void ack_waits_unless_it_is_urgent(struct kunit *test)
 	rdg_pair_send(pair);
 	KUNIT_EXPECT_TRUE(test, rdg_rx_owes_ack(&pair->b.engine.rx));
 	KUNIT_EXPECT_FALSE(test, rdg_fake_due(&pair->b, false));
-	rdg_pair_queue(pair, 1, 10)->out.urgent = true;
+	rdg_pair_queue(pair, 1, 10)->entry.urgent = true;
 	rdg_pair_send(pair);
 	KUNIT_EXPECT_TRUE(test, rdg_fake_due(&pair->b, true));
 }
@@ -97,9 +97,9 @@ static void bye_lasts_as_long_as_the_link(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE(only_a_busy_link_is_plugged),
-	KUNIT_CASE(plugged_link_waits_for_a_full_frame),
-	KUNIT_CASE(plug_holds_back_no_tail),
+	KUNIT_CASE(only_a_busy_link_batches),
+	KUNIT_CASE(batch_waits_for_a_full_frame),
+	KUNIT_CASE(batch_holds_back_no_tail),
 	KUNIT_CASE(small_datagram_passes_a_large_one),
 	KUNIT_CASE(ack_waits_unless_it_is_urgent),
 	KUNIT_CASE(probe_is_answered_once),

@@ -64,9 +64,9 @@ void rdg_pair_relink(struct rdg_pair *pair, u32 frame_size, bool resumed)
 	rdg_fake_start(&pair->b, &terms, RDG_ROLE_SELF, resumed);
 }
 
-struct rdg_fake_out *rdg_pair_queue(struct rdg_pair *pair, u16 port, u32 len)
+struct rdg_fake_dgram *rdg_pair_queue(struct rdg_pair *pair, u16 port, u32 len)
 {
-	struct rdg_fake_out *out = &pair->outs[pair->queued];
+	struct rdg_fake_dgram *out = &pair->outs[pair->queued];
 
 	KUNIT_ASSERT_LT(pair->test, pair->queued, RDG_PAIR_OUTS);
 	KUNIT_ASSERT_EQ(pair->test, rdg_fake_queue(&pair->a, out, port, pair->queued++, len), 0);

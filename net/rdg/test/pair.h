@@ -21,7 +21,7 @@ struct rdg_pair {
 	struct rdg_fake_world world;
 	struct rdg_fake_node a_node, b_node;
 	struct rdg_fake_end a, b;
-	struct rdg_fake_out outs[RDG_PAIR_OUTS];
+	struct rdg_fake_dgram outs[RDG_PAIR_OUTS];
 	u32 queued;
 	u32 arrivals;
 	u16 last_arrival;		/* its index in @outs */
@@ -30,7 +30,7 @@ struct rdg_pair {
 int rdg_pair_init(struct kunit *test);
 void rdg_pair_exit(struct kunit *test);
 void rdg_pair_relink(struct rdg_pair *pair, u32 frame_size, bool resumed);
-struct rdg_fake_out *rdg_pair_queue(struct rdg_pair *pair, u16 port, u32 len);
+struct rdg_fake_dgram *rdg_pair_queue(struct rdg_pair *pair, u16 port, u32 len);
 void rdg_pair_deliver(struct rdg_pair *pair, struct rdg_fake_end *to,
 		      struct rdg_fake_frame *frame);
 void rdg_pair_send(struct rdg_pair *pair);
@@ -42,7 +42,7 @@ enum rdg_violation rdg_pair_forge(struct rdg_fake_end *to, const struct rdg_reco
 /* The verdict, or RDG_PAIR_PENDING. */
 #define RDG_PAIR_PENDING (-1)
 
-static inline int rdg_pair_verdict(const struct rdg_fake_out *out)
+static inline int rdg_pair_verdict(const struct rdg_fake_dgram *out)
 {
 	return out->resolved ? (int)out->verdict : RDG_PAIR_PENDING;
 }

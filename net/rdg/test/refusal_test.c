@@ -19,11 +19,11 @@ static struct rdg_pair *overfilled(struct kunit *test)
 static void full_port_delays_no_other(struct kunit *test)
 {
 	struct rdg_pair *pair = overfilled(test);
-	struct rdg_fake_out *other = rdg_pair_queue(pair, 2, 5000);
+	struct rdg_fake_dgram *other = rdg_pair_queue(pair, 2, 5000);
 
 	rdg_pair_settle(pair);
 	KUNIT_EXPECT_EQ(test, rdg_pair_verdict(other), RDG_VERDICT_DELIVERED);
-	KUNIT_EXPECT_FALSE(test, rdg_out_is_exposed(&pair->outs[4].out));
+	KUNIT_EXPECT_FALSE(test, rdg_tx_entry_is_exposed(&pair->outs[4].entry));
 }
 
 static void slow_reader_causes_one_refusal(struct kunit *test)
@@ -35,7 +35,7 @@ static void slow_reader_causes_one_refusal(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, pair->world.verdicts[RDG_VERDICT_DELIVERED], 5);
 	KUNIT_EXPECT_EQ(test, pair->world.notes[RDG_NOTE_REFUSED_FULL], 1);
 	KUNIT_EXPECT_EQ(test, pair->world.notes[RDG_NOTE_GRANT], 3);
-	KUNIT_EXPECT_EQ(test, pair->b_node.sockets[1]->gate.used, 0);
+	KUNIT_EXPECT_EQ(test, pair->b_node.sockets[1]->rcvbuf.used, 0);
 }
 
 static void closing_a_full_socket_fails_the_waiting(struct kunit *test)
@@ -50,9 +50,9 @@ static void closing_a_full_socket_fails_the_waiting(struct kunit *test)
 static void unbound_spares_later_datagrams(struct kunit *test)
 {
 	struct rdg_pair *pair = test->priv;
-	struct rdg_fake_out *first = rdg_pair_queue(pair, 1, 2000);
-	struct rdg_fake_out *second = rdg_pair_queue(pair, 1, 10);
-	struct rdg_fake_out *later;
+	struct rdg_fake_dgram *first = rdg_pair_queue(pair, 1, 2000);
+	struct rdg_fake_dgram *second = rdg_pair_queue(pair, 1, 10);
+	struct rdg_fake_dgram *later;
 
 	rdg_fake_unbind(&pair->b_node, 1);
 	rdg_pair_send(pair);
@@ -66,7 +66,7 @@ static void unbound_spares_later_datagrams(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, pair->arrivals, 1);
 }
 
-static void expect_delivery_after_retry(struct kunit *test, struct rdg_fake_out *out)
+static void expect_delivery_after_retry(struct kunit *test, struct rdg_fake_dgram *out)
 {
 	struct rdg_pair *pair = test->priv;
 
@@ -82,7 +82,7 @@ static void expect_delivery_after_retry(struct kunit *test, struct rdg_fake_out 
 static void busy_waits_for_a_retry(struct kunit *test)
 {
 	struct rdg_pair *pair = test->priv;
-	struct rdg_fake_out *out = rdg_pair_queue(pair, 1, 2000);
+	struct rdg_fake_dgram *out = rdg_pair_queue(pair, 1, 2000);
 
 	rdg_pair_send(pair);
 	pair->world.busy_odds = 1;
@@ -94,7 +94,7 @@ static void busy_waits_for_a_retry(struct kunit *test)
 static void halt_waits_for_a_retry(struct kunit *test)
 {
 	struct rdg_pair *pair = test->priv;
-	struct rdg_fake_out *out = rdg_pair_queue(pair, 1, 10);
+	struct rdg_fake_dgram *out = rdg_pair_queue(pair, 1, 10);
 
 	pair->b.starved = true;
 	rdg_pair_send(pair);

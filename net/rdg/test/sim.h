@@ -20,7 +20,7 @@
 enum rdg_sim_event {
 	RDG_SIM_FRAME,
 	RDG_SIM_FRAME_LOST,
-	RDG_SIM_PLUGGED,	/* a plug held data back */
+	RDG_SIM_BATCHED,	/* a plug held data back */
 	RDG_SIM_LAST_CREDIT,
 	RDG_SIM_RESUMED,
 	RDG_SIM_RESTARTED,
@@ -78,12 +78,12 @@ struct rdg_sim_end {
 	u32 posted;
 	u32 held;			/* receives that wait to be posted */
 	u32 post_odds;			/* of posting them before it must */
-	u32 plugs;
+	u32 nr_batching;
 };
 
 /* Its serial number, which travels as its source port, is its index. */
 struct rdg_sim_datagram {
-	struct rdg_fake_out fake;
+	struct rdg_fake_dgram fake;
 	struct rdg_sim_end *from;
 	u64 accepted_at;
 	bool arrived;

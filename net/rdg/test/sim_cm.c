@@ -55,7 +55,8 @@ static void cm_answer(struct rdg_sim_end *end, u64 id, const struct rdg_hello *a
 	}
 	link->status.peer = *answer;
 	if (answer->reject)
-		link->status.fault = (struct rdg_fault){ RDG_CAUSE_REJECTED_BY_PEER, answer->reject };
+		link->status.fault =
+			(struct rdg_fault){ RDG_CAUSE_REJECTED_BY_PEER, answer->reject };
 	else
 		link->status.established = true;
 }

@@ -38,7 +38,7 @@ void rdg_sim_send(struct rdg_sim_end *end)
 	port = rdg_fake_below(&sim->world, RDG_FAKE_PORTS);
 	err = rdg_fake_queue(&end->fake, &datagram->fake, port, serial, ledger_size(sim));
 	RDG_SIM_CHECK(sim, !err);
-	datagram->fake.out.urgent = rdg_fake_one_in(&sim->world, 8);
+	datagram->fake.entry.urgent = rdg_fake_one_in(&sim->world, 8);
 }
 
 /* Cancels or expires a datagram, by preference one that is half sent. */
@@ -48,7 +48,7 @@ void rdg_sim_cancel(struct rdg_sim_end *end)
 	struct rdg_tx *tx = &end->fake.engine.tx;
 	u32 skip = rdg_fake_below(world, tx->count);
 	bool halfway = rdg_fake_one_in(world, 2);
-	struct rdg_out *out;
+	struct rdg_tx_entry *out;
 
 	list_for_each_entry(out, &tx->order, order) {
 		bool begun = out == out->flow->next && out->flow->offset;
@@ -67,19 +67,19 @@ static void ledger_arrived(struct rdg_fake_end *fake, const struct rdg_fake_arri
 	struct rdg_sim_end *end = container_of(fake, struct rdg_sim_end, fake);
 	struct rdg_sim *sim = end->sim;
 	struct rdg_sim_datagram *datagram;
-	const struct rdg_out *out;
+	const struct rdg_tx_entry *out;
 
 	if (!RDG_SIM_CHECK(sim, arrival->sport < sim->accepted))
 		return;
 	datagram = &sim->datagrams[arrival->sport];
-	out = &datagram->fake.out;
+	out = &datagram->fake.entry;
 
 	RDG_SIM_CHECK(sim, datagram->from == end->peer && arrival->port == out->port);
 	RDG_SIM_CHECK(sim, arrival->size == out->len && arrival->intact);
 	RDG_SIM_CHECK(sim, !datagram->arrived);
 	RDG_SIM_CHECK(sim, arrival->sport >= end->arrived[out->port]);
 	/* This also catches one that arrives after a verdict said it never would. */
-	RDG_SIM_CHECK(sim, datagram->fake.resolved ? out->exposed : rdg_out_is_exposed(out));
+	RDG_SIM_CHECK(sim, datagram->fake.resolved ? out->exposed : rdg_tx_entry_is_exposed(out));
 	datagram->arrived = true;
 	end->arrived[out->port] = arrival->sport + 1;
 
@@ -88,27 +88,27 @@ static void ledger_arrived(struct rdg_fake_end *fake, const struct rdg_fake_arri
 		rdg_sim_send(end);
 }
 
-static void ledger_resolved(struct rdg_fake_end *fake, struct rdg_fake_out *out)
+static void ledger_resolved(struct rdg_fake_end *fake, struct rdg_fake_dgram *out)
 {
 	struct rdg_sim_datagram *datagram = container_of(out, struct rdg_sim_datagram, fake);
 	struct rdg_sim_end *end = datagram->from;
 	struct rdg_fake_node *target = end->peer->fake.node;
 	struct rdg_sim *sim = end->sim;
-	u16 port = out->out.port;
+	u16 port = out->entry.port;
 
-	RDG_SIM_CHECK(sim, out->out.exposed || !datagram->arrived);
+	RDG_SIM_CHECK(sim, out->entry.exposed || !datagram->arrived);
 	switch (out->verdict) {
 	case RDG_VERDICT_DELIVERED:
 		RDG_SIM_CHECK(sim, datagram->arrived);
 		break;
 	case RDG_VERDICT_REFUSED:
-		RDG_SIM_CHECK(sim, !out->out.exposed);
+		RDG_SIM_CHECK(sim, !out->entry.exposed);
 		RDG_SIM_CHECK(sim, !target->sockets[port] ||
 			      target->bound_at[port] > datagram->accepted_at);
 		break;
 	case RDG_VERDICT_RESET:
 		/* A session's id is the time when it began. */
-		RDG_SIM_CHECK(sim, out->out.exposed);
+		RDG_SIM_CHECK(sim, out->entry.exposed);
 		RDG_SIM_CHECK(sim, end->peer->lost_at > end->started_session ||
 			      end->lost_at > end->started_session);
 		break;

@@ -50,7 +50,7 @@ void rdg_sim_link_drop(struct rdg_sim_end *end)
 	end->link = 0;
 	end->posted = 0;
 	end->held = 0;
-	end->plugs = 0;
+	end->nr_batching = 0;
 }
 
 /* Sends a frame, if one is due. */
@@ -62,12 +62,12 @@ bool rdg_sim_link_transmit(struct rdg_sim_end *end)
 
 	if (!rdg_sim_is_up(end))
 		return false;
-	if (!rdg_fake_due(&end->fake, end->plugs)) {
-		sim->events[RDG_SIM_PLUGGED] += rdg_fake_due(&end->fake, false);
+	if (!rdg_fake_due(&end->fake, end->nr_batching)) {
+		sim->events[RDG_SIM_BATCHED] += rdg_fake_due(&end->fake, false);
 		return false;
 	}
 	frame = rdg_fake_output(&end->fake);
-	end->plugs += frame->plug;
+	end->nr_batching += frame->batching;
 	sim->events[RDG_SIM_FRAME]++;
 	sim->events[RDG_SIM_LAST_CREDIT] += !end->fake.channel.credits.ours;
 
@@ -96,7 +96,7 @@ static void link_repost(struct rdg_sim_end *end)
 static bool link_confirmed_a_mark(const struct rdg_rx *rx)
 {
 	return !list_empty(&rx->marks.obsolete) &&
-	       list_last_entry(&rx->marks.obsolete, struct rdg_inlet, link)->mark >= rx->floor;
+	       list_last_entry(&rx->marks.obsolete, struct rdg_rx_flow, node)->mark >= rx->floor;
 }
 
 /* Takes a frame, if one has arrived. */
@@ -124,8 +124,8 @@ bool rdg_sim_link_receive(struct rdg_sim_end *end)
 /* Completes a send that plugs the link, if there is one. */
 bool rdg_sim_link_complete(struct rdg_sim_end *end)
 {
-	if (!end->plugs)
+	if (!end->nr_batching)
 		return false;
-	end->plugs--;
+	end->nr_batching--;
 	return true;
 }

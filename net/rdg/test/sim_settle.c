@@ -52,14 +52,14 @@ static void settle_check_end(struct rdg_sim_end *end)
 	struct rdg_engine *engine = &end->fake.engine;
 	struct rdg_sim_node *target = end->peer->node;
 	struct rdg_sim *sim = end->sim;
-	struct rdg_out *out;
+	struct rdg_tx_entry *entry;
 
 	rdg_fake_audit(&end->fake);
-	list_for_each_entry(out, &engine->tx.order, order) {
-		struct rdg_fake_socket *socket = target->fake.sockets[out->port];
+	list_for_each_entry(entry, &engine->tx.order, order) {
+		struct rdg_fake_socket *socket = target->fake.sockets[entry->port];
 
-		RDG_SIM_CHECK(sim, target->stalled[out->port] && socket && socket->count);
-		RDG_SIM_CHECK(sim, out->flow->mode == RDG_FLOW_PARKED);
+		RDG_SIM_CHECK(sim, target->stalled[entry->port] && socket && socket->count);
+		RDG_SIM_CHECK(sim, entry->flow->mode == RDG_FLOW_PARKED);
 	}
 	sim->events[RDG_SIM_BYPASS] += !!engine->tx.count;
 
@@ -78,7 +78,7 @@ static void settle_check_node(struct rdg_sim *sim, const struct rdg_fake_node *n
 	for (port = 0; port < RDG_FAKE_PORTS; port++) {
 		const struct rdg_fake_socket *socket = node->sockets[port];
 
-		RDG_SIM_CHECK(sim, !socket || socket->gate.used == socket->held);
+		RDG_SIM_CHECK(sim, !socket || socket->rcvbuf.used == socket->held);
 	}
 }
 

@@ -145,7 +145,7 @@ static int rdg_cm_dial_thread(void *data)
 
 	/* Destroying the id would now wait for the reply, or for its timeout. */
 	if (!err)
-		WRITE_ONCE(rc->link.patient, true);
+		WRITE_ONCE(rc->link.uncancellable, true);
 	else
 		rdg_cm_fail_errno(&rc->link, err);
 	return 0;

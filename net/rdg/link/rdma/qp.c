@@ -172,7 +172,7 @@ int rdg_qp_open(struct rdg_rc *rc, const struct rdg_hello *terms)
 	if (err)
 		return err;
 	rdg_qp_describe(rc, send_sges);
-	return rdg_send_open(rc, send_sges) ?: rdg_loans_open(rc) ?: rdg_recv_open(rc);
+	return rdg_send_open(rc, send_sges) ?: rdg_rx_page_cache_open(rc) ?: rdg_recv_open(rc);
 }
 
 /* The link has failed, so nothing else is posting. */
@@ -194,6 +194,6 @@ void rdg_qp_close(struct rdg_rc *rc)
 	cancel_work_sync(&rc->qp_event_work);
 	rdg_send_close(rc);
 	rdg_recv_close(rc);
-	rdg_loans_close(rc);
+	rdg_rx_page_cache_close(rc);
 	rdg_device_detach(rc);
 }

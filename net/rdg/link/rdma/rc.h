@@ -15,7 +15,7 @@ struct rdg_device {
 	struct ib_device *ib;
 	struct ib_pd *pd;
 	atomic_t bulk_links;	/* links that keep it busy with long frames */
-	atomic_t extra_loans;	/* of all its links */
+	atomic_t extra_cached;	/* of all its links */
 };
 
 /* A page is mapped, at its entry of @sges, exactly while it is in @pages. */
@@ -35,15 +35,15 @@ struct rdg_recv_page {
 };
 
 /**
- * struct rdg_loans - the pages that a link lent last
+ * struct rdg_rx_page_cache - the pages that a link lent last
  * @pages: a ring of them
  * @oldest: its first entry in use
  * @count: how many are in use
  * @base: how many may always be; at least 1
- * @extra: how many more may be, as part of &rdg_device.extra_loans
+ * @extra: how many more may be, as part of &rdg_device.extra_cached
  * @hold_until: @extra does not shrink before this time, in jiffies
  */
-struct rdg_loans {
+struct rdg_rx_page_cache {
 	struct rdg_recv_page *pages;
 	u32 oldest;
 	u32 count;
@@ -124,7 +124,7 @@ struct rdg_send_ring {
  * @cq: for sends and receives, so that its handlers never run side by side
  * @qp: its queue pair
  * @recv: its receives
- * @loans: the pages that datagrams have borrowed from those
+ * @page_cache: the pages that datagrams have borrowed from those
  * @send: its sends
  * @qp_event: the first fatal event of the queue pair, plus 1
  * @qp_event_work: reports that; the event can come in a hard interrupt
@@ -142,7 +142,7 @@ struct rdg_rc {
 	struct ib_cq *cq;
 	struct ib_qp *qp;
 	struct rdg_recv_ring recv;
-	struct rdg_loans loans;
+	struct rdg_rx_page_cache page_cache;
 	struct rdg_send_ring send;
 	atomic_t qp_event;
 	struct work_struct qp_event_work;
@@ -183,11 +183,11 @@ void rdg_recv_resume(struct rdg_link *link);
 void rdg_recv_refill(struct work_struct *work);
 void rdg_recv_close(struct rdg_rc *rc);
 
-/* loans.c */
-int rdg_loans_open(struct rdg_rc *rc);
-void rdg_loans_adapt(struct rdg_rc *rc, u32 longest);
-struct rdg_recv_page rdg_loans_exchange(struct rdg_rc *rc, struct rdg_recv_page lent);
-void rdg_loans_close(struct rdg_rc *rc);
+/* page_cache.c */
+int rdg_rx_page_cache_open(struct rdg_rc *rc);
+void rdg_rx_page_cache_adapt(struct rdg_rc *rc, u32 longest);
+struct rdg_recv_page rdg_rx_page_cache_exchange(struct rdg_rc *rc, struct rdg_recv_page lent);
+void rdg_rx_page_cache_close(struct rdg_rc *rc);
 void rdg_recv_page_drop(struct rdg_rc *rc, struct rdg_recv_page page);
 
 /* send.c */

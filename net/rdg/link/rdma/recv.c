@@ -20,7 +20,7 @@ static struct rdg_recv_page rdg_slot_page(const struct rdg_recv_slot *slot, u32 
 /* Takes a borrowed page out of its slot. Returns whether it had one to put in. */
 static bool rdg_recv_lend(struct rdg_rc *rc, struct rdg_recv_slot *slot, u32 i)
 {
-	struct rdg_recv_page back = rdg_loans_exchange(rc, rdg_slot_page(slot, i));
+	struct rdg_recv_page back = rdg_rx_page_cache_exchange(rc, rdg_slot_page(slot, i));
 
 	slot->pages[i] = back.address;
 	slot->sges[i].addr = back.dma;
@@ -128,7 +128,7 @@ static void rdg_recv_frame(struct rdg_rc *rc, struct rdg_recv_slot *slot, u32 le
 		ib_dma_sync_single_for_cpu(ib, slot->sges[i].addr, PAGE_SIZE,
 					   DMA_FROM_DEVICE);
 	link->events->receive(link, &frame);
-	rdg_loans_adapt(rc, frame.longest_borrower);
+	rdg_rx_page_cache_adapt(rc, frame.longest_borrower);
 	for (i = 0; i < used; i++) {
 		if (!(frame.lent & BIT(i)))
 			ib_dma_sync_single_for_device(ib, slot->sges[i].addr, PAGE_SIZE,

@@ -85,7 +85,7 @@ static struct rdg_send_slot *rdg_send_release(struct rdg_rc *rc)
 		ib_dma_sync_single_for_cpu(ib, slot->dma, slot->frame.staged, DMA_TO_DEVICE);
 
 	rc->send.bulk -= rdg_frame_is_long(&slot->frame);
-	rc->link.plugs -= slot->frame.plug;
+	rc->link.nr_batching -= slot->frame.batching;
 	rc->link.in_flight--;
 	rc->send.oldest = rdg_send_slot(&rc->send, 1) - rc->send.slots;
 	return slot;
@@ -173,7 +173,7 @@ void rdg_send_frame(struct rdg_link *link, struct rdg_outframe *frame)
 
 	lockdep_assert_held(link->lock);
 	link->in_flight++;
-	link->plugs += frame->plug;
+	link->nr_batching += frame->batching;
 	link->largest_in_flight = max(link->largest_in_flight, frame->len);
 	if (rdg_frame_is_long(frame) && !ring->bulk++)
 		rdg_send_note_progress(rc);
@@ -191,7 +191,7 @@ void rdg_send_frame(struct rdg_link *link, struct rdg_outframe *frame)
 		return;
 	}
 
-	if (frame->plug || rdg_frame_is_long(frame) ||
+	if (frame->batching || rdg_frame_is_long(frame) ||
 	    ++ring->unsignalled >= ring->depth / 2) {
 		slot->wr.send_flags |= IB_SEND_SIGNALED;
 		ring->unsignalled = 0;

@@ -3,7 +3,7 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
-#include "../queue/share.h"
+#include "../queue/sndbuf.h"
 
 #define SIZE	1000
 #define HOSTS	4
@@ -148,7 +148,7 @@ static struct kunit_case cases[] = {
 };
 
 static struct kunit_suite sndbuf_suite = {
-	.name = "rdg_share",
+	.name = "rdg_sndbuf",
 	.init = sndbuf_test_init,
 	.test_cases = cases,
 };

@@ -14,7 +14,7 @@
  */
 #include <linux/minmax.h>
 
-#include "share.h"
+#include "sndbuf.h"
 
 static bool rdg_rank_less(struct rb_node *a, const struct rb_node *b)
 {

@@ -8,75 +8,78 @@
 #include <linux/sched.h>
 #include <linux/slab.h>
 
-#include "dgram.h"
+#include "rx_dgram.h"
 
-#define RDG_DGRAM_SHORT	(PAGE_SIZE / 2)
-#define RDG_DGRAM_GFP	(GFP_ATOMIC | __GFP_NOWARN | __GFP_NOMEMALLOC)
+#define RDG_RX_DGRAM_SHORT	(PAGE_SIZE / 2)
+#define RDG_RX_DGRAM_GFP	(GFP_ATOMIC | __GFP_NOWARN | __GFP_NOMEMALLOC)
 
-static struct bio_vec *rdg_dgram_vecs(const struct rdg_dgram *dgram)
+static struct bio_vec *rdg_rx_dgram_vecs(const struct rdg_rx_dgram *dgram)
 {
 	return (struct bio_vec *)dgram->data;
 }
 
 /* The most pages that a datagram of @len bytes may hold. */
-static u32 rdg_dgram_max_vecs(u32 len)
+static u32 rdg_rx_dgram_max_vecs(u32 len)
 {
 	u32 pages = DIV_ROUND_UP(len, PAGE_SIZE);
 
-	return len > RDG_DGRAM_SHORT ? min_t(u32, pages + pages / 4 + 2, 2 * len / PAGE_SIZE) : 0;
+	return len > RDG_RX_DGRAM_SHORT ? min_t(u32, pages + pages / 4 + 2, 2 * len / PAGE_SIZE) :
+					  0;
 }
 
-static size_t rdg_dgram_size(u32 len)
+static size_t rdg_rx_dgram_size(u32 len)
 {
-	return sizeof(struct rdg_dgram) + (rdg_dgram_max_vecs(len) * sizeof(struct bio_vec) ?: len);
+	return sizeof(struct rdg_rx_dgram) +
+	       (rdg_rx_dgram_max_vecs(len) * sizeof(struct bio_vec) ?: len);
 }
 
 /* The most memory that a datagram of @len bytes can come to take. */
-u32 rdg_dgram_max_truesize(u32 len)
+u32 rdg_rx_dgram_max_truesize(u32 len)
 {
-	return kmalloc_size_roundup(rdg_dgram_size(len)) + rdg_dgram_max_vecs(len) * PAGE_SIZE;
+	return kmalloc_size_roundup(rdg_rx_dgram_size(len)) +
+	       rdg_rx_dgram_max_vecs(len) * PAGE_SIZE;
 }
 
 /* The memory that it takes now. A page that two datagrams share counts for both. */
-u32 rdg_dgram_truesize(const struct rdg_dgram *dgram)
+u32 rdg_rx_dgram_truesize(const struct rdg_rx_dgram *dgram)
 {
-	return kmalloc_size_roundup(rdg_dgram_size(dgram->len)) + dgram->nr_vecs * PAGE_SIZE;
+	return kmalloc_size_roundup(rdg_rx_dgram_size(dgram->len)) + dgram->nr_vecs * PAGE_SIZE;
 }
 
-struct rdg_dgram *rdg_dgram_alloc(u32 len)
+struct rdg_rx_dgram *rdg_rx_dgram_alloc(u32 len)
 {
-	struct rdg_dgram *dgram = kmalloc(rdg_dgram_size(len), RDG_DGRAM_GFP);
+	struct rdg_rx_dgram *dgram = kmalloc(rdg_rx_dgram_size(len), RDG_RX_DGRAM_GFP);
 
 	if (dgram)
-		*dgram = (struct rdg_dgram){
+		*dgram = (struct rdg_rx_dgram){
 			.references = REFCOUNT_INIT(1),
 			.len = len,
-			.max_vecs = rdg_dgram_max_vecs(len),
+			.max_vecs = rdg_rx_dgram_max_vecs(len),
 		};
 	return dgram;
 }
 
-void rdg_dgram_free(struct rdg_dgram *dgram)
+void rdg_rx_dgram_free(struct rdg_rx_dgram *dgram)
 {
 	u32 i;
 
 	for (i = 0; i < dgram->nr_vecs; i++)
-		put_page(rdg_dgram_vecs(dgram)[i].bv_page);
+		put_page(rdg_rx_dgram_vecs(dgram)[i].bv_page);
 	kfree(dgram);
 }
 
-static struct bio_vec *rdg_dgram_add(struct rdg_dgram *dgram, struct page *page,
-				     u32 offset, u32 len)
+static struct bio_vec *rdg_rx_dgram_add(struct rdg_rx_dgram *dgram, struct page *page, u32 offset,
+					u32 len)
 {
-	struct bio_vec *vec = &rdg_dgram_vecs(dgram)[dgram->nr_vecs++];
+	struct bio_vec *vec = &rdg_rx_dgram_vecs(dgram)[dgram->nr_vecs++];
 
 	*vec = (struct bio_vec){ .bv_page = page, .bv_offset = offset, .bv_len = len };
 	return vec;
 }
 
 /* Borrows only if enough entries remain to copy all that is still to come. */
-static bool rdg_dgram_borrow(struct rdg_dgram *dgram, struct rdg_inframe *frame,
-			     u32 offset, u32 len)
+static bool rdg_rx_dgram_borrow(struct rdg_rx_dgram *dgram, struct rdg_inframe *frame, u32 offset,
+				u32 len)
 {
 	u32 to_come = DIV_ROUND_UP(dgram->len - dgram->filled, PAGE_SIZE);
 	u32 i, n, last = (offset + len - 1) / PAGE_SIZE;
@@ -90,7 +93,7 @@ static bool rdg_dgram_borrow(struct rdg_dgram *dgram, struct rdg_inframe *frame,
 
 		n = min_t(u32, len, PAGE_SIZE - offset_in_page(offset));
 		get_page(page);
-		rdg_dgram_add(dgram, page, offset_in_page(offset), n);
+		rdg_rx_dgram_add(dgram, page, offset_in_page(offset), n);
 		frame->lent |= BIT(i);
 	}
 	frame->longest_borrower = max(frame->longest_borrower, dgram->len);
@@ -98,22 +101,22 @@ static bool rdg_dgram_borrow(struct rdg_dgram *dgram, struct rdg_inframe *frame,
 	return true;
 }
 
-static bool rdg_dgram_copy_in(struct rdg_net *rn, struct rdg_dgram *dgram,
-			      const struct rdg_inframe *frame, u32 offset, u32 len)
+static bool rdg_rx_dgram_copy_in(struct rdg_net *rn, struct rdg_rx_dgram *dgram,
+				 const struct rdg_inframe *frame, u32 offset, u32 len)
 {
 	struct bio_vec *vec = NULL;
 	struct page *page;
 	u32 n;
 
 	if (dgram->own_tail)
-		vec = &rdg_dgram_vecs(dgram)[dgram->nr_vecs - 1];
+		vec = &rdg_rx_dgram_vecs(dgram)[dgram->nr_vecs - 1];
 	for (; len; offset += n, len -= n) {
 		if (!vec || vec->bv_len == PAGE_SIZE) {
-			page = alloc_page(RDG_DGRAM_GFP);
+			page = alloc_page(RDG_RX_DGRAM_GFP);
 			if (!page)
 				return false;
 			rdg_count(rn, allocations);
-			vec = rdg_dgram_add(dgram, page, 0, 0);
+			vec = rdg_rx_dgram_add(dgram, page, 0, 0);
 			dgram->own_tail = true;
 		}
 		n = min_t(u32, len, PAGE_SIZE - vec->bv_len);
@@ -124,26 +127,26 @@ static bool rdg_dgram_copy_in(struct rdg_net *rn, struct rdg_dgram *dgram,
 }
 
 /* @len is not 0, and no more than is missing. Returns false for want of memory. */
-bool rdg_dgram_append(struct rdg_net *rn, struct rdg_dgram *dgram,
-		      struct rdg_inframe *frame, u32 offset, u32 len)
+bool rdg_rx_dgram_append(struct rdg_net *rn, struct rdg_rx_dgram *dgram, struct rdg_inframe *frame,
+			 u32 offset, u32 len)
 {
 	u32 at = dgram->filled;
 
 	dgram->filled += len;
 	if (!dgram->max_vecs)
 		rdg_inframe_read(frame, offset, dgram->data + at, len);
-	else if (rdg_dgram_borrow(dgram, frame, offset, len))
+	else if (rdg_rx_dgram_borrow(dgram, frame, offset, len))
 		return true;
-	else if (!rdg_dgram_copy_in(rn, dgram, frame, offset, len))
+	else if (!rdg_rx_dgram_copy_in(rn, dgram, frame, offset, len))
 		return false;
 	rdg_count_add(rn, rx_copied_bytes, len);
 	return true;
 }
 
 /* Copies the first @len bytes. Returns false on a fault. */
-bool rdg_dgram_copy_out(const struct rdg_dgram *dgram, struct iov_iter *to, u32 len)
+bool rdg_rx_dgram_copy_out(const struct rdg_rx_dgram *dgram, struct iov_iter *to, u32 len)
 {
-	const struct bio_vec *vec = rdg_dgram_vecs(dgram);
+	const struct bio_vec *vec = rdg_rx_dgram_vecs(dgram);
 	u32 n;
 
 	if (!dgram->max_vecs)

@@ -3,8 +3,8 @@
  * Sharing a send buffer among hosts, and each host's share among its ports. This
  * is arithmetic only; the caller owns the structures and serialises the calls.
  */
-#ifndef _RDG_SHARE_H
-#define _RDG_SHARE_H
+#ifndef _RDG_SNDBUF_H
+#define _RDG_SNDBUF_H
 
 #include <linux/rbtree.h>
 #include <linux/types.h>
@@ -77,4 +77,4 @@ void rdg_sndbuf_take(struct rdg_sndbuf *buf, struct rdg_port_share *port, u32 co
 enum rdg_relief rdg_sndbuf_give(struct rdg_sndbuf *buf, struct rdg_port_share *port, u32 cost,
 				struct rdg_port_share **relieved);
 
-#endif /* _RDG_SHARE_H */
+#endif /* _RDG_SNDBUF_H */

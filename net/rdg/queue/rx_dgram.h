@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef _RDG_DGRAM_H
-#define _RDG_DGRAM_H
+#ifndef _RDG_RX_DGRAM_H
+#define _RDG_RX_DGRAM_H
 
 #include <linux/in6.h>
 #include <linux/refcount.h>
@@ -10,7 +10,7 @@
 #include "proto/frame.h"
 
 /**
- * struct rdg_dgram - a datagram that has arrived, or is arriving
+ * struct rdg_rx_dgram - a datagram that has arrived, or is arriving
  * @node: in its port's queue
  * @references: the queue's or its reader's, and those of readers that peek
  * @number: counts the datagrams of its port, so that it can be put back in order
@@ -24,7 +24,7 @@
  * @own_tail: the last page is its own, and can be added to
  * @data: a short payload, or else an array of struct bio_vec
  */
-struct rdg_dgram {
+struct rdg_rx_dgram {
 	struct list_head node;
 	refcount_t references;
 	u32 number;
@@ -39,12 +39,12 @@ struct rdg_dgram {
 	u8 data[] __aligned(sizeof(void *));
 };
 
-u32 rdg_dgram_max_truesize(u32 len);
-u32 rdg_dgram_truesize(const struct rdg_dgram *dgram);
-struct rdg_dgram *rdg_dgram_alloc(u32 len);
-void rdg_dgram_free(struct rdg_dgram *dgram);
-bool rdg_dgram_append(struct rdg_net *rn, struct rdg_dgram *dgram,
-		      struct rdg_inframe *frame, u32 offset, u32 len);
-bool rdg_dgram_copy_out(const struct rdg_dgram *dgram, struct iov_iter *to, u32 len);
+u32 rdg_rx_dgram_max_truesize(u32 len);
+u32 rdg_rx_dgram_truesize(const struct rdg_rx_dgram *dgram);
+struct rdg_rx_dgram *rdg_rx_dgram_alloc(u32 len);
+void rdg_rx_dgram_free(struct rdg_rx_dgram *dgram);
+bool rdg_rx_dgram_append(struct rdg_net *rn, struct rdg_rx_dgram *dgram, struct rdg_inframe *frame,
+			 u32 offset, u32 len);
+bool rdg_rx_dgram_copy_out(const struct rdg_rx_dgram *dgram, struct iov_iter *to, u32 len);
 
-#endif /* _RDG_DGRAM_H */
+#endif /* _RDG_RX_DGRAM_H */

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Receive pages that datagrams have borrowed. A link remembers those that it
+ * lent last, still mapped, and receives into them again once they have been
+ * read. That saves allocating, clearing and mapping a page for each one lent.
+ */
+#include <linux/sizes.h>
+
+#include "rc.h"
+
+/* Every link remembers one loan for this many of its ring's pages. */
+#define RDG_PAGES_PER_CACHED	5
+
+/*
+ * No page is read before its datagram is whole, so long datagrams need more:
+ * a few datagrams' worth, for as long as they keep coming.
+ */
+#define RDG_EXTRA_DATAGRAMS	4
+#define RDG_EXTRA_HOLD		HZ
+#define RDG_EXTRA_PER_LINK	(SZ_2M / PAGE_SIZE)
+#define RDG_EXTRA_PER_DEVICE	(SZ_8M / PAGE_SIZE)
+
+void rdg_recv_page_drop(struct rdg_rc *rc, struct rdg_recv_page page)
+{
+	ib_dma_unmap_page(rc->device->ib, page.dma, PAGE_SIZE, DMA_FROM_DEVICE);
+	put_page(virt_to_page(page.address));
+}
+
+static struct rdg_recv_page *rdg_rx_page_cache_at(struct rdg_rx_page_cache *cache, u32 nth)
+{
+	u32 size = cache->base + RDG_EXTRA_PER_LINK;
+	u32 i = cache->oldest + nth;
+
+	return &cache->pages[i < size ? i : i - size];
+}
+
+static struct rdg_recv_page rdg_rx_page_cache_take_oldest(struct rdg_rx_page_cache *cache)
+{
+	struct rdg_recv_page page = *rdg_rx_page_cache_at(cache, 0);
+
+	cache->oldest = rdg_rx_page_cache_at(cache, 1) - cache->pages;
+	cache->count--;
+	return page;
+}
+
+static void rdg_rx_page_cache_trim(struct rdg_rc *rc, u32 keep)
+{
+	while (rc->page_cache.count > keep)
+		rdg_recv_page_drop(rc, rdg_rx_page_cache_take_oldest(&rc->page_cache));
+}
+
+/* Takes a page that has been lent. Returns one to receive into, or an empty one. */
+struct rdg_recv_page rdg_rx_page_cache_exchange(struct rdg_rc *rc, struct rdg_recv_page lent)
+{
+	struct rdg_rx_page_cache *cache = &rc->page_cache;
+	struct rdg_recv_page back = {};
+
+	/* Borrowers only read, and are done with that when they let go. */
+	if (cache->count &&
+	    page_ref_count(virt_to_page(rdg_rx_page_cache_at(cache, 0)->address)) == 1) {
+		back = rdg_rx_page_cache_take_oldest(cache);
+		ib_dma_sync_single_for_device(rc->device->ib, back.dma, PAGE_SIZE,
+					      DMA_FROM_DEVICE);
+	}
+	rdg_rx_page_cache_trim(rc, cache->base + cache->extra - 1);
+	*rdg_rx_page_cache_at(cache, cache->count++) = lent;
+	return back;
+}
+
+static void rdg_rx_page_cache_set_extra(struct rdg_rc *rc, u32 extra)
+{
+	atomic_t *total = &rc->device->extra_cached;
+	int change = extra - rc->page_cache.extra;
+	int old = atomic_read(total);
+
+	do {
+		if (old + change > RDG_EXTRA_PER_DEVICE)
+			return;
+	} while (!atomic_try_cmpxchg(total, &old, old + change));
+
+	rc->page_cache.extra = extra;
+	rdg_rx_page_cache_trim(rc, rc->page_cache.base + extra);
+}
+
+/* Called for each frame, with the length of the longest datagram that borrows from it. */
+void rdg_rx_page_cache_adapt(struct rdg_rc *rc, u32 longest)
+{
+	u32 extra = min_t(u32, longest / PAGE_SIZE * RDG_EXTRA_DATAGRAMS, RDG_EXTRA_PER_LINK);
+	struct rdg_rx_page_cache *cache = &rc->page_cache;
+
+	if (extra < cache->extra && time_before(jiffies, cache->hold_until))
+		return;
+	cache->hold_until = jiffies + RDG_EXTRA_HOLD;
+	if (extra != cache->extra)
+		rdg_rx_page_cache_set_extra(rc, extra);
+}
+
+int rdg_rx_page_cache_open(struct rdg_rc *rc)
+{
+	struct rdg_rx_page_cache *cache = &rc->page_cache;
+
+	cache->base = DIV_ROUND_UP(rc->recv.depth * rc->recv.nr_pages, RDG_PAGES_PER_CACHED);
+	cache->pages = kvmalloc_node(array_size(cache->base + RDG_EXTRA_PER_LINK,
+						sizeof(*cache->pages)),
+				     GFP_KERNEL, ibdev_to_node(rc->device->ib));
+	return cache->pages ? 0 : -ENOMEM;
+}
+
+void rdg_rx_page_cache_close(struct rdg_rc *rc)
+{
+	rdg_rx_page_cache_trim(rc, 0);
+	rdg_rx_page_cache_set_extra(rc, 0);
+	kvfree(rc->page_cache.pages);
+}

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Outgoing payloads: copied once from the user, and posted from there. */
+#include <linux/sched.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "tx_dgram.h"
+
+#define RDG_LARGE_ORDER	get_order(SZ_32K)
+#define RDG_LARGE_SIZE	(PAGE_SIZE << RDG_LARGE_ORDER)
+
+/* Below this, copying is cheaper than mapping and gathering. */
+#define RDG_ATTACH_MIN	512
+
+static struct page **rdg_tx_dgram_pages(const struct rdg_tx_dgram *dgram)
+{
+	return (struct page **)dgram->data;
+}
+
+/* Large pages are welcome, but not worth any reclaim. */
+static struct page *rdg_tx_dgram_alloc_page(struct rdg_tx_dgram *dgram, u32 index, u32 left)
+{
+	struct page *page;
+
+	if (index == dgram->nr_large && left >= RDG_LARGE_SIZE) {
+		page = alloc_pages((GFP_KERNEL_ACCOUNT & ~__GFP_DIRECT_RECLAIM) |
+				   __GFP_COMP | __GFP_NOWARN | __GFP_NORETRY,
+				   RDG_LARGE_ORDER);
+		if (page) {
+			dgram->nr_large++;
+			return page;
+		}
+	}
+	return alloc_page(GFP_KERNEL_ACCOUNT);
+}
+
+/* How many pages of the smallest size hold a payload. */
+static u32 rdg_tx_dgram_span(u32 len)
+{
+	return len > RDG_TX_DGRAM_SHORT ? DIV_ROUND_UP(len, PAGE_SIZE) : 0;
+}
+
+static int rdg_tx_dgram_read_pages(struct rdg_net *rn, struct rdg_tx_dgram *dgram,
+				   struct iov_iter *from)
+{
+	struct page **pages = rdg_tx_dgram_pages(dgram);
+	u32 i, n, left;
+
+	for (i = 0, left = dgram->entry.len; left; i++, left -= n) {
+		if (!pages[i]) {
+			pages[i] = rdg_tx_dgram_alloc_page(dgram, i, left);
+			if (!pages[i])
+				return -ENOMEM;
+			rdg_count(rn, allocations);
+		}
+		n = min_t(u32, left, page_size(pages[i]));
+		if (!copy_from_iter_full(page_address(pages[i]), n, from))
+			return -EFAULT;
+		cond_resched();
+	}
+	return 0;
+}
+
+static size_t rdg_tx_dgram_size(u32 len)
+{
+	return sizeof(struct rdg_tx_dgram) +
+	       (rdg_tx_dgram_span(len) * sizeof(struct page *) ?: len);
+}
+
+/* The memory that a datagram of @len bytes takes. */
+u32 rdg_tx_dgram_truesize(u32 len)
+{
+	return kmalloc_size_roundup(rdg_tx_dgram_size(len)) + rdg_tx_dgram_span(len) * PAGE_SIZE;
+}
+
+static struct rdg_tx_dgram *rdg_tx_dgram_alloc(struct rdg_net *rn, u32 len)
+{
+	size_t pointers = rdg_tx_dgram_span(len) * sizeof(struct page *);
+	struct rdg_tx_dgram *dgram = kmalloc(rdg_tx_dgram_size(len), GFP_KERNEL_ACCOUNT);
+
+	if (!dgram)
+		return NULL;
+	memset(dgram, 0, struct_size(dgram, data, pointers));
+	rdg_count(rn, allocations);
+	return dgram;
+}
+
+/* Takes over @cached, which is NULL or what rdg_tx_page_cache_take() gave for @len. */
+struct rdg_tx_dgram *rdg_tx_dgram_create(struct rdg_net *rn, struct iov_iter *from, u32 len,
+					 struct rdg_tx_dgram *cached)
+{
+	struct rdg_tx_dgram *dgram = cached ?: rdg_tx_dgram_alloc(rn, len);
+	int err;
+
+	if (!dgram)
+		return ERR_PTR(-ENOMEM);
+	dgram->entry.len = len;
+
+	if (len > RDG_TX_DGRAM_SHORT)
+		err = rdg_tx_dgram_read_pages(rn, dgram, from);
+	else
+		err = copy_from_iter_full(dgram->data, len, from) ? 0 : -EFAULT;
+	if (err) {
+		rdg_tx_dgram_free(dgram);
+		return ERR_PTR(err);
+	}
+	return dgram;
+}
+
+void rdg_tx_dgram_free(struct rdg_tx_dgram *dgram)
+{
+	struct page **pages = rdg_tx_dgram_pages(dgram);
+	u32 i;
+
+	for (i = 0; i < rdg_tx_dgram_span(dgram->entry.len) && pages[i]; i++)
+		put_page(pages[i]);
+	kfree(dgram);
+}
+
+/* A peer's ack can come before the completions of the frames that it covers. */
+static bool rdg_tx_dgram_is_in_flight(const struct rdg_tx_dgram *dgram)
+{
+	struct page **pages = rdg_tx_dgram_pages(dgram);
+	u32 i;
+
+	for (i = 0; i < rdg_tx_dgram_span(dgram->entry.len) && pages[i]; i++)
+		if (page_ref_count(pages[i]) != 1)
+			return true;
+	return false;
+}
+
+/* Keeps or frees a resolved datagram. */
+void rdg_tx_page_cache_add(struct rdg_tx_page_cache *cache, struct rdg_tx_dgram *dgram)
+{
+	if (!rdg_tx_dgram_span(dgram->entry.len)) {
+		rdg_tx_dgram_free(dgram);
+		return;
+	}
+	list_add(&dgram->in_dest, &cache->dgrams);
+	WRITE_ONCE(cache->bytes, cache->bytes + dgram->entry.len);
+}
+
+static void rdg_tx_page_cache_remove(struct rdg_tx_page_cache *cache, struct rdg_tx_dgram *dgram)
+{
+	list_del(&dgram->in_dest);
+	WRITE_ONCE(cache->bytes, cache->bytes - dgram->entry.len);
+}
+
+/* Returns the latest, with nothing but its pages left, if they are free and suit @len. */
+struct rdg_tx_dgram *rdg_tx_page_cache_take(struct rdg_tx_page_cache *cache, u32 len)
+{
+	struct rdg_tx_dgram *dgram =
+		list_first_entry_or_null(&cache->dgrams, struct rdg_tx_dgram, in_dest);
+
+	if (!dgram || rdg_tx_dgram_span(dgram->entry.len) != rdg_tx_dgram_span(len) ||
+	    rdg_tx_dgram_is_in_flight(dgram))
+		return NULL;
+	rdg_tx_page_cache_remove(cache, dgram);
+	*dgram = (struct rdg_tx_dgram){ .nr_large = dgram->nr_large };
+	return dgram;
+}
+
+void rdg_tx_page_cache_trim(struct rdg_tx_page_cache *cache, u64 bytes)
+{
+	while (cache->bytes > bytes) {
+		struct rdg_tx_dgram *dgram =
+			list_last_entry(&cache->dgrams, struct rdg_tx_dgram, in_dest);
+
+		rdg_tx_page_cache_remove(cache, dgram);
+		rdg_tx_dgram_free(dgram);
+	}
+}
+
+/* Appends part of the payload to a frame. Returns how much it had to copy. */
+u32 rdg_tx_dgram_fill(const struct rdg_tx_dgram *dgram, struct rdg_outframe *frame, u32 offset,
+		      u32 len)
+{
+	u32 large = dgram->nr_large * RDG_LARGE_SIZE;
+	u32 n, copied = 0;
+
+	if (dgram->entry.len <= RDG_TX_DGRAM_SHORT) {
+		memcpy(rdg_outframe_stage(frame, len), dgram->data + offset, len);
+		return len;
+	}
+
+	for (; len; offset += n, len -= n) {
+		u32 i = offset < large ? offset / RDG_LARGE_SIZE :
+					 dgram->nr_large + (offset - large) / PAGE_SIZE;
+		struct page *page = rdg_tx_dgram_pages(dgram)[i];
+		u32 at = offset & (page_size(page) - 1);
+
+		n = min_t(u32, len, page_size(page) - at);
+		if (n >= RDG_ATTACH_MIN && rdg_outframe_attach(frame, page, at, n))
+			continue;
+		memcpy(rdg_outframe_stage(frame, n), page_address(page) + at, n);
+		copied += n;
+	}
+	return copied;
+}

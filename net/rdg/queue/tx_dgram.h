@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _RDG_TX_DGRAM_H
+#define _RDG_TX_DGRAM_H
+
+#include <linux/uio.h>
+
+#include "netns.h"
+#include "proto/tx.h"
+
+/* A longer payload has pages of its own. */
+#define RDG_TX_DGRAM_SHORT (PAGE_SIZE / 2)
+
+/**
+ * struct rdg_tx_dgram - a datagram on its way out
+ * @entry: the protocol's part
+ * @dest: where its sender accounts for it; NULL for the answer to a ping
+ * @in_dest: in a list of @dest, or among its connection's orphans, and
+ *	afterwards perhaps in &rdg_tx_page_cache.dgrams
+ * @by_expiry: in its connection's tree of deadlines, if it is @has_deadline
+ * @number: its number on its socket
+ * @index: its number among those for @dest
+ * @queued: when it was accepted, in jiffies
+ * @expires: when it is given up, in jiffies, if it is @has_deadline
+ * @nr_large: how many of its pages, the first ones, are large
+ * @has_deadline: it has a deadline
+ * @orphan: its socket has closed
+ * @last_orphan: it is the last orphan for @dest, and so stands for what they all keep
+ * @confirm: its delivery is to be reported
+ * @data: a short payload, or else pointers to its pages. It does not change
+ *	until the datagram is resolved.
+ */
+struct rdg_tx_dgram {
+	struct rdg_tx_entry entry;
+	struct rdg_dest *dest;
+	struct list_head in_dest;
+	struct rb_node by_expiry;
+	u64 number;
+	u32 index;
+	u32 queued;
+	u32 expires;
+	u8 nr_large;
+	bool has_deadline:1;
+	bool orphan:1;
+	bool last_orphan:1;
+	bool confirm:1;
+	u8 data[] __aligned(sizeof(void *));
+};
+
+/**
+ * struct rdg_tx_page_cache - resolved datagrams, whose pages can carry new ones
+ * @dgrams: latest first
+ * @bytes: the sum of their lengths; may be read without the owner's lock
+ */
+struct rdg_tx_page_cache {
+	struct list_head dgrams;
+	u64 bytes;
+};
+
+static inline struct rdg_tx_dgram *to_tx_dgram(const struct rdg_tx_entry *entry)
+{
+	return container_of(entry, struct rdg_tx_dgram, entry);
+}
+
+static inline u64 rdg_tx_dgram_age_ms(const struct rdg_tx_dgram *dgram)
+{
+	return jiffies64_to_msecs((u32)jiffies - dgram->queued);
+}
+
+u32 rdg_tx_dgram_truesize(u32 len);
+struct rdg_tx_dgram *rdg_tx_dgram_create(struct rdg_net *rn, struct iov_iter *from, u32 len,
+					 struct rdg_tx_dgram *cached);
+void rdg_tx_dgram_free(struct rdg_tx_dgram *dgram);
+u32 rdg_tx_dgram_fill(const struct rdg_tx_dgram *dgram, struct rdg_outframe *frame, u32 offset,
+		      u32 len);
+
+void rdg_tx_page_cache_add(struct rdg_tx_page_cache *cache, struct rdg_tx_dgram *dgram);
+struct rdg_tx_dgram *rdg_tx_page_cache_take(struct rdg_tx_page_cache *cache, u32 len);
+void rdg_tx_page_cache_trim(struct rdg_tx_page_cache *cache, u64 bytes);
+
+#endif /* _RDG_TX_DGRAM_H */
