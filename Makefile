@@ -8,7 +8,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build ## the kernel that "make" builds fo
 KERNEL ?= debug-6.12 ## the guests' kernel: debug-6.1, -6.12, -7.3, stock-6.1 or -6.12
 TEST ?= ## names or globs of tests, each with an optional :CASE
 MODULE ?= tree ## the module that guests load: tree, or release for the last release's
-CHECKS ?= ## some of checkpatch, kerneldoc, module, shell, python, newest and arm64
+CHECKS ?= ## some of checkpatch, kerneldoc, module, layers, shell, python, newest and arm64
 
 override O := $(abspath $(O))
 export O

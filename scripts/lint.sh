@@ -9,7 +9,7 @@ set -uo pipefail
 
 cd "$(dirname "$0")/.." || exit
 out=${O:-$PWD/build}
-checks=(checkpatch kerneldoc module shell python)
+checks=(checkpatch kerneldoc module layers shell python)
 
 # The project's files that match a pathspec, whether committed or not.
 files() {
@@ -48,6 +48,29 @@ build() {
 check_module() {
 	build stock-6.1 C=2 && build stock-6.12 C=2
 }
+
+# Prints "USER PROVIDER" for each use of another object's symbol.
+calls() {
+	nm -A -g "$@" | awk '
+		{ sub(/:.*/, "", $1) }
+		$2 == "U" { users[$3] = users[$3] " " $1; next }
+		{ provider[$3] = $1 }
+		END {
+			for (symbol in provider)
+				for (i = split(users[symbol], list, " "); i > 0; i--)
+					print list[i], provider[symbol]
+		}'
+}
+
+# tsort fails on a circle: among the layers, or among the files of conn/.
+check_layers() (
+	build stock-6.12 >/dev/null && cd "$out/lint-stock-6.12/net/rdg" || exit
+	{
+		echo sock conn conn queue conn link queue proto link proto
+		calls {conn,link,link/rdma,proto,queue,sock}/*.o | sed -E 's|/[^ ]*||g'
+		calls conn/*.o
+	} | tsort >/dev/null
+)
 
 check_newest() {
 	build debug-7.3
