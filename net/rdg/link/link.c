@@ -2,7 +2,10 @@
 /* What all kinds of link share. */
 #include "link.h"
 
-/* A flush or a disconnection can be seen before the error that caused it. */
+/*
+ * Whether @cause should replace @earlier. A flush or a disconnection can be
+ * seen before the error that caused it, and that error tells the operator more.
+ */
 static bool rdg_cause_explains(enum rdg_cause cause, enum rdg_cause earlier)
 {
 	if (earlier != RDG_CAUSE_DISCONNECTED && earlier != RDG_CAUSE_QP_STOPPED)
@@ -11,7 +14,19 @@ static bool rdg_cause_explains(enum rdg_cause cause, enum rdg_cause earlier)
 	       cause == RDG_CAUSE_DEVICE_REMOVED || cause == RDG_CAUSE_CM_EVENT;
 }
 
-/* Keeps the first cause, and tells the owner once. */
+/**
+ * rdg_link_fail_locked() - mark a link as failed
+ * @link: the link, which may have failed already
+ * @cause: why; not %RDG_CAUSE_NONE
+ * @detail: as &enum rdg_cause defines it for @cause
+ * @extra: likewise
+ *
+ * The first failure calls the owner's failed(), and the link then sends and
+ * hands over no more frames. A later failure only replaces the recorded cause,
+ * and only if it explains that cause.
+ *
+ * Context: The caller holds @link->lock.
+ */
 void rdg_link_fail_locked(struct rdg_link *link, enum rdg_cause cause, u32 detail,
 			  u32 extra)
 {
@@ -26,6 +41,7 @@ void rdg_link_fail_locked(struct rdg_link *link, enum rdg_cause cause, u32 detai
 		link->events->failed(link);
 }
 
+/* As rdg_link_fail_locked(), for a caller that does not hold the link's lock. */
 void rdg_link_fail(struct rdg_link *link, enum rdg_cause cause, u32 detail, u32 extra)
 {
 	spin_lock_bh(link->lock);
@@ -33,7 +49,10 @@ void rdg_link_fail(struct rdg_link *link, enum rdg_cause cause, u32 detail, u32 
 	spin_unlock_bh(link->lock);
 }
 
-/* @milestone is the link's routed or established. */
+/*
+ * Sets @milestone, which is the routed or established of the link's status, and
+ * tells the owner. Takes the link's lock.
+ */
 void rdg_link_reach(struct rdg_link *link, bool *milestone)
 {
 	spin_lock_bh(link->lock);

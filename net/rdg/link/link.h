@@ -29,21 +29,27 @@ struct rdg_diagnosis {
 
 /**
  * struct rdg_link_ops - what a link does for its owner
- * @resolve: start finding a route; sets &rdg_link_status.routed
+ * @resolve: start finding a route; sets &rdg_link_status.routed when it has one
  * @limit: lower a hello's frame size, depth and MTU to what the device allows
- * @connect: post receives and dial; sets &rdg_link_status.established
- * @accept: post receives and accept; sets &rdg_link_status.established
- * @reject: answer a request with a refusal
+ * @connect: post receives and dial, on a link that is routed; sets
+ *	&rdg_link_status.established when the peer has accepted
+ * @accept: post receives and accept the link's request; sets
+ *	&rdg_link_status.established when the handshake is over
+ * @reject: answer the link's request with a refusal; only @destroy may follow
  * @confirm: end the handshake of an accepted link that has been started
- * @drain: stop a failed link. Afterwards it calls its owner only to fail again.
+ * @drain: stop a failed link, and wait for its work requests. Until @destroy it
+ *	may still take the owner's lock, to update its status.
  * @destroy: free a link that is drained, or was never connected or accepted
  * @diagnose: optional; explain a fault
  * @poll: optional; called at least once a second while it is up
  * @start: the terms are settled and the link is in use
- * @resume: hand over the frames held back, until it is @paused again
- * @get_frame: return a frame to fill, or NULL until the link is ready() again
- * @send: take that frame
- * @flush: post the frames taken so far
+ * @resume: hand over the frames that were held back, until the owner sets
+ *	&rdg_link.paused again
+ * @get_frame: return a frame to fill, or NULL if there is no room. In that case
+ *	the link calls ready() when it is worth asking again.
+ * @send: take the frame from @get_frame, now filled; it may wait for @flush
+ * @flush: post the frames taken since the last @flush, of which there must be at
+ *	least one
  * @needs_keepalive: the peer can die or misbehave without the link noticing
  * @acks_are_free: a frame costs so little that no ack should wait for one
  *
@@ -74,8 +80,10 @@ struct rdg_link_ops {
 /**
  * struct rdg_link_events - what a link tells its owner, with its lock held
  * @progress: it has become routed or established
- * @failed: it has failed for the first time; nothing has been undone yet
- * @receive: a frame has arrived
+ * @failed: it has failed for the first time. Its counts of receives and sends
+ *	are still as they were at that moment.
+ * @receive: a frame has arrived. It is valid only during the call, except for
+ *	the pages that the owner marks as lent.
  * @ready: it may take frames again, or has posted receives
  * @starved: it could not allocate a receive buffer
  */
@@ -108,15 +116,16 @@ struct rdg_link_place {
  * @lock: the owner's; guards everything below, and the link's rings
  * @rn: where to count
  * @key: the owner's addresses, namespace and lane
- * @source: the address that arriving datagrams come from: one of @key's
- * @destination: the address that they are for; the other
+ * @source: the address that arriving datagrams come from; @key's peer, or on a
+ *	loop link its local address
+ * @destination: the address that they are for, which is the other one of @key
  * @status: how far it has come
  * @place: filled in when it connects or accepts
  * @posted: receives posted
- * @posted_min: the fewest there have been
+ * @posted_min: the lowest that @posted has been
  * @reposted: receives posted again, until the owner takes them as credits
  * @in_flight: sends not known to have completed
- * @nr_batching: those of them that are plugs
+ * @nr_batching: those of them that have &rdg_outframe.batching set
  * @largest_in_flight: the longest of them
  * @largest_completed: the longest that has completed
  * @flushes: work requests that were flushed

@@ -22,13 +22,19 @@ static struct rdg_loop *to_loop(struct rdg_link *link)
 	return container_of(link, struct rdg_loop, link);
 }
 
-/* Other namespaces than the initial one reach only their own addresses. */
+/*
+ * Whether a connection is local. RDMA links exist only in the initial
+ * namespace, so every connection of another namespace is.
+ */
 bool rdg_loop_serves(const struct rdg_key *key)
 {
 	return !net_eq(key->net, &init_net) || rdg_addr_is_local(key->net, &key->peer, key->scope);
 }
 
-/* What arrives is what our owner sent, so it is for the peer's address. */
+/*
+ * The frames that arrive are our own, so their datagrams come from the local
+ * address and are for the peer's.
+ */
 static void rdg_loop_resolve(struct rdg_link *link, unsigned int timeout_ms)
 {
 	swap(link->source, link->destination);
@@ -37,6 +43,7 @@ static void rdg_loop_resolve(struct rdg_link *link, unsigned int timeout_ms)
 
 static void rdg_loop_poll(struct rdg_link *link)
 {
+	lockdep_assert_held(link->lock);
 	if (!rdg_loop_serves(link->key))
 		rdg_link_fail_locked(link, RDG_CAUSE_ADDRESS_MOVED, 0, 0);
 }
@@ -51,7 +58,10 @@ static void rdg_loop_connect(struct rdg_link *link, const struct rdg_hello *offe
 {
 	spin_lock_bh(link->lock);
 	link->status.peer = *offer;
-	/* Our own account of the last drop is not a second opinion. */
+	/*
+	 * The peer is ourselves, so do not show our reason for the last drop as the
+	 * peer's.
+	 */
 	link->status.peer.last_cause = RDG_CAUSE_NONE;
 	link->posted = offer->depth;
 	link->posted_min = offer->depth;
@@ -63,7 +73,7 @@ static void rdg_loop_start(struct rdg_link *link, const struct rdg_hello *terms)
 {
 }
 
-/* Nothing is ever in flight, or held back. */
+/* Serves as drain, resume and flush, since no frame is ever in flight or held back. */
 static void rdg_loop_settle(struct rdg_link *link)
 {
 }
@@ -78,6 +88,7 @@ static void rdg_loop_destroy(struct rdg_link *link)
 
 static struct rdg_outframe *rdg_loop_get_frame(struct rdg_link *link)
 {
+	lockdep_assert_held(link->lock);
 	return &to_loop(link)->frame;
 }
 
@@ -85,11 +96,12 @@ static void rdg_loop_send(struct rdg_link *link, struct rdg_outframe *frame)
 {
 	struct rdg_inframe in = { .pages = to_loop(link)->pages, .len = frame->len };
 
+	lockdep_assert_held(link->lock);
 	link->events->receive(link, &in);
 	link->reposted++;
 }
 
-/* It is never asked to accept or reject: it only dials. */
+/* A loop link only dials, so it needs no accept, reject or confirm. */
 static const struct rdg_link_ops rdg_loop_ops = {
 	.resolve = rdg_loop_resolve,
 	.limit = rdg_loop_limit,

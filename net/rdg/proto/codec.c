@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Encoding and decoding. These functions keep no state and never sleep. */
 #include <asm/byteorder.h>
 
 #include "codec.h"
 
+/**
+ * rdg_hello_encode() - put a handshake message into its wire format
+ * @wire: filled in completely
+ * @hello: the request, acceptance or rejection
+ */
 void rdg_hello_encode(struct rdg_wire_hello *wire, const struct rdg_hello *hello)
 {
 	*wire = (struct rdg_wire_hello){
@@ -24,9 +30,16 @@ void rdg_hello_encode(struct rdg_wire_hello *wire, const struct rdg_hello *hello
 	};
 }
 
-/*
- * Returns false if @data is not from any version of rdg. InfiniBand pads
- * private data with zeros and iWARP does not, so what is missing reads as zero.
+/**
+ * rdg_hello_decode() - read a handshake message
+ * @hello: filled in on success; its values are still unchecked
+ * @data: the private data that the peer sent, or NULL
+ * @len: the length of @data
+ *
+ * InfiniBand pads private data with zeros and iWARP does not, so fields beyond
+ * @len are read as zero.
+ *
+ * Return: false if @data is not from any version of rdg.
  */
 bool rdg_hello_decode(struct rdg_hello *hello, const void *data, size_t len)
 {
@@ -84,7 +97,7 @@ bool rdg_header_decode(struct rdg_header *header, const struct rdg_inframe *fram
 	return true;
 }
 
-/* The caller has made sure of the room, and appends the payload. */
+/* The caller has checked that the record fits, and appends the payload itself. */
 void rdg_record_encode(struct rdg_outframe *frame, const struct rdg_record *record)
 {
 	struct rdg_wire_record *wire = rdg_outframe_stage(frame, sizeof(*wire));

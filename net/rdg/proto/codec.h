@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The structures of wire.h in host order, and the way to and from them. */
+/* The structures of wire.h in host byte order, and their conversions. */
 #ifndef _RDG_PROTO_CODEC_H
 #define _RDG_PROTO_CODEC_H
 

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Link credits. One credit is one posted receive, and every frame spends one.
+ * The caller serialises all calls.
  *
- * A link may hold back fewer than half of its receives, to post them in a batch
- * or for want of memory. A peer that is down to its last credit is then owed at
- * least half, which always earns it a frame; and since half is at least 2, such
- * frames cannot keep each other going.
+ * A link may put off posting receives again, to batch them or for want of
+ * memory, but only fewer than half of them. A peer that is down to its last
+ * credit is then owed at least half, so rdg_credits_due() sends it a frame.
+ * Half is at least 2 and a frame uses only one credit, so frames that only
+ * return credits cannot keep each other going on an idle link.
  */
 #ifndef _RDG_PROTO_CREDIT_H
 #define _RDG_PROTO_CREDIT_H
@@ -47,13 +49,16 @@ static inline void rdg_credits_start(struct rdg_credits *credits, u32 depth,
 	credits->theirs = depth - credits->owed;
 }
 
-/* The last credit is kept for a frame that returns some. */
+/*
+ * Whether a frame may be sent. The last credit is kept for a frame that returns
+ * some, or both sides could reach zero with no way to return any.
+ */
 static inline bool rdg_credits_allow(const struct rdg_credits *credits)
 {
 	return credits->ours > 1 || (credits->ours && credits->owed);
 }
 
-/* Whether what is owed is worth a frame of its own. */
+/* Whether so many credits are owed that a frame should go just to return them. */
 static inline bool rdg_credits_due(const struct rdg_credits *credits)
 {
 	return credits->owed >= credits->depth / 2;
@@ -82,14 +87,16 @@ static inline bool rdg_credits_receive(struct rdg_credits *credits, u32 returned
 }
 
 /*
- * Whether the peer has acted on the frame that made @credits->spent what @spent
- * is. It takes frames in order, and returns the credit for one only afterwards.
+ * Whether the peer has acted on a frame of ours, where @spent is the value of
+ * @credits->spent just after that frame was sent. The peer takes frames in
+ * order, and returns the credit for each only after it has acted on it.
  */
 static inline bool rdg_credits_confirm(const struct rdg_credits *credits, u32 spent)
 {
 	return credits->spent - spent >= credits->depth - credits->ours;
 }
 
+/* Records that the link has posted @count receives again, which the peer is now owed. */
 static inline void rdg_credits_repost(struct rdg_credits *credits, u32 count)
 {
 	credits->owed += count;

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Deciding about dials and requests. The caller serialises all calls for one
+ * connection, and none of them sleeps.
+ */
 #include <linux/log2.h>
 
 #include "dial.h"
 
-/* Requests are answered at once, unless a link is being torn down. */
+/* Requests pile up only while the worker is busy, as when it drains a link. */
 #define RDG_MAX_REQUESTS	4
 /* A link that lasted less than this does not end a run of failures. */
 #define RDG_STABLE_MS		250
@@ -56,7 +60,11 @@ static enum rdg_event rdg_dial_link_event(const struct rdg_dial *dial,
 	return RDG_EVENT_FAILED;
 }
 
-/* Only the newest request counts, and not if the peer has moved on from it. */
+/*
+ * Returns the event for the oldest request, or RDG_NR_EVENTS if it is to be
+ * declined as stale: a newer one is waiting, it has failed, the peer has given
+ * it up, or the connection is being destroyed.
+ */
 static enum rdg_event rdg_dial_request_event(const struct rdg_peering *peering, bool dying)
 {
 	const struct rdg_link_status *request;
@@ -153,7 +161,10 @@ enum rdg_continuity rdg_dial_answer(struct rdg_peering *peering, struct rdg_dial
 
 	dial->terms = *limits;
 	rdg_handshake_settle(&dial->terms, request);
-	/* This tells the peer that a dial of ours which crossed its own has lost. */
+	/*
+	 * The peer learns that we have given up this dial, and rejects it if it
+	 * comes late.
+	 */
 	dial->terms.attempt = peering->last_dial;
 	dial->terms.session = peering->session.id;
 	dial->link_id = request->attempt;
@@ -165,7 +176,8 @@ enum rdg_continuity rdg_dial_answer(struct rdg_peering *peering, struct rdg_dial
  * @peering: the connection, which enters the agreed session
  * @dial: the attempt
  * @link: its link, which is established
- * @fresh_id: as for rdg_dial_answer(), since a link to ourselves has no other acceptor
+ * @fresh_id: as for rdg_dial_answer(); used only by a link to ourselves, which
+ *	has no acceptor to choose the session
  *
  * Return: whether the marks and the datagrams' ids still hold.
  */
@@ -175,7 +187,10 @@ enum rdg_continuity rdg_dial_join(struct rdg_peering *peering, struct rdg_dial *
 	dial->terms = link->peer;
 	if (link->role == RDG_ROLE_DIALLER)
 		return rdg_session_join(&peering->session, &link->peer);
-	/* If the last peer was another host, its address has moved here; nobody restarted. */
+	/*
+	 * This link leads to ourselves. If the last instance was a different one,
+	 * the peer's address has moved to this host, which is not a restart.
+	 */
 	return rdg_session_accept(&peering->session, &link->peer, fresh_id) == RDG_SESSION_RESUMED ?
 	       RDG_SESSION_RESUMED : RDG_SESSION_NEW;
 }
@@ -185,7 +200,7 @@ enum rdg_continuity rdg_dial_join(struct rdg_peering *peering, struct rdg_dial *
  * @dial: the attempt
  * @link: its link
  *
- * Return: whether the failure is an error. It is none if the two sides only had
+ * Return: whether the failure is an error. It is not one if the two sides only had
  * yet to agree on the MTU, or on whose dial counts.
  */
 bool rdg_dial_end_attempt(struct rdg_dial *dial, const struct rdg_link_status *link)

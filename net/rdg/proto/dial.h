@@ -22,7 +22,7 @@
  * @peer: the peer's request, acceptance or refusal
  * @fault: the first cause of failure. Nothing is sent once it is set.
  * @role: our part in its handshake, an &enum rdg_role
- * @routed: it can connect
+ * @routed: a route has been found, so the link can connect
  * @established: the handshake is over
  */
 struct rdg_link_status {
@@ -49,12 +49,12 @@ struct rdg_peering {
 };
 
 /**
- * struct rdg_dial - one attempt to have a link, and those before it in the same place
+ * struct rdg_dial - an attempt to have a link, and what earlier attempts taught
  * @state: where it is
  * @terms: our offer, and then what was agreed
  * @link_id: the number of the dial, from either side, that made the link
  * @failures: attempts and short-lived links in a row
- * @mtu_cap: the most that the peer takes, as its refusal said; or 0
+ * @mtu_cap: the largest MTU that the peer takes, as its rejection said; or 0
  */
 struct rdg_dial {
 	enum rdg_state state;
@@ -105,7 +105,13 @@ enum rdg_continuity rdg_dial_join(struct rdg_peering *peering, struct rdg_dial *
 bool rdg_dial_end_attempt(struct rdg_dial *dial, const struct rdg_link_status *link);
 void rdg_dial_end_link(struct rdg_dial *dial, enum rdg_cause cause, u64 lifetime_ms);
 
-/* Removes the request that %RDG_ACTION_ACCEPT or %RDG_ACTION_DECLINE is about. */
+/**
+ * rdg_dial_take_request() - remove the oldest request, to accept or decline it
+ * @peering: the connection, for which rdg_dial_decide() has just chosen
+ *	%RDG_ACTION_ACCEPT or %RDG_ACTION_DECLINE
+ *
+ * Return: the request, which the caller must answer.
+ */
 static inline struct rdg_link_status *rdg_dial_take_request(struct rdg_peering *peering)
 {
 	struct rdg_link_status *request;
@@ -115,7 +121,7 @@ static inline struct rdg_link_status *rdg_dial_take_request(struct rdg_peering *
 	return request;
 }
 
-/* The extra of a fault that a handshake caused. */
+/* A hello's range of versions, packed for &rdg_fault.extra. */
 static inline u32 rdg_hello_versions(const struct rdg_hello *hello)
 {
 	return hello->version_min << 8 | hello->version_max;

@@ -1,28 +1,50 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * The protocol's entry points for frames and links. The owner serialises all
+ * calls on an engine, and none of them sleeps.
+ */
 #include "engine.h"
 
+/**
+ * rdg_engine_init() - set up an engine, at rest and with nothing queued
+ * @engine: the engine
+ * @owner: receives its callbacks, and must outlive it
+ */
 void rdg_engine_init(struct rdg_engine *engine, struct rdg_engine_owner *owner)
 {
 	rdg_tx_init(&engine->tx, owner);
 	rdg_rx_init(&engine->rx, owner);
 }
 
-/* Makes whatever is still queued expire, and forgets the marks. The engine is at rest. */
+/**
+ * rdg_engine_abandon() - give up all datagrams and marks, before destruction
+ * @engine: an engine at rest
+ *
+ * rdg_engine_tidy() then resolves every queued datagram as expired.
+ */
 void rdg_engine_abandon(struct rdg_engine *engine)
 {
 	rdg_tx_sweep(&engine->tx, RDG_SWEEP_EXPIRE);
 	rdg_marks_forget(&engine->rx);
 }
 
-/* The engine has come to rest after rdg_engine_abandon(). */
+/**
+ * rdg_engine_destroy() - free the engine's remaining memory
+ * @engine: an engine that has come to rest after rdg_engine_abandon()
+ */
 void rdg_engine_destroy(struct rdg_engine *engine)
 {
 	rdg_tx_destroy(&engine->tx);
 }
 
-/*
- * Must follow every change of session, with the engine at rest. Both sides have
- * lost their marks, so a datagram that may have arrived cannot be sent again.
+/**
+ * rdg_engine_forget() - drop the state of a session that has ended
+ * @engine: an engine at rest
+ *
+ * The owner must call this at every change of session, and bring the engine to
+ * rest again before rdg_engine_start(). Both sides have lost their marks, so a
+ * datagram that may have arrived cannot be sent again. rdg_engine_tidy()
+ * resolves those with %RDG_VERDICT_RESET, and the others stay queued.
  */
 void rdg_engine_forget(struct rdg_engine *engine)
 {
@@ -30,17 +52,35 @@ void rdg_engine_forget(struct rdg_engine *engine)
 	rdg_marks_forget(&engine->rx);
 }
 
-/* A handshake has settled @terms. The engine is at rest. */
+/**
+ * rdg_engine_start() - put the engine on a new link
+ * @engine: an engine at rest
+ * @channel: the link's state, all zeros; it gets its frame size and credits
+ * @terms: what the handshake agreed
+ * @role: our part in that handshake
+ */
 void rdg_engine_start(struct rdg_engine *engine, struct rdg_channel *channel,
 		      const struct rdg_hello *terms, enum rdg_role role)
 {
 	channel->frame_size = terms->frame_size;
 	rdg_credits_start(&channel->credits, terms->depth, role);
-	/* A ring's worth may be under way when a grant goes out; a turn is less than that. */
+	/*
+	 * When a GRANT goes out, the peer may already have a full ring of frames on
+	 * its way to another port. That port's next turn is less than a second
+	 * ring, so a peer that takes turns never sends it more than two.
+	 */
 	engine->rx.conduct = (struct rdg_conduct){ .round = 2 * terms->depth * terms->frame_size };
 }
 
-/* The link has gone: keep only the unresolved datagrams and the marks. */
+/**
+ * rdg_engine_stop() - take the engine off a link that has failed
+ * @engine: the engine, which need not have been started
+ * @channel: the link's state, which is zeroed
+ *
+ * Only the unresolved datagrams and the marks are kept. rdg_engine_tidy() then
+ * returns unacknowledged datagrams to their flows, and gives back the room that
+ * partial datagrams and grants hold in sockets.
+ */
 void rdg_engine_stop(struct rdg_engine *engine, struct rdg_channel *channel)
 {
 	rdg_tx_stop(&engine->tx);
@@ -48,7 +88,14 @@ void rdg_engine_stop(struct rdg_engine *engine, struct rdg_channel *channel)
 	*channel = (struct rdg_channel){};
 }
 
-/* Takes one short step of the work that other calls have left. False if none is left. */
+/**
+ * rdg_engine_tidy() - take one short step of the work that other calls put off
+ * @engine: the engine
+ *
+ * A step may resolve a datagram, or make a frame due.
+ *
+ * Return: false if there was nothing to do.
+ */
 bool rdg_engine_tidy(struct rdg_engine *engine)
 {
 	if (!rdg_rx_tidy(&engine->rx) && !rdg_tx_tidy(&engine->tx))
@@ -77,7 +124,18 @@ static enum rdg_violation rdg_engine_dispatch(struct rdg_engine *engine,
 	}
 }
 
-/* After a violation the owner must drop the link, and pass in no more frames. */
+/**
+ * rdg_engine_input() - act on a frame from the peer
+ * @engine: the engine
+ * @channel: the state of the link that the frame came on
+ * @frame: the frame, whose contents are not trusted
+ *
+ * Datagrams are delivered and resolved through the owner's callbacks before
+ * this returns. The owner should then ask rdg_engine_due().
+ *
+ * Return: %RDG_VIOLATION_NONE, or the rule that the peer broke. After a violation
+ *	the owner must drop the link, and pass in no more of its frames.
+ */
 enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_channel *channel,
 				    struct rdg_inframe *frame)
 {
@@ -106,7 +164,10 @@ enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_channe
 			return violation;
 	}
 
-	/* Only now, so that a port in steady use keeps its flow. */
+	/*
+	 * This comes after the records, which take the flows that they use off the
+	 * list of acknowledged marks. A port in steady use thus keeps its flow.
+	 */
 	rdg_marks_confirm(&engine->rx, &channel->credits);
 	engine->rx.conduct.backlog = header.flags & RDG_FRAME_BACKLOG;
 	engine->rx.conduct.had_room =
@@ -117,7 +178,16 @@ enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_channe
 	return RDG_VIOLATION_NONE;
 }
 
-/* Whether to send a frame now. @batching: a frame marked as a plug is in flight. */
+/**
+ * rdg_engine_due() - decide whether to send a frame now
+ * @engine: the engine
+ * @channel: the link's state
+ * @batching: a frame with &rdg_outframe.batching set is still in flight. Its
+ *	completion makes the owner ask again, so datagrams may wait to fill a
+ *	frame.
+ *
+ * Return: true if there is a reason to send a frame, and a credit for it.
+ */
 bool rdg_engine_due(const struct rdg_engine *engine, const struct rdg_channel *channel,
 		    bool batching)
 {
@@ -128,13 +198,21 @@ bool rdg_engine_due(const struct rdg_engine *engine, const struct rdg_channel *c
 	       channel->ack_now || channel->probe || channel->bye;
 }
 
-/* Builds the frame that rdg_engine_due() asked for. */
+/**
+ * rdg_engine_output() - build the next frame
+ * @engine: an engine for which rdg_engine_due() has just returned true
+ * @channel: the link's state, which pays a credit
+ * @frame: filled in; the link has set its buffer and @frame->max_pieces
+ *
+ * The frame counts as sent, so the owner must send it or drop the link.
+ */
 void rdg_engine_output(struct rdg_engine *engine, struct rdg_channel *channel,
 		       struct rdg_outframe *frame)
 {
 	/*
-	 * Only data that follows unacknowledged data starts a batch. A reply carries
-	 * the ack for its request, so requests and replies are never held back.
+	 * Only data that follows unacknowledged data starts a batch. A reply
+	 * carries the ack for its request, so an exchange of single requests and
+	 * replies never starts one and is never delayed.
 	 */
 	bool busy = engine->tx.sent != engine->tx.acked;
 	struct rdg_header header = {};

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Both halves of a connection and its link's credits: frames in, frames out.
+ * The engine joins the sending and receiving halves of a connection. It acts on
+ * the frames that arrive, and builds those to send.
  *
  * Any call may leave work for rdg_engine_tidy(). An engine is "at rest" when it
- * has no link and that work is done. It begins at rest, and returns there after
- * rdg_engine_stop(), rdg_engine_forget() and rdg_engine_abandon().
+ * has no link and that work is done. It begins at rest. After
+ * rdg_engine_stop(), rdg_engine_forget() or rdg_engine_abandon(), the owner
+ * brings it to rest again by calling rdg_engine_tidy() until that returns
+ * false.
  */
 #ifndef _RDG_PROTO_ENGINE_H
 #define _RDG_PROTO_ENGINE_H

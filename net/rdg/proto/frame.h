@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Frames in memory, as they pass between the protocol and a link. */
+/*
+ * Frames in memory, as they pass between the protocol and a link. The caller
+ * serialises all calls on a frame, and none of them sleeps.
+ */
 #ifndef _RDG_PROTO_FRAME_H
 #define _RDG_PROTO_FRAME_H
 
@@ -30,7 +33,13 @@ struct rdg_inframe {
 	bool may_lend;
 };
 
-/* The caller has checked @offset and @len against the frame's length. */
+/**
+ * rdg_inframe_read() - copy bytes out of a received frame
+ * @frame: the frame
+ * @offset: where to start
+ * @to: where to put the bytes
+ * @len: how many; the caller has checked that they lie within the frame
+ */
 static inline void rdg_inframe_read(const struct rdg_inframe *frame, u32 offset,
 				    void *to, u32 len)
 {
@@ -60,8 +69,8 @@ struct rdg_piece {
  * @nr_pieces: how many of @pieces are used
  * @max_pieces: how many the link can gather; at least 1
  * @has_data: it carries datagrams
- * @batching: the link is busy, so later datagrams are packed until this frame's
- *	completion, which the link must therefore ask for
+ * @batching: the link is busy, so later datagrams wait to fill a frame until
+ *	this one completes. The link must therefore ask for its completion.
  * @pieces: the frame. The link takes references to the pages if it needs them.
  */
 struct rdg_outframe {
@@ -85,7 +94,13 @@ static inline void rdg_outframe_reset(struct rdg_outframe *frame)
 	frame->pieces[0] = (struct rdg_piece){};
 }
 
-/* Appends @len bytes, and returns where to write them. */
+/**
+ * rdg_outframe_stage() - append bytes in the frame's own buffer
+ * @frame: the frame being built
+ * @len: how many; the caller has checked that the frame has room for them
+ *
+ * Return: where the caller must write the bytes. This cannot fail.
+ */
 static inline void *rdg_outframe_stage(struct rdg_outframe *frame, u32 len)
 {
 	struct rdg_piece *piece = &frame->pieces[frame->nr_pieces - 1];
@@ -101,7 +116,18 @@ static inline void *rdg_outframe_stage(struct rdg_outframe *frame, u32 len)
 	return at;
 }
 
-/* Appends without copying. Keeps the last piece, so that staging cannot fail. */
+/**
+ * rdg_outframe_attach() - append part of a page, without copying it
+ * @frame: the frame being built
+ * @page: the page, which must stay valid until the link has taken the frame
+ * @offset: where the bytes start in @page
+ * @len: how many; the caller has checked that the frame has room for them
+ *
+ * One piece is always left unused, so that rdg_outframe_stage() cannot fail.
+ *
+ * Return: false if the link cannot gather more pieces, in which case the caller
+ *	must stage a copy.
+ */
 static inline bool rdg_outframe_attach(struct rdg_outframe *frame,
 				       struct page *page, u32 offset, u32 len)
 {

@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * The rules of the handshake. The caller serialises all calls on a session, and
+ * nothing here sleeps.
+ */
 #include "handshake.h"
 
 /*
- * Attempts count up from a random start, which is new when a connection's
- * record is. Only this many before the latest known one are taken for late.
+ * A peer numbers its dials from a random start, and draws a new start if it
+ * forgets the connection. So only this many numbers, up to the latest known
+ * one, count as stale. Any other is taken for a new dial.
  */
 #define RDG_STALE_ATTEMPTS 256
 
@@ -13,7 +18,13 @@ static bool rdg_hello_is_sound(const struct rdg_hello *hello)
 	       hello->depth >= RDG_DEPTH_MIN;
 }
 
-/* The acceptor's verdict on a request, given its own limits. */
+/**
+ * rdg_handshake_check() - decide whether a request can be accepted
+ * @ours: what this host can do on the link
+ * @request: the peer's hello, which is not trusted
+ *
+ * Return: %RDG_REJECT_NONE, or the code with which to reject the request.
+ */
 enum rdg_reject rdg_handshake_check(const struct rdg_hello *ours,
 				    const struct rdg_hello *request)
 {
@@ -22,7 +33,7 @@ enum rdg_reject rdg_handshake_check(const struct rdg_hello *ours,
 		return RDG_REJECT_VERSION;
 	if (!rdg_hello_is_sound(request))
 		return RDG_REJECT_MALFORMED;
-	/* The dialler's MTU governs both queue pairs, so only it can give way. */
+	/* The dialler's MTU governs both queue pairs, so it must dial again with ours. */
 	if (ours->mtu && request->mtu > ours->mtu)
 		return RDG_REJECT_MTU;
 	return RDG_REJECT_NONE;
@@ -79,8 +90,10 @@ static enum rdg_continuity rdg_session_enter(struct rdg_session *session,
 }
 
 /*
- * An acceptor that forgets its marks always takes a new id, so whatever is lost
- * or late, equal ids mean that both sides still have theirs. @fresh_id is not 0.
+ * Resumes the session if the request names it and comes from the same instance,
+ * and otherwise begins one named @fresh_id, which is not 0. A side that has
+ * lost its marks thus never goes on with the old id. Equal ids therefore mean
+ * that both sides still have theirs, whichever handshake messages were lost.
  */
 enum rdg_continuity rdg_session_accept(struct rdg_session *session,
 				       const struct rdg_hello *request, u64 fresh_id)

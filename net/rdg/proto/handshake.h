@@ -17,7 +17,7 @@ struct rdg_session {
 enum rdg_continuity {
 	RDG_SESSION_RESUMED,
 	RDG_SESSION_NEW,	/* one side had no record of the other */
-	RDG_SESSION_RESTARTED,	/* new, because the peer's module is */
+	RDG_SESSION_RESTARTED,	/* new, because the peer's module was loaded again */
 };
 
 enum rdg_reject rdg_handshake_check(const struct rdg_hello *ours,

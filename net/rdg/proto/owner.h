@@ -5,7 +5,7 @@
  * The protocol has no locks, clock, sockets or verbs. Its owner serialises all
  * calls, in atomic context, and is called back from within them.
  *
- * No call does work in proportion to a backlog. Whatever would is left for
+ * No call does work in proportion to a backlog. Such work is left for
  * rdg_engine_tidy(), which the owner calls at its own pace.
  */
 #ifndef _RDG_PROTO_OWNER_H
@@ -49,9 +49,11 @@ enum rdg_note {
  * @discard: free the flow's @dgram, with its room, and clear it
  * @wait: put the flow's waiter in line; false if there is no socket
  * @leave: take the flow's waiter out of the line, and give back its credit
- * @release: the flow, which has a @sock and no claim on it, is being freed
- * @wake: a receive flow's waiter was granted; see &struct rdg_rcvbuf_waiter for the context.
- *	The owner is to call rdg_rx_collect() for that flow soon.
+ * @release: the flow is being freed, so let go of its @sock. It has no claim on
+ *	that socket's buffer any more.
+ * @wake: a receive flow's waiter has been granted room, so the owner must call
+ *	rdg_rx_collect() for that flow soon. Unlike the others, this is called by
+ *	whoever serves the receive buffer; see &struct rdg_rcvbuf_waiter.
  * @note: something worth counting happened
  */
 struct rdg_engine_ops {

@@ -23,8 +23,8 @@ static bool rdg_tx_window_is_full(const struct rdg_tx *tx)
 }
 
 /*
- * Whether the flows want a frame now. While the link is @batching they wait for
- * a full one, unless that would hold back the end of a datagram already begun.
+ * Whether the flows want a frame now. While @batching, they wait until they can
+ * fill one, unless that would hold back the end of a datagram already begun.
  */
 bool rdg_tx_due(const struct rdg_tx *tx, u32 frame_size, bool batching)
 {
@@ -176,7 +176,10 @@ static struct rdg_tx_flow *rdg_tx_next_flow(struct rdg_tx *tx)
 	return list_first_entry_or_null(&tx->active, struct rdg_tx_flow, node);
 }
 
-/* A turn is a frame's worth, and only a long datagram is left unfinished after it. */
+/*
+ * A flow's turn lasts for a frame's worth of bytes. It is extended to finish a
+ * short datagram, so that only long ones stay partly sent between turns.
+ */
 static bool rdg_pack_turn_is_over(const struct rdg_pack *pack, const struct rdg_tx_flow *flow)
 {
 	return flow->deficit <= 0 && (!flow->offset || rdg_pack_is_long(pack, flow->next));
@@ -184,7 +187,10 @@ static bool rdg_pack_turn_is_over(const struct rdg_pack *pack, const struct rdg_
 
 static void rdg_pack_flows(struct rdg_pack *pack)
 {
-	/* A step that only queues a flow adds nothing, so the room is no bound. */
+	/*
+	 * A step that only queues a flow adds no bytes, so the room alone would not
+	 * bound the number of steps.
+	 */
 	u32 steps = pack->size / RDG_RECORD_LEN;
 	struct rdg_tx *tx = pack->tx;
 	struct rdg_tx_flow *flow;

@@ -1,11 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Sharing a receive buffer among connections. The caller serialises all calls
+ * on one buffer, and none of them sleeps. A call that serves the line runs the
+ * wake() of each waiter that gets a grant.
+ */
 #include <linux/minmax.h>
 
 #include "rcvbuf.h"
 
-/* Waiters served in one call. Each serves more when it collects its grant. */
+/*
+ * The most waiters served in one call. The owner of each calls
+ * rdg_rcvbuf_serve() when it collects the grant, so the rest of the line
+ * follows.
+ */
 #define RDG_GRANT_BATCH 16
 
+/**
+ * rdg_rcvbuf_init() - set up an empty receive buffer
+ * @rcvbuf: the buffer
+ * @limit: its size, in the units of rdg_cost()
+ */
 void rdg_rcvbuf_init(struct rdg_rcvbuf *rcvbuf, u32 limit)
 {
 	*rcvbuf = (struct rdg_rcvbuf){ .limit = limit };
@@ -44,7 +58,13 @@ static u32 rdg_rcvbuf_offer(const struct rdg_rcvbuf *rcvbuf)
 	return rdg_rcvbuf_fits(rcvbuf, max(need, rcvbuf->limit / 4)) ? max(need, share) : 0;
 }
 
-/* Grants room to the first few waiters, as far as there is any. */
+/**
+ * rdg_rcvbuf_serve() - grant room to the first waiters, as far as there is any
+ * @rcvbuf: the buffer
+ *
+ * One call serves at most %RDG_GRANT_BATCH waiters, so the owner of a waiter
+ * must call this again when it collects a grant.
+ */
 void rdg_rcvbuf_serve(struct rdg_rcvbuf *rcvbuf)
 {
 	u32 i;
@@ -67,9 +87,12 @@ void rdg_rcvbuf_serve(struct rdg_rcvbuf *rcvbuf)
 }
 
 /*
- * While the reader keeps up, the line waits only for credit to come back. If
- * every newcomer had to join it then, it would never clear. Those who pass it
- * fill a quarter of the buffer at most, and the first waiter must fit in the rest.
+ * Whether a datagram without a grant may go ahead of the waiters.
+ *
+ * While the reader keeps up, the waiters wait only for other grants to come
+ * back, and the line would never clear if every newcomer had to join it. To
+ * keep the first waiter from starving, a datagram may pass only if datagrams
+ * then fill at most a quarter of the buffer, and that waiter fits in the rest.
  */
 static bool rdg_rcvbuf_may_pass(const struct rdg_rcvbuf *rcvbuf, u32 cost)
 {
@@ -79,10 +102,21 @@ static bool rdg_rcvbuf_may_pass(const struct rdg_rcvbuf *rcvbuf, u32 cost)
 				     rdg_rcvbuf_first(rcvbuf)->need <= rcvbuf->limit - quarter);
 }
 
-/* Reserves @cost, until rdg_rcvbuf_release(). */
+/**
+ * rdg_rcvbuf_admit() - reserve room for a datagram
+ * @rcvbuf: a buffer that is not closed
+ * @waiter: the sending connection's claim, whose credit is used if it suffices
+ * @cost: rdg_cost() of the datagram
+ *
+ * Return: true if @cost is reserved, until rdg_rcvbuf_release(). Otherwise
+ *	nothing has changed, and the caller may use rdg_rcvbuf_wait().
+ */
 bool rdg_rcvbuf_admit(struct rdg_rcvbuf *rcvbuf, struct rdg_rcvbuf_waiter *waiter, u32 cost)
 {
-	/* Credit beyond the limit is for one large datagram, not many small. */
+	/*
+	 * A grant exceeds the limit only to let one large datagram into an empty
+	 * buffer. The peer must not use it to overfill the buffer with small ones.
+	 */
 	if (waiter->credit >= cost &&
 	    (rcvbuf->used <= rcvbuf->limit || rcvbuf->used == waiter->credit)) {
 		waiter->credit -= cost;
@@ -111,7 +145,14 @@ static void rdg_rcvbuf_forget(struct rdg_rcvbuf *rcvbuf, struct rdg_rcvbuf_waite
 	WRITE_ONCE(waiter->grant, 0);
 }
 
-/* Gives back any credit and goes to the end of the line. */
+/**
+ * rdg_rcvbuf_wait() - put a waiter at the end of the line, and serve the line
+ * @rcvbuf: a buffer that is not closed
+ * @waiter: the waiter, which first gives up any credit or place that it has
+ * @cost: rdg_cost() of the datagram that it waits to send
+ *
+ * The waiter may be granted room, and woken, before this returns.
+ */
 void rdg_rcvbuf_wait(struct rdg_rcvbuf *rcvbuf, struct rdg_rcvbuf_waiter *waiter, u32 cost)
 {
 	rdg_rcvbuf_forget(rcvbuf, waiter);
@@ -122,20 +163,35 @@ void rdg_rcvbuf_wait(struct rdg_rcvbuf *rcvbuf, struct rdg_rcvbuf_waiter *waiter
 	rdg_rcvbuf_serve(rcvbuf);
 }
 
-/* Gives back any credit and place in the line. */
+/**
+ * rdg_rcvbuf_leave() - give up a waiter's credit or place, and serve the line
+ * @rcvbuf: the buffer
+ * @waiter: the waiter, which need not have a claim. It is not woken afterwards.
+ */
 void rdg_rcvbuf_leave(struct rdg_rcvbuf *rcvbuf, struct rdg_rcvbuf_waiter *waiter)
 {
 	rdg_rcvbuf_forget(rcvbuf, waiter);
 	rdg_rcvbuf_serve(rcvbuf);
 }
 
+/**
+ * rdg_rcvbuf_release() - give back a datagram's room, and serve the line
+ * @rcvbuf: the buffer
+ * @cost: what rdg_rcvbuf_admit() reserved for the datagram
+ */
 void rdg_rcvbuf_release(struct rdg_rcvbuf *rcvbuf, u32 cost)
 {
 	rcvbuf->used -= cost;
 	rdg_rcvbuf_serve(rcvbuf);
 }
 
-/* Lets the waiters go. Afterwards nobody may be admitted, or begin to wait. */
+/**
+ * rdg_rcvbuf_close() - let the waiters go, because the socket has gone
+ * @rcvbuf: the buffer
+ *
+ * Each waiter is granted %RDG_GRANT_OPEN, now or by a later rdg_rcvbuf_serve().
+ * The caller must not admit a datagram or add a waiter afterwards.
+ */
 void rdg_rcvbuf_close(struct rdg_rcvbuf *rcvbuf)
 {
 	rcvbuf->closed = true;

@@ -11,10 +11,10 @@
 #include <linux/types.h>
 #include <uapi/linux/rdg.h>
 
-/* The socket has gone, so there is nothing left to wait for. */
+/* The grant of a closed socket: the peer may send freely, and finds the port unbound. */
 #define RDG_GRANT_OPEN U32_MAX
 
-/* What both ends charge for a datagram. */
+/* The room that a datagram of @len bytes takes in a send or receive buffer. */
 static inline u32 rdg_cost(u32 len)
 {
 	return len + RDG_DATAGRAM_OVERHEAD;
@@ -27,8 +27,8 @@ static inline u32 rdg_cost(u32 len)
  * @credit: what is reserved for it and not yet used
  * @grant: 0 while it waits, then what it was granted. The holder may read this
  *	without the receive buffer's lock.
- * @wake: called once @grant is set, under the receive buffer's lock and possibly under
- *	another connection's
+ * @wake: called once @grant is set, under the receive buffer's lock and possibly
+ *	under the lock of any connection
  * @owner: for @wake
  */
 struct rdg_rcvbuf_waiter {
@@ -42,12 +42,12 @@ struct rdg_rcvbuf_waiter {
 
 /**
  * struct rdg_rcvbuf - a receive buffer's accounts
- * @waiters: waiters, first come first
- * @limit: the buffer's size, which the owner may change
+ * @waiters: the line of those that wait for a grant, oldest first
+ * @limit: the buffer's size, which its socket may change
  * @used: the cost of datagrams queued and arriving, and all credit
  * @credit: the sum of the waiters' credit
- * @nr_waiters: waiters in @waiters
- * @nr_claims: those, and the waiters that hold a grant
+ * @nr_waiters: the length of that line
+ * @nr_claims: the waiters in line, plus those that hold a grant
  * @closed: the socket has gone
  */
 struct rdg_rcvbuf {

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Delivering each datagram once, or refusing it. */
+/*
+ * Delivering each datagram once, or refusing it. The owner serialises all calls
+ * on an engine, and none of them sleeps.
+ */
 #include "rx.h"
 
 void rdg_rx_init(struct rdg_rx *rx, struct rdg_engine_owner *owner)
@@ -15,8 +18,10 @@ void rdg_rx_init(struct rdg_rx *rx, struct rdg_engine_owner *owner)
 }
 
 /*
- * Without a receive flow we cannot even refuse, so have the peer send all again from
- * here. What came before is still answered, or the same would happen for ever.
+ * A port cannot be refused without a flow to hold its latch, so ask the peer to
+ * send everything again from here. The REFUSEs that are already owed go out
+ * first. Otherwise the peer would repeat the same records, and be halted at the
+ * same place for ever.
  */
 static void rdg_rx_halt(struct rdg_rx *rx)
 {
@@ -136,7 +141,7 @@ static enum rdg_violation rdg_rx_flow_input(struct rdg_rx *rx, struct rdg_rx_flo
 	bool continues = record->type == RDG_RECORD_MORE ||
 			 record->type == RDG_RECORD_ABORT;
 
-	/* The peer cannot have heard yet that it may go on. */
+	/* The peer may go on only after a REFUSE or GRANT that we have yet to send. */
 	if (flow->refuse_due || flow->grant_due || flow->claim == RDG_CLAIM_WAITING)
 		return RDG_VIOLATION_SEQUENCE;
 	if (continues != !!flow->missing)
@@ -203,7 +208,7 @@ enum rdg_violation rdg_rx_input(struct rdg_rx *rx, const struct rdg_record *reco
 	return violation;
 }
 
-/* From here on, both sides are as if the link had dropped. */
+/* After a HALT, both sides treat this direction as if the link had dropped. */
 static void rdg_rx_pack_halt(struct rdg_rx *rx, struct rdg_outframe *frame)
 {
 	rdg_record_encode(frame, &(struct rdg_record){ .type = RDG_RECORD_HALT });
@@ -217,7 +222,10 @@ u32 rdg_rx_pack(struct rdg_rx *rx, struct rdg_outframe *frame, u32 frame_size)
 		struct rdg_record record = {};
 		struct rdg_rx_flow *flow;
 
-		/* An ack must not overtake a REFUSE. */
+		/*
+		 * Repeat the old ack, since a newer one could cover a datagram
+		 * whose REFUSE did not fit.
+		 */
 		if (frame_size - frame->len < RDG_RECORD_LEN)
 			return rx->acked;
 		if (list_empty(&rx->control)) {
@@ -245,7 +253,14 @@ u32 rdg_rx_pack(struct rdg_rx *rx, struct rdg_outframe *frame, u32 frame_size)
 	return rx->acked;
 }
 
-/* Picks up the grant that the owner's wake() announced, if the flow still waits for it. */
+/**
+ * rdg_rx_collect() - pick up the grant that the owner's wake() announced
+ * @rx: the receiving half
+ * @flow: the flow whose waiter was woken
+ *
+ * If the flow still waits for that grant, a GRANT record becomes due. Otherwise
+ * nothing happens.
+ */
 void rdg_rx_collect(struct rdg_rx *rx, struct rdg_rx_flow *flow)
 {
 	u32 grant = READ_ONCE(flow->waiter.grant);
@@ -256,12 +271,19 @@ void rdg_rx_collect(struct rdg_rx *rx, struct rdg_rx_flow *flow)
 	rdg_rx_flow_update(rx, flow);
 }
 
-/*
- * Whether the peer has sat on part of a socket's buffer since the last call.
+/**
+ * rdg_rx_is_hoarding() - check whether the peer holds room that it does not use
+ * @rx: the receiving half
+ *
+ * Each call ends one period of observation and begins the next, so the owner
+ * must leave the peer time to act between two calls.
  *
  * A port that made no progress proves nothing yet: on a slow link with many
  * ports, one round of turns can take any time. So the peer must also have shown
  * that it could have served the port.
+ *
+ * Return: true if a partial datagram or a grant made no progress in the whole
+ *	period, although the peer could have served it.
  */
 bool rdg_rx_is_hoarding(struct rdg_rx *rx)
 {
@@ -279,7 +301,7 @@ bool rdg_rx_is_hoarding(struct rdg_rx *rx)
 	return stuck && could_have && !rx->halted;
 }
 
-/* The link has gone. */
+/* The link has gone, so have rdg_rx_tidy() drop everything but the marks. */
 void rdg_rx_stop(struct rdg_rx *rx)
 {
 	rdg_rx_flows_clear(rx);

@@ -9,7 +9,11 @@
 #include "owner.h"
 #include "rcvbuf.h"
 
-/* Ports that a peer may keep latched without filling a socket's buffer. */
+/*
+ * The most ports latched as unbound or busy before a new port causes a HALT. No
+ * socket's buffer limits those latches, so a peer could otherwise make one per
+ * port.
+ */
 #define RDG_MAX_LATCHES 4096
 
 enum rdg_claim {
@@ -23,10 +27,11 @@ enum rdg_claim {
  * @by_port: in &rdg_rx.flows
  * @node: in the list of &struct rdg_rx that suits its state, or in none
  * @control: in &rdg_rx.control while it owes a REFUSE or a GRANT
- * @granted: the owner's, for keeping track of its wake()
+ * @granted: for the owner, to list the flows that it has to pass to rdg_rx_collect()
  * @waiter: its claim on the socket's buffer
- * @sock: the owner's: the latest socket that it had to do with, which pays for it
- * @dgram: the owner's: the datagram that is arriving, unless it is a duplicate
+ * @sock: set by the owner: the socket that last had the port, which is charged
+ *	for the flow's memory
+ * @dgram: set by the owner: the datagram that is arriving, unless it is a duplicate
  * @mark: the last id delivered. This alone outlives the link.
  * @id: the id of the datagram that is arriving, or that was refused
  * @missing: how many bytes of it are still to come
@@ -64,8 +69,8 @@ struct rdg_rx_flow {
 
 /**
  * struct rdg_marks - the flows that hold nothing but a mark, oldest first
- * @unacked: those whose last datagram has not been acknowledged in @ack_frame
- * @acked: those whose last datagram has
+ * @unacked: those whose last datagram @ack_frame does not cover
+ * @acked: those whose last datagram was acknowledged by @ack_frame
  * @old: those from an earlier link, whose datagrams the peer may yet send again
  * @obsolete: those that only wait to be freed
  * @ack_frame: what &rdg_credits.spent was after the frame with that ack
@@ -165,6 +170,7 @@ static inline bool rdg_rx_due(const struct rdg_rx *rx)
 	return (rx->halt_due && !rx->clearing) || !list_empty(&rx->control);
 }
 
+/* Whether records have arrived that no frame has acknowledged yet. */
 static inline bool rdg_rx_owes_ack(const struct rdg_rx *rx)
 {
 	return rx->seen != rx->acked;

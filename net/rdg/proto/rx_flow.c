@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The state for one local port, which exists only while it matters. */
+/*
+ * Receive flows. A port has one only while there is something to remember: a
+ * mark, a latch, a claim on its buffer or a partial datagram.
+ */
 #include <linux/slab.h>
 
 #include "rx.h"
@@ -67,7 +70,7 @@ static void rdg_rx_flow_free(struct rdg_rx *rx, struct rdg_rx_flow *flow)
 	kfree(flow);
 }
 
-/* Something has happened for the port, perhaps the arrival of so many @bytes. */
+/* Records for the hoarding check that the port made progress, with @bytes of payload. */
 void rdg_rx_flow_note_progress(struct rdg_rx *rx, struct rdg_rx_flow *flow, u32 bytes)
 {
 	if (flow->period != rx->period)
@@ -77,7 +80,11 @@ void rdg_rx_flow_note_progress(struct rdg_rx *rx, struct rdg_rx_flow *flow, u32 
 	rx->conduct.lapped |= flow->bytes > rx->conduct.round;
 }
 
-/* Notes a receive flow's progress, and files it where it now belongs, which may be to free it. */
+/*
+ * Notes progress, and moves the flow to the lists that suit its state. This
+ * frees a flow that has nothing left to remember, so the caller must not use it
+ * again.
+ */
 void rdg_rx_flow_update(struct rdg_rx *rx, struct rdg_rx_flow *flow)
 {
 	bool owes = flow->refuse_due || flow->grant_due;
@@ -132,7 +139,11 @@ static void rdg_rx_flows_clear_one(struct rdg_rx *rx)
 	rdg_rx_flow_update(rx, flow);
 }
 
-/* A frame has been sent. If it acknowledges everything, it may be the one to wait for. */
+/*
+ * Called for each frame sent. If the frame acknowledges everything, and no
+ * earlier one is being waited for, its credit will show that the peer has seen
+ * the ack for the present marks.
+ */
 void rdg_marks_note_frame(struct rdg_rx *rx, const struct rdg_credits *credits)
 {
 	struct rdg_marks *marks = &rx->marks;
@@ -143,14 +154,14 @@ void rdg_marks_note_frame(struct rdg_rx *rx, const struct rdg_credits *credits)
 	marks->ack_frame = credits->spent;
 }
 
-/* Credits have come back, perhaps for that frame. */
+/* Makes the acknowledged marks obsolete once the credit for their ack's frame is back. */
 void rdg_marks_confirm(struct rdg_rx *rx, const struct rdg_credits *credits)
 {
 	if (rdg_credits_confirm(credits, rx->marks.ack_frame))
 		list_splice_tail_init(&rx->marks.acked, &rx->marks.obsolete);
 }
 
-/* The peer's ids start afresh. No link is up, so every mark is an old one. */
+/* Drops all marks, for a new session. There is no link, so all are in the old list. */
 void rdg_marks_forget(struct rdg_rx *rx)
 {
 	list_splice_tail_init(&rx->marks.old, &rx->marks.obsolete);
@@ -168,7 +179,7 @@ static bool rdg_marks_prune(struct rdg_rx *rx, struct list_head *marks, u64 floo
 	return true;
 }
 
-/* Takes one step of the work that grows with the ports, or returns false if there is none. */
+/* Frees or clears one flow. Returns false if there is nothing to do. */
 bool rdg_rx_tidy(struct rdg_rx *rx)
 {
 	struct rdg_marks *marks = &rx->marks;

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The state table and its timeouts. These functions keep no state and never sleep. */
 #include <linux/minmax.h>
 
 #include "state.h"
 
 /*
- * A request that finds a link in its way drains that link and is held until
- * BACKOFF, which takes it at once. Only a dial that is already on the wire can
- * win against a request, and only if it is from the lower address.
+ * If a request arrives while there is a link, that link is drained and the
+ * request is held until BACKOFF, which accepts it at once. The exception is a
+ * request from a higher address while our own request is out: ours wins.
  */
 static const struct rdg_transition transitions[RDG_NR_STATES][RDG_NR_EVENTS] = {
 	[RDG_STATE_IDLE] = {
@@ -57,7 +58,15 @@ struct rdg_transition rdg_state_step(enum rdg_state state, enum rdg_event event)
 	return step;
 }
 
-/* Doubles with every second failure, and is jittered over its upper half. */
+/**
+ * rdg_backoff_ms() - choose the pause before the next dial
+ * @failures: attempts and short-lived links in a row
+ * @max_ms: the longest pause
+ * @random: any random number
+ *
+ * Return: milliseconds, from 50 to 100% of a pause that starts at 10 and doubles
+ *	with every second failure up to @max_ms.
+ */
 unsigned int rdg_backoff_ms(unsigned int failures, unsigned int max_ms, u32 random)
 {
 	unsigned int ms = min(10U << min(failures / 2, 16U), max_ms);
@@ -65,9 +74,16 @@ unsigned int rdg_backoff_ms(unsigned int failures, unsigned int max_ms, u32 rand
 	return ms - random % (ms / 2 + 1);
 }
 
-/*
+/**
+ * rdg_attempt_ms() - choose the timeout for a step of a dial
+ * @failures: attempts and short-lived links in a row
+ * @base_ms: the usual timeout
+ *
  * Short attempts notice a healed path soon. An occasional long one gets through
  * to a peer that is merely too slow for them.
+ *
+ * Return: @base_ms, or four times that for every fourth attempt from the eighth
+ *	failure on.
  */
 unsigned int rdg_attempt_ms(unsigned int failures, unsigned int base_ms)
 {

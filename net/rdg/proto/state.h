@@ -9,8 +9,8 @@
 #define RDG_NR_STATES (RDG_STATE_BACKOFF + 1)
 
 enum rdg_event {
-	RDG_EVENT_DEMAND,	/* there is something to send */
-	RDG_EVENT_QUIET,	/* there is not */
+	RDG_EVENT_DEMAND,	/* there is something to send, or a watcher */
+	RDG_EVENT_QUIET,	/* there is neither */
 	RDG_EVENT_ROUTED,
 	RDG_EVENT_ESTABLISHED,	/* or the first frame arrived */
 	RDG_EVENT_REQUEST,	/* from a lower address than ours */

@@ -9,8 +9,9 @@
 #define RDG_MAX_PAUSE 15
 
 /*
- * Dooms the datagrams from @flow->next on whose ids are lower than @below. The
- * caller must go on to rdg_tx_flow_update().
+ * Has rdg_tx_tidy() resolve with @verdict the datagrams from @flow->next on
+ * whose ids are lower than @below. The caller must go on to
+ * rdg_tx_flow_update().
  */
 void rdg_tx_flow_fail(struct rdg_tx_flow *flow, u64 below, enum rdg_verdict verdict)
 {
@@ -68,7 +69,10 @@ static void rdg_tx_rewind_unacked(struct rdg_tx *tx)
 	list_splice(&first, &tx->active);
 }
 
-/* Begins a sweep. Only a rewind may begin while one is under way, and only in a rewind. */
+/*
+ * Has rdg_tx_tidy() apply @sweep to every flow. This replaces any sweep that is
+ * under way, which is safe only if both are rewinds.
+ */
 void rdg_tx_sweep(struct rdg_tx *tx, enum rdg_sweep sweep)
 {
 	tx->sweep = sweep;

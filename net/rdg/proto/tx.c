@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Verdicts: what acks, refusals and lost links mean for queued datagrams. */
+/*
+ * What acks, refusals and lost links mean for queued datagrams. The owner
+ * serialises all calls on an engine, and none of them sleeps.
+ */
 #include <linux/errno.h>
 #include <linux/slab.h>
 
@@ -19,14 +22,23 @@ void rdg_tx_init(struct rdg_tx *tx, struct rdg_engine_owner *owner)
 	INIT_LIST_HEAD(&tx->settling);
 }
 
-/* Every flow has gone. */
+/* Frees the flow that was kept for reuse. No other flow may be left. */
 void rdg_tx_destroy(struct rdg_tx *tx)
 {
 	kfree(tx->spare);
 	tx->spare = NULL;
 }
 
-/* Takes a datagram, which comes back through the owner's resolve(). */
+/**
+ * rdg_tx_queue() - give a datagram its id, and queue it for sending
+ * @tx: the sending half, with or without a link
+ * @entry: the datagram, with the members that the owner sets filled in
+ *
+ * On success @entry must stay valid until it comes back, exactly once, through
+ * the owner's resolve(). Nothing is sent until the owner asks for a frame.
+ *
+ * Return: 0, or -ENOMEM if there is no memory for a flow to the port.
+ */
 int rdg_tx_queue(struct rdg_tx *tx, struct rdg_tx_entry *entry)
 {
 	struct rdg_tx_flow *flow = rdg_tx_flow_get(tx, entry->port);
@@ -52,7 +64,15 @@ int rdg_tx_queue(struct rdg_tx *tx, struct rdg_tx_entry *entry)
 	return 0;
 }
 
-/* Ends a datagram, in whatever state it is. No other datagram is affected. */
+/**
+ * rdg_tx_resolve() - end a datagram now, however much of it has been sent
+ * @tx: the sending half
+ * @entry: a datagram that is queued on @tx
+ * @verdict: what to tell the owner's resolve(), which is called before this returns
+ *
+ * No other datagram is affected. If this one is partly sent, an ABORT becomes
+ * due.
+ */
 void rdg_tx_resolve(struct rdg_tx *tx, struct rdg_tx_entry *entry, enum rdg_verdict verdict)
 {
 	struct rdg_tx_flow *flow = entry->flow;
@@ -61,7 +81,10 @@ void rdg_tx_resolve(struct rdg_tx *tx, struct rdg_tx_entry *entry, enum rdg_verd
 	rdg_tx_flow_update(tx, flow);
 }
 
-/* Must follow the records of its frame: it means "delivered, unless refused". */
+/*
+ * Resolves as delivered the datagrams that @ack covers. An ack also counts the
+ * records that were refused, so the REFUSEs of its frame must be handled first.
+ */
 void rdg_tx_ack(struct rdg_tx *tx, u32 ack)
 {
 	u32 gain = ack - (u32)tx->acked;
@@ -77,7 +100,10 @@ void rdg_tx_ack(struct rdg_tx *tx, u32 ack)
 			break;
 		rdg_tx_resolve(tx, entry, RDG_VERDICT_DELIVERED);
 	}
-	/* Roughly in order, and the ack of everything clears them all. */
+	/*
+	 * Free the empty flows that waited for this ack. The list is only roughly
+	 * in order, so one may be missed, but an ack of everything frees them all.
+	 */
 	list_for_each_entry_safe(flow, next_flow, &tx->settling, node) {
 		if (flow->last_seq > tx->acked)
 			break;
@@ -86,9 +112,10 @@ void rdg_tx_ack(struct rdg_tx *tx, u32 ack)
 }
 
 /*
- * The port was unbound at some moment after datagram @id was sent, which is a
- * true reason to fail those that were accepted by then. Later ones try for
- * themselves, since their sender may have seen the port being bound.
+ * The port was unbound at some moment after datagram @id was sent, so it is
+ * right to fail every datagram that was already queued when @id was sent. Later
+ * ones get their own try, since their program may have seen the port being
+ * bound.
  */
 static void rdg_tx_flow_fail_unbound(struct rdg_tx_flow *flow, u64 id)
 {
@@ -110,14 +137,18 @@ static enum rdg_violation rdg_tx_refused(struct rdg_tx *tx,
 	if (record->id >= tx->next_id || (flow->next && record->id > flow->next->id))
 		return RDG_VIOLATION_ID;
 
-	/* A duplicate is never refused, so no earlier link delivered these. */
+	/*
+	 * The peer never refuses a duplicate, so no earlier link delivered these
+	 * datagrams either, and they no longer count as exposed.
+	 */
 	rdg_tx_flow_take_back(tx, flow, record->id);
 	flow->exposed_below = min(flow->exposed_below, record->id);
 
 	/*
-	 * No other REFUSE can come for what the flow has sent, so it need not stay
-	 * for the ack. If it did, a peer that refuses and never acknowledges would
-	 * leave us with a flow for every port.
+	 * The peer has latched the port, so no second REFUSE can come for what the
+	 * flow has sent. Clearing last_seq lets the flow be freed without waiting
+	 * for an ack. Otherwise a peer that refuses and never acknowledges could
+	 * make us keep a flow for every port.
 	 */
 	flow->last_seq = 0;
 	flow->resume = true;
@@ -144,7 +175,7 @@ static enum rdg_violation rdg_tx_granted(struct rdg_tx *tx,
 	return RDG_VIOLATION_NONE;
 }
 
-/* Everything unacknowledged is to return to its flow, and every flow to open. */
+/* Has rdg_tx_tidy() open every flow, and make its unacknowledged datagrams unsent. */
 static void rdg_tx_rewind(struct rdg_tx *tx)
 {
 	tx->sent = tx->acked;
@@ -169,14 +200,21 @@ enum rdg_violation rdg_tx_input(struct rdg_tx *tx, const struct rdg_record *reco
 	return RDG_VIOLATION_NONE;
 }
 
-/* Tries again what the peer was too busy for. */
+/**
+ * rdg_tx_retry() - try again what the peer was too busy for
+ * @tx: the sending half
+ *
+ * The owner calls this a short while after rdg_tx_needs_retry() became true. It
+ * ends the pause after a HALT, and has rdg_tx_tidy() reopen the flows that were
+ * refused as busy. A flow that is refused repeatedly sits out some calls.
+ */
 void rdg_tx_retry(struct rdg_tx *tx)
 {
 	tx->halted = false;
 	list_splice_tail_init(&tx->delayed, &tx->retrying);
 }
 
-/* The link has gone. */
+/* The link has gone, so all that is unacknowledged must be sent again on the next. */
 void rdg_tx_stop(struct rdg_tx *tx)
 {
 	tx->acked = 0;

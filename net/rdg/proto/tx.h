@@ -23,14 +23,14 @@
  * @unacked: in &rdg_tx.unacked, once its last byte has gone on this link
  * @flow: its flow
  * @id: its id
- * @horizon: the next id at the time when it was last begun; 0 before that
- * @seq: the count of records up to its last
+ * @horizon: &rdg_tx.next_id when its latest DATA record was sent; 0 before the first
+ * @seq: &rdg_tx.sent after its last record, so an ack of that many covers it
  * @len: its length; set by the owner
  * @sent: the most bytes of it that were ever sent
  * @port: its destination; set by the owner
  * @sport: its source; set by the owner
  * @exposed: it may have been delivered; set when it is resolved
- * @urgent: it is worth an ack of its own; set by the owner
+ * @urgent: the peer should acknowledge it at once; set by the owner
  */
 struct rdg_tx_entry {
 	struct list_head order;
@@ -74,10 +74,10 @@ enum rdg_sweep {
  * @next: the datagram to send next, or NULL
  * @unsent: the wire bytes from @next on
  * @counted: its share of &rdg_tx.backlog
- * @last_seq: the count of records up to its latest. Until that is acknowledged
- *	or refused a REFUSE may come, so the flow stays even if it is empty.
+ * @last_seq: &rdg_tx.sent after its latest record. Until that is acknowledged or
+ *	refused a REFUSE may come, so the flow stays even if it is empty.
  * @exposed_below: the datagrams with lower ids may have been delivered
- * @fail_below: in %RDG_FLOW_FAILING, those from @next up to this id get @verdict
+ * @fail_below: in %RDG_FLOW_FAILING, those from @next on with lower ids get @verdict
  * @count: how many datagrams are in @queue
  * @offset: how much of @next has been sent
  * @budget: what is left of the grant
@@ -126,7 +126,7 @@ struct rdg_tx_flow {
  * @active: flows with something to send, in turn
  * @parked: flows that wait for a grant
  * @delayed: flows that wait for rdg_tx_retry()
- * @retrying: those that it has yet to look at
+ * @retrying: delayed flows that rdg_tx_retry() has passed on to rdg_tx_tidy()
  * @queued: flows that wait to begin a long datagram, in turn
  * @failing: flows with datagrams to fail
  * @settling: empty flows that wait for an ack
@@ -206,6 +206,7 @@ bool rdg_tx_tidy(struct rdg_tx *tx);
 bool rdg_tx_due(const struct rdg_tx *tx, u32 frame_size, bool batching);
 u8 rdg_tx_pack(struct rdg_tx *tx, struct rdg_outframe *frame, u32 frame_size);
 
+/* The unresolved datagram with the lowest id, or NULL. */
 static inline struct rdg_tx_entry *rdg_tx_oldest(const struct rdg_tx *tx)
 {
 	return tx->count ? list_first_entry(&tx->order, struct rdg_tx_entry, order) : NULL;

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The queue towards one port, which exists only while it has business. */
+/*
+ * Send flows. A port has one only while datagrams are queued for it, or a
+ * record about it is owed or expected. The owner serialises all calls on an
+ * engine, and none of them sleeps.
+ */
 #include <linux/slab.h>
 
 #include "search.h"
@@ -16,6 +20,13 @@ static bool rdg_tx_flow_less(struct rb_node *a, const struct rb_node *b)
 	       rb_entry(b, struct rdg_tx_flow, by_port)->port;
 }
 
+/**
+ * rdg_tx_flow_find() - look up the flow to a port
+ * @tx: the sending half
+ * @port: the destination port
+ *
+ * Return: the flow, or NULL. Any call that changes @tx may free it.
+ */
 struct rdg_tx_flow *rdg_tx_flow_find(const struct rdg_tx *tx, u16 port)
 {
 	struct rb_node *node = rb_find(&(u32){ port }, &tx->flows, rdg_tx_flow_cmp);
@@ -23,7 +34,14 @@ struct rdg_tx_flow *rdg_tx_flow_find(const struct rdg_tx *tx, u16 port)
 	return node ? rb_entry(node, struct rdg_tx_flow, by_port) : NULL;
 }
 
-/* The flow with the lowest port that is at least @port, or NULL. */
+/**
+ * rdg_tx_flow_from() - find the next flow in a walk by port
+ * @tx: the sending half
+ * @port: the lowest port of interest, which may be beyond the last
+ *
+ * Return: the first flow whose port is at least @port, or NULL. Any call that
+ *	changes @tx may free it.
+ */
 struct rdg_tx_flow *rdg_tx_flow_from(const struct rdg_tx *tx, u32 port)
 {
 	struct rb_node *node = rdg_rb_lower_bound(&port, &tx->flows, rdg_tx_flow_cmp);
@@ -81,7 +99,10 @@ static struct list_head *rdg_tx_flow_list(struct rdg_tx *tx, const struct rdg_tx
 	return !flow->count && flow->last_seq > tx->acked ? &tx->settling : NULL;
 }
 
-/* Files a flow where its state now belongs, which may be to free it. */
+/*
+ * Moves a flow to the list that suits its state. This frees a flow that has
+ * nothing left to send or wait for, so the caller must not use it again.
+ */
 void rdg_tx_flow_update(struct rdg_tx *tx, struct rdg_tx_flow *flow)
 {
 	struct list_head *list = rdg_tx_flow_list(tx, flow);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A host for the protocol, with sockets on real receive buffers and frames in memory.
+ * An owner for the protocol, with the real rdg_rcvbuf and with frames in memory.
  * It builds for KUnit and for user space, so it uses nothing of either.
  */
 #ifndef _RDG_TEST_FAKE_H
@@ -77,9 +77,9 @@ struct rdg_fake_end {
 	void (*arrived)(struct rdg_fake_end *end,
 			const struct rdg_fake_arrival *arrival);
 	void (*resolved)(struct rdg_fake_end *end, struct rdg_fake_dgram *out);
-	struct list_head granted;	/* flows that rdg_rx_collect() is owed for */
+	struct list_head granted;	/* receive flows that await rdg_rx_collect() */
 	u16 max_pieces;
-	bool starved;			/* it can make no flow */
+	bool starved;			/* it can make no receive flow */
 };
 
 /* Each page is allocated apart and no longer than its contents. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The protocol's calls to its host, each checked against what owner.h promises. */
+/* The protocol's calls to its owner, each checked against what owner.h promises. */
 #include "fake.h"
 
 static struct rdg_fake_end *to_end(struct rdg_engine_owner *owner)

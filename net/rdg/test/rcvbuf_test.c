@@ -29,7 +29,7 @@ static int rcvbuf_test_init(struct kunit *test)
 	return 0;
 }
 
-/* A full buffer, for which the first waiter waits. */
+/* A full buffer, with the first waiter in line. */
 static struct fixture *full(struct kunit *test, u32 need)
 {
 	struct fixture *f = test->priv;

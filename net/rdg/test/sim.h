@@ -20,7 +20,7 @@
 enum rdg_sim_event {
 	RDG_SIM_FRAME,
 	RDG_SIM_FRAME_LOST,
-	RDG_SIM_BATCHED,	/* a plug held data back */
+	RDG_SIM_BATCHED,	/* batching held data back */
 	RDG_SIM_LAST_CREDIT,
 	RDG_SIM_RESUMED,
 	RDG_SIM_RESTARTED,

@@ -121,7 +121,7 @@ bool rdg_sim_link_receive(struct rdg_sim_end *end)
 	return true;
 }
 
-/* Completes a send that plugs the link, if there is one. */
+/* Completes a send that keeps the link batching, if there is one. */
 bool rdg_sim_link_complete(struct rdg_sim_end *end)
 {
 	if (!end->nr_batching)

@@ -57,7 +57,11 @@ static void rdg_cm_rejected(struct rdg_link *link, const struct rdma_cm_event *e
 		rdg_link_fail(link, RDG_CAUSE_CM_EVENT, event->event, event->status);
 }
 
-/* Only reports to the owner, whose worker alone destroys the id. */
+/*
+ * Records rdma_cm's events in the link's status, for the owner to act on. It
+ * always returns 0, because anything else would destroy the id, and only the
+ * owner may do that.
+ */
 int rdg_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct rdg_rc *rc = id->context;
@@ -159,7 +163,7 @@ static int rdg_cm_dial(struct rdg_rc *rc)
 	if (!rc->iwarp)
 		return rdma_connect(rc->id, &rc->param);
 
-	/* siw accepts before it watches its socket, and misses what comes between. */
+	/* siw accepts before it watches its socket, and can overlook a frame in between. */
 	rc->link.needs_nudge = true;
 	thread = kthread_create(rdg_cm_dial_thread, rc, "rdg_dial");
 	if (IS_ERR(thread))
@@ -226,7 +230,7 @@ static void rdg_cm_accept(struct rdg_link *link, const struct rdg_hello *terms)
 	if (!err)
 		return;
 	rdg_link_fail(link, RDG_CAUSE_LOCAL_ERROR, -err, 0);
-	/* This does nothing if it was rdma_accept() that failed, and rejected. */
+	/* If rdma_accept() failed, it has rejected already and this does nothing. */
 	refusal.reject = RDG_REJECT_RESOURCES;
 	rdg_cm_reject(rc->id, &refusal);
 }
@@ -238,10 +242,15 @@ static void rdg_cm_decline(struct rdg_link *link, const struct rdg_hello *refusa
 
 static void rdg_cm_start(struct rdg_link *link, const struct rdg_hello *terms)
 {
+	lockdep_assert_held(link->lock);
 	rdg_recv_set_depth(to_rc(link), terms->depth);
 }
 
-/* A frame may have come in place of the handshake's lost last message. */
+/*
+ * The handshake's last message may have been lost, and a frame have established
+ * the link instead. Tell the InfiniBand connection manager, so that it stops
+ * waiting.
+ */
 static void rdg_cm_confirm(struct rdg_link *link)
 {
 	struct rdg_rc *rc = to_rc(link);
@@ -264,7 +273,7 @@ static void rdg_cm_drain(struct rdg_link *link)
 	rdg_qp_drain(rc);
 }
 
-/* The id goes first: on iWARP it holds the queue pair until it does. */
+/* The id is destroyed first, because on iWARP it holds a reference to the queue pair. */
 static void rdg_cm_destroy(struct rdg_link *link)
 {
 	struct rdg_rc *rc = to_rc(link);

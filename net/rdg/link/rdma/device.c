@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* RDMA devices: a protection domain for each, and its links' end on removal. */
+/* RDMA devices. Each has one protection domain, and its removal fails its links. */
 #include "rc.h"
 
 struct workqueue_struct *rdg_rdma_wq;
@@ -73,7 +73,7 @@ static void rdg_device_remove(struct ib_device *ib, void *data)
 	mutex_unlock(&rdg_devices_lock);
 
 	wait_event(rdg_devices_wait, list_empty_careful(&device->links));
-	/* The last link may still be on its way out of the list. */
+	/* Wait until the last rdg_device_detach() has finished with the list. */
 	mutex_lock(&rdg_devices_lock);
 	mutex_unlock(&rdg_devices_lock);
 
@@ -87,6 +87,14 @@ static struct ib_client rdg_client = {
 	.remove = rdg_device_remove,
 };
 
+/**
+ * rdg_rdma_init() - prepare for RDMA links, on present and future devices
+ *
+ * This must succeed before any RDMA link is made, and before rdg_rdma_listen().
+ *
+ * Context: Process context; may sleep.
+ * Return: 0, or a negative errno with nothing left to undo.
+ */
 int rdg_rdma_init(void)
 {
 	int err;
@@ -100,6 +108,13 @@ int rdg_rdma_init(void)
 	return err;
 }
 
+/**
+ * rdg_rdma_exit() - undo rdg_rdma_init()
+ *
+ * The listeners must be gone, and every RDMA link destroyed.
+ *
+ * Context: Process context; may sleep.
+ */
 void rdg_rdma_exit(void)
 {
 	ib_unregister_client(&rdg_client);

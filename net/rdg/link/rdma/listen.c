@@ -13,7 +13,10 @@
 static struct rdma_cm_id *rdg_listeners[2];
 static rdg_request_fn rdg_request;
 
-/* Both addresses are the peer's claim. */
+/*
+ * Fills in the addresses of @key from a request, and returns whether they are
+ * possible. Both come from the peer, so neither can be trusted.
+ */
 static bool rdg_listen_key(struct rdma_cm_id *id, struct rdg_key *key)
 {
 	struct rdma_addr *addr = &id->route.addr;
@@ -56,7 +59,7 @@ static bool rdg_listen_offer(struct rdma_cm_id *id, const struct rdma_conn_param
 	rc->id = id;
 	rc->link.status.peer = request;
 
-	/* The id hears nothing more until this handler has returned. */
+	/* rdma_cm delivers no other event for this id until this handler has returned. */
 	id->context = rc;
 	id->event_handler = rdg_cm_handler;
 	if (rdg_request(&rc->link, &key, refusal))
@@ -104,6 +107,16 @@ static int rdg_listen_on(struct rdma_cm_id **listener, int family)
 	return err;
 }
 
+/**
+ * rdg_rdma_listen() - take requests on the service port, on every device
+ * @request: called for each well-formed request, possibly before this returns
+ *
+ * It listens on IPv4, and on IPv6 if that is enabled.
+ *
+ * Context: Process context; may sleep.
+ * Return: 0, or a negative errno with nothing left to undo: -EADDRINUSE if the
+ *	port is taken, or -EINVAL if it is 0.
+ */
 int rdg_rdma_listen(rdg_request_fn request)
 {
 	int err = -EINVAL;
@@ -121,7 +134,15 @@ int rdg_rdma_listen(rdg_request_fn request)
 	return err;
 }
 
-/* Waits for requests that are being offered. */
+/**
+ * rdg_rdma_unlisten() - undo rdg_rdma_listen()
+ *
+ * When this returns, the request callback is not running and will not be called
+ * again. Links that it has taken are not affected.
+ *
+ * Context: Process context; may sleep. The caller must hold no lock that the
+ *	callback takes.
+ */
 void rdg_rdma_unlisten(void)
 {
 	unsigned int i;

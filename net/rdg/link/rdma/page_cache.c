@@ -8,12 +8,13 @@
 
 #include "rc.h"
 
-/* Every link remembers one loan for this many of its ring's pages. */
+/* A link may always cache one lent page for every so many pages of its ring. */
 #define RDG_PAGES_PER_CACHED	5
 
 /*
- * No page is read before its datagram is whole, so long datagrams need more:
- * a few datagrams' worth, for as long as they keep coming.
+ * A program cannot read a datagram until it is whole, so the pages of long ones
+ * come back late. While those keep arriving, the cache grows by enough to hold
+ * a few of them, within a limit for the link and one for the device.
  */
 #define RDG_EXTRA_DATAGRAMS	4
 #define RDG_EXTRA_HOLD		HZ
@@ -49,13 +50,19 @@ static void rdg_rx_page_cache_trim(struct rdg_rc *rc, u32 keep)
 		rdg_recv_page_drop(rc, rdg_rx_page_cache_take_oldest(&rc->page_cache));
 }
 
-/* Takes a page that has been lent. Returns one to receive into, or an empty one. */
+/*
+ * Caches a page that has just been lent. Returns the oldest cached page if no
+ * datagram uses it any more, and otherwise one whose address is NULL.
+ */
 struct rdg_recv_page rdg_rx_page_cache_exchange(struct rdg_rc *rc, struct rdg_recv_page lent)
 {
 	struct rdg_rx_page_cache *cache = &rc->page_cache;
 	struct rdg_recv_page back = {};
 
-	/* Borrowers only read, and are done with that when they let go. */
+	/*
+	 * If only our reference is left, the datagrams have finished with the page.
+	 * They never write to it, so it can go straight back to the device.
+	 */
 	if (cache->count &&
 	    page_ref_count(virt_to_page(rdg_rx_page_cache_at(cache, 0)->address)) == 1) {
 		back = rdg_rx_page_cache_take_oldest(cache);

@@ -12,7 +12,11 @@ static u32 rdg_qp_send_depth(const struct ib_device_attr *attr)
 	return min_t(int, rdg_sysctl(send_depth), attr->max_qp_wr - RDG_DRAIN_SLOTS);
 }
 
-/* Receives are made of single pages, so that refilling needs no larger ones. */
+/*
+ * Lowers @hello to what the device and the path allow. A receive is made of
+ * single pages, so that refilling needs no larger allocation, and the number of
+ * entries that the device can scatter to therefore limits the frame size.
+ */
 void rdg_qp_limit(struct rdg_link *link, struct rdg_hello *hello)
 {
 	struct rdma_cm_id *id = to_rc(link)->id;
@@ -32,7 +36,10 @@ void rdg_qp_limit(struct rdg_link *link, struct rdg_hello *hello)
 	hello->mtu = clamp_t(int, mtu, 0, hello->mtu);
 }
 
-/* Only on iWARP does a peer that disconnects stop our queue pair. */
+/*
+ * What a flushed work request means. On iWARP a peer that disconnects stops our
+ * queue pair; on other transports only our own side does.
+ */
 static enum rdg_cause rdg_qp_flush_cause(const struct rdg_rc *rc)
 {
 	return rc->iwarp ? RDG_CAUSE_DISCONNECTED : RDG_CAUSE_QP_STOPPED;
@@ -141,7 +148,10 @@ static void rdg_qp_describe(struct rdg_rc *rc, u32 send_sges)
 	spin_unlock_bh(rc->link.lock);
 }
 
-/* Ends with every receive posted. rdg_qp_close() undoes whatever was done. */
+/*
+ * Creates the queues and rings, and posts every receive. Whether or not it
+ * succeeds, rdg_qp_close() undoes what it did.
+ */
 int rdg_qp_open(struct rdg_rc *rc, const struct rdg_hello *terms)
 {
 	struct ib_device *ib = rc->id->device;
@@ -175,7 +185,7 @@ int rdg_qp_open(struct rdg_rc *rc, const struct rdg_hello *terms)
 	return rdg_send_open(rc, send_sges) ?: rdg_rx_page_cache_open(rc) ?: rdg_recv_open(rc);
 }
 
-/* The link has failed, so nothing else is posting. */
+/* Waits for all work requests. The link must have failed, so that no more are posted. */
 void rdg_qp_drain(struct rdg_rc *rc)
 {
 	ib_drain_qp(rc->qp);

@@ -15,10 +15,10 @@ struct rdg_device {
 	struct ib_device *ib;
 	struct ib_pd *pd;
 	atomic_t bulk_links;	/* links that keep it busy with long frames */
-	atomic_t extra_cached;	/* of all its links */
+	atomic_t extra_cached;	/* the sum of its links' page_cache.extra */
 };
 
-/* A page is mapped, at its entry of @sges, exactly while it is in @pages. */
+/* One receive. Each page in @pages is mapped, at the address in its entry of @sges. */
 struct rdg_recv_slot {
 	struct ib_cqe cqe;
 	struct ib_recv_wr wr;
@@ -35,12 +35,12 @@ struct rdg_recv_page {
 };
 
 /**
- * struct rdg_rx_page_cache - the pages that a link lent last
+ * struct rdg_rx_page_cache - the receive pages most recently lent to datagrams
  * @pages: a ring of them
  * @oldest: its first entry in use
  * @count: how many are in use
- * @base: how many may always be; at least 1
- * @extra: how many more may be, as part of &rdg_device.extra_cached
+ * @base: how many entries may always be in use; at least 1
+ * @extra: how many more may be in use for now; counted in &rdg_device.extra_cached
  * @hold_until: @extra does not shrink before this time, in jiffies
  */
 struct rdg_rx_page_cache {
@@ -62,7 +62,7 @@ struct rdg_rx_page_cache {
  * @pending: a chain that is ready to be posted
  * @arrived: frames that the owner has not been given yet, oldest first
  * @hungry: the one slot that may be short of pages; @refill owns it
- * @refill: finds them, in a context that can reclaim memory
+ * @refill: allocates those pages, in a context that can reclaim memory
  */
 struct rdg_recv_ring {
 	struct rdg_recv_slot *slots;
@@ -124,15 +124,15 @@ struct rdg_send_ring {
  * @cq: for sends and receives, so that its handlers never run side by side
  * @qp: its queue pair
  * @recv: its receives
- * @page_cache: the pages that datagrams have borrowed from those
+ * @page_cache: receive pages that datagrams have borrowed, kept for reuse
  * @send: its sends
  * @qp_event: the first fatal event of the queue pair, plus 1
  * @qp_event_work: reports that; the event can come in a hard interrupt
  * @timeout_ms: for resolving
  * @hello: our half of the handshake
- * @param: what goes with it
+ * @param: the connection parameters that carry @hello
  * @iwarp: the queue pair runs over TCP
- * @dialler: on iWARP, the thread that connects; a reference
+ * @dialler: on iWARP, a reference to the thread that connects
  */
 struct rdg_rc {
 	struct rdg_link link;

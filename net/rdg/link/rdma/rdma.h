@@ -6,8 +6,9 @@
 #include "link/link.h"
 
 /*
- * Offers a link that holds a peer's request. The callee either becomes its
- * owner and returns true, or fills in @refusal. It may sleep.
+ * Offers a link that holds a peer's request. The callee either becomes the
+ * link's owner and returns true, or fills in @refusal and returns false. It
+ * runs in rdma_cm's handler, and may sleep.
  */
 typedef bool (*rdg_request_fn)(struct rdg_link *link, const struct rdg_key *key,
 			       struct rdg_hello *refusal);

@@ -17,7 +17,7 @@ static struct rdg_recv_page rdg_slot_page(const struct rdg_recv_slot *slot, u32 
 	return (struct rdg_recv_page){ slot->pages[i], slot->sges[i].addr };
 }
 
-/* Takes a borrowed page out of its slot. Returns whether it had one to put in. */
+/* Moves a lent page from its slot to the cache. Returns whether the cache replaced it. */
 static bool rdg_recv_lend(struct rdg_rc *rc, struct rdg_recv_slot *slot, u32 i)
 {
 	struct rdg_recv_page back = rdg_rx_page_cache_exchange(rc, rdg_slot_page(slot, i));
@@ -151,8 +151,10 @@ static void rdg_recv_frame(struct rdg_rc *rc, struct rdg_recv_slot *slot, u32 le
 }
 
 /*
- * One poll can bring hundreds of frames, each with a thousand datagrams. Those
- * that must wait keep their slots, so the peer soon runs out of credits.
+ * Hands the frames that have arrived to the owner, until it pauses the link.
+ * One poll can bring hundreds of frames, each with a thousand datagrams, which
+ * is too much for one go. Frames that wait keep their slots, so the peer soon
+ * runs out of credits and stops.
  */
 void rdg_recv_resume(struct rdg_link *link)
 {
@@ -185,7 +187,7 @@ static void rdg_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	spin_unlock_bh(link->lock);
 }
 
-/* What waits for a batch must stay below half of the agreed depth; see credit.h. */
+/* Fewer than half of the agreed receives may wait to be posted; see proto/credit.h. */
 void rdg_recv_set_depth(struct rdg_rc *rc, u32 depth)
 {
 	rc->recv.batch = min_t(u32, depth / 4, RDG_RECV_BATCH_MAX);

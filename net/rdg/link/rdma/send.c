@@ -19,7 +19,10 @@
  */
 #define RDG_FULL_LINKS 8
 
-/* A link that completes nothing for this long is taking nothing from the others. */
+/*
+ * A link that completes no long frame for this long is not using the device, so
+ * it stops counting as one of those that share it.
+ */
 #define RDG_STALL_MS 100
 
 static bool rdg_frame_is_long(const struct rdg_outframe *frame)
@@ -129,9 +132,13 @@ struct rdg_outframe *rdg_send_get_frame(struct rdg_link *link)
 	struct rdg_rc *rc = to_rc(link);
 	struct rdg_send_ring *ring = &rc->send;
 
+	lockdep_assert_held(link->lock);
 	if (link->in_flight == ring->depth)
 		return NULL;
-	/* A long frame's completion is sure to come, and asks again. */
+	/*
+	 * Keep to this link's share of the device. A long frame is in flight and
+	 * always has a completion, so ready() will make the owner ask again.
+	 */
 	if (ring->bulk &&
 	    ring->bulk * atomic_read(&rc->device->bulk_links) >= RDG_FULL_LINKS * ring->depth)
 		return NULL;
