@@ -25,18 +25,6 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
-/* main.c lists them. */
-extern const struct command info_command;
-extern const struct command why_command;
-extern const struct command snapshot_command;
-extern const struct command diff_command;
-extern const struct command metrics_command;
-extern const struct command ping_command;
-extern const struct command send_command;
-extern const struct command recv_command;
-extern const struct command perf_command;
-extern const struct command reset_command;
-
 int command_run(const struct command *command, int argc, char **argv);
 
 /*

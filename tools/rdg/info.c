@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "command.h"
+#include "commands.h"
 #include "encode.h"
 #include "names.h"
 #include "show.h"

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
-#include "command.h"
+#include "commands.h"
 #include "perf.h"
 
 enum perf_mode { MODE_SERVER, MODE_LATENCY, MODE_STREAM };

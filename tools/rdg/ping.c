@@ -8,7 +8,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "command.h"
+#include "commands.h"
+#include "obstacle.h"
 #include "socket.h"
 
 struct ping {

@@ -5,7 +5,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "command.h"
+#include "commands.h"
 #include "socket.h"
 
 static int reset_run(int argc, char **argv)

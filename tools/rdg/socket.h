@@ -24,7 +24,4 @@ __noreturn void socket_send_failed(const union endpoint *peer);
 bool socket_report(int fd, struct rdg_report *report);
 const char *report_text(const struct rdg_report *report);
 
-/* Why a connected socket has no link, with advice; NULL if nothing failed. */
-const char *socket_obstacle(int fd);
-
 #endif /* RDG_SOCKET_H */

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "command.h"
+#include "commands.h"
+#include "obstacle.h"
 #include "socket.h"
 
 /* How long a sender waits before it looks for the reason. */
