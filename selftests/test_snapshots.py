@@ -119,9 +119,9 @@ def later_program() -> Path:
     structure = rf"(?ms)^struct (?:rdg_info_)?(?:{records}) {{.*?^(?=}};)"
     edits = {
         "include/uapi/linux/rdg.h": (structure, members, 5),
-        "tools/rdg/snapshot.h": (structure.replace("connection|", ""),
-                                 members, 2),
-        "tools/rdg/fields.c": (
+        "tools/rdg/snapshot/snapshot.h": (
+            structure.replace("connection|", ""), members, 2),
+        "tools/rdg/snapshot/fields.c": (
             rf"(?ms)^const struct field (?:{records})_fields.*?^(?=\t{{}})",
             fields, 7)}
 

@@ -1,6 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# Every source under rdg/ is part of the rdg program.
+# Every source under rdg/ is part of the rdg program. Each line here uses
+# only the lines below it:
+#
+#   main.c        the list of commands
+#   commands/     each command's options and top level
+#   perf/, why/   the benchmark, and the diagnosis
+#   snapshot/     a host's state, from the module or a file, and as JSON
+#   util/         text, tables, options, addresses and sockets
 
 O ?= $(abspath ../build)
 OBJ := $(O)/tools

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Findings from failed attempts to connect. */
-#include "finding.h"
+#include "why/finding.h"
 
 /* Fewer timeouts in a row than this are only a slow handshake. */
 #define PERSISTENT 3

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What each cause means, and what to do about it. rdg(8) lists the ids. */
-#include "finding.h"
+#include "why/finding.h"
 
 const struct cause_words cause_words[NR_CAUSES] = {
 	[CAUSE_LOST_PACKETS] = {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Findings from dropped links: the latest of each cause in full. */
-#include "incident.h"
+#include "why/incident.h"
 
 /* The end's view of a link that it still takes to be up, or NULL. */
 static const struct view *still_up(const struct end *end, __u32 link_id)

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "finding.h"
+#include "why/finding.h"
 
 static int compare_findings(const void *left, const void *right)
 {

@@ -2,8 +2,8 @@
 #ifndef RDG_WHY_FINDING_H
 #define RDG_WHY_FINDING_H
 
-#include "names.h"
-#include "scene.h"
+#include "util/names.h"
+#include "why/scene.h"
 
 enum cause {
 	CAUSE_NONE,

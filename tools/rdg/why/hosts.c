@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Faults of a whole host: it restarted, or ran out of memory. */
-#include "finding.h"
+#include "why/finding.h"
 
 static struct finding *blame_restart(struct diagnosis *diagnosis,
 				     const struct end *end)

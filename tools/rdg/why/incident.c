@@ -6,7 +6,7 @@
  */
 #include <sys/param.h>
 
-#include "incident.h"
+#include "why/incident.h"
 
 /* The module's test for a black hole, which history outlasts. */
 #define BLACK_HOLE_RUN	3

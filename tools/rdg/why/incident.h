@@ -2,7 +2,7 @@
 #ifndef RDG_WHY_INCIDENT_H
 #define RDG_WHY_INCIDENT_H
 
-#include "finding.h"
+#include "why/finding.h"
 
 /* Frames up to this long pass on any path that a handshake does. */
 #define SMALL_FRAME 1024

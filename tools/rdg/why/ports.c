@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Findings about ports: nobody is bound there, or nobody reads. */
-#include "finding.h"
+#include "why/finding.h"
 
 /* A full socket that was read more recently than this is only back-pressure. */
 #define UNREAD_MS	3000

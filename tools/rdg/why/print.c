@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "encode.h"
-#include "finding.h"
+#include "snapshot/encode.h"
+#include "why/finding.h"
 
 #define WIDTH		78
 /* Longer lists are cut short in words, but not in JSON. */

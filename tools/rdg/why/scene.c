@@ -2,7 +2,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "scene.h"
+#include "why/scene.h"
 
 static struct machine *find_machine(struct scene *scene,
 				    const struct snapshot *snapshot)

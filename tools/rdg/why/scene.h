@@ -7,7 +7,7 @@
 #ifndef RDG_WHY_SCENE_H
 #define RDG_WHY_SCENE_H
 
-#include "snapshot.h"
+#include "snapshot/snapshot.h"
 
 /* One snapshot of a machine. */
 struct moment {

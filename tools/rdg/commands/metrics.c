@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0
+/* rdg metrics: Prometheus's text format. */
+#include <stdio.h>
+#include <string.h>
+
+#include "commands/commands.h"
+#include "snapshot/fields.h"
+#include "snapshot/snapshot.h"
+#include "util/socket.h"
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
+
+/* A connection or a socket. */
+struct series {
+	const void *record;
+	const char *labels;
+};
+
+struct series_list {
+	struct series *at;
+	size_t count;
+};
+
+/* After escaped(), only @special characters are left to guard. */
+static const char *guarded(const char *raw, const char *special)
+{
+	const char *safe = escaped(raw);
+	char *copy = text("%s%s", safe, safe), *end = copy;
+
+	for (; *safe; safe++) {
+		if (strchr(special, *safe))
+			*end++ = '\\';
+		*end++ = *safe;
+	}
+	*end = '\0';
+	return copy;
+}
+
+static const char *label(const char *raw)
+{
+	return guarded(raw, "\\\"");
+}
+
+/* The same link-local address can be in use on several interfaces. */
+static const char *address_label(const __u8 *ip, __u32 scope_id)
+{
+	return scope_id ? text("%s%%%u", ip_text(ip), scope_id) : ip_text(ip);
+}
+
+static void declare(const char *name, bool counter, const char *help)
+{
+	printf("# HELP %s %s\n# TYPE %s %s\n", name, guarded(help, "\\"), name,
+	       counter ? "counter" : "gauge");
+}
+
+static void print_field(const char *prefix, const struct field *fields,
+			const struct field *field, const struct series_list *list)
+{
+	const char *name = text("%s%s", prefix, field->name);
+
+	if (field->kind == FIELD_TOTAL)
+		name = text("%s_total", name);
+	if (field->kind == FIELD_AGE)
+		name = text("%.*s_seconds", (int)(strlen(name) - strlen("_ms")),
+			    name);
+	declare(name, field->kind == FIELD_TOTAL, field->metric);
+
+	for_each(series, list) {
+		__u64 value = field_get(field, series->record);
+
+		if (!field_known(fields, field, series->record))
+			continue;
+		if (field->kind != FIELD_AGE)
+			printf("%s{%s} %llu\n", name, series->labels, value);
+		else if (value != RDG_NEVER)
+			printf("%s{%s} %.3f\n", name, series->labels, value / 1e3);
+	}
+}
+
+static void print_fields(const char *prefix, const struct field *fields,
+			 const struct series_list *list)
+{
+	for (const struct field *field = fields; field->name; field++)
+		if (field->metric && list->count)
+			print_field(prefix, fields, field, list);
+}
+
+static bool is_up(const struct connection *connection)
+{
+	return connection->info.state == RDG_STATE_UP;
+}
+
+static bool is_unreachable(const struct connection *connection)
+{
+	return connection->info.flags & RDG_CONN_UNREACHABLE;
+}
+
+static bool is_black_hole(const struct connection *connection)
+{
+	return connection->info.flags & RDG_CONN_BLACK_HOLE;
+}
+
+static bool is_stalled(const struct connection *connection)
+{
+	return connection->stalls.count;
+}
+
+static void print_condition(const char *name, const char *help,
+			    bool (*holds)(const struct connection *connection),
+			    const struct series_list *list)
+{
+	if (list->count)
+		declare(name, false, help);
+	for_each(series, list)
+		printf("%s{%s} %d\n", name, series->labels, holds(series->record));
+}
+
+static void print_connections(const struct snapshot *snapshot)
+{
+	struct series_list list = {};
+
+	for_each(connection, &snapshot->connections) {
+		const struct rdg_info_connection *info = &connection->info;
+
+		*append(&list) = (struct series){
+			.record = connection,
+			.labels = text("local=\"%s\",peer=\"%s\",lane=\"%u\"",
+				       address_label(info->local, info->scope_id),
+				       ip_text(info->peer), info->lane),
+		};
+	}
+	print_condition("rdg_connection_up", "Whether a link is up", is_up, &list);
+	print_condition("rdg_connection_unreachable",
+			"Whether a link has been wanted for unreachable_ms",
+			is_unreachable, &list);
+	print_condition("rdg_connection_black_hole",
+			"Whether the path drops large packets", is_black_hole,
+			&list);
+	print_condition("rdg_connection_stalled",
+			"Whether datagrams wait for a port at the peer",
+			is_stalled, &list);
+	print_fields("rdg_connection_", connection_fields, &list);
+	free(list.at);
+}
+
+static void print_sockets(const struct snapshot *snapshot)
+{
+	struct series_list list = {};
+
+	for_each(socket, &snapshot->sockets) {
+		if (!(socket->flags & RDG_SOCK_BOUND))
+			continue;
+		*append(&list) = (struct series){
+			.record = socket,
+			.labels = text("local=\"%s\",port=\"%u\",command=\"%s\"",
+				       address_label(socket->local, socket->scope_id),
+				       socket->port, label(socket->command)),
+		};
+	}
+	print_fields("rdg_socket_", socket_fields, &list);
+	free(list.at);
+}
+
+static void print_module(const struct snapshot *snapshot)
+{
+	declare("rdg_module_info", false, "The module's version");
+	printf("rdg_module_info{version=\"%s\"} 1\n",
+	       label(snapshot->module.version));
+	declare("rdg_uptime_seconds", false, "Time since the module was loaded");
+	printf("rdg_uptime_seconds %.3f\n", snapshot->module.uptime_ms / 1e3);
+
+	for_each(counter, &snapshot->counters) {
+		const char *name = text("rdg_%s_total", counter->name);
+
+		if (name[strspn(name, NAME_CHARACTERS)])
+			continue;
+		declare(name, true, *counter->meaning ? counter->meaning :
+			"A counter of a later release");
+		printf("%s %llu\n", name, counter->value);
+	}
+}
+
+static int metrics_run(int argc, char **argv)
+{
+	struct snapshot snapshot = {};
+
+	next_option(argc, argv);
+	expect_operands(argc, 0, 1);
+	if (optind < argc)
+		snapshot_read(&snapshot, argv[optind]);
+	else if (module_loaded())
+		snapshot_query(&snapshot, socket_open(), RDG_INFO_ALL);
+
+	declare("rdg_loaded", false, "Whether the module is loaded");
+	printf("rdg_loaded %d\n", snapshot.loaded);
+	if (snapshot.loaded)
+		print_module(&snapshot);
+	print_connections(&snapshot);
+	print_sockets(&snapshot);
+	snapshot_free(&snapshot);
+	return EXIT_OK;
+}
+
+const struct command metrics_command = {
+	.name = "metrics",
+	.operands = "[FILE]",
+	.summary = "print metrics for Prometheus",
+	.description =
+		"Print the counters, connections and bound sockets of this host, or of a\n"
+		"snapshot, for node_exporter's textfile collector. Without the module, the only\n"
+		"metric is \"rdg_loaded 0\".",
+	.run = metrics_run,
+};

@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the parts of rdg perf share. */
+#ifndef RDG_PERF_H
+#define RDG_PERF_H
+
+#include <pthread.h>
+
+#include "util/socket.h"
+
+/* A server echoes at its port, and reads streams at the next. */
+#define PERF_PORT		4100
+#define PERF_VERSION		1
+#define PERF_MAX_SOCKETS	1024
+#define PERF_MAX_MS		3600000
+/* How long a peer may be silent before it is given up. */
+#define PERF_PATIENCE_MS	30000
+#define NS_PER_MS		1000000ULL
+#define NS_PER_SECOND		1000000000ULL
+
+enum perf_kind {
+	PERF_ECHO = 1,
+	PERF_START,
+	PERF_READY,
+	PERF_DATA,
+	PERF_RESULT,
+};
+
+/* Starts every datagram. All that goes over the wire is big-endian. */
+struct perf_header {
+	__u8 version;
+	__u8 kind;
+	__be16 sender;
+	__be32 run;		/* tells this run from leftovers of the last */
+};
+
+struct perf_start {
+	struct perf_header header;
+	__be32 warm_up_ms;
+	__be32 time_ms;
+	__be32 read_rate;	/* datagrams a second, or 0 for no limit */
+	__be32 reserved;
+};
+
+struct perf_result {
+	struct perf_header header;
+	__be64 ns;
+	__be64 datagrams;
+	__be64 bytes[PERF_MAX_SOCKETS];
+};
+
+struct perf_sizes {
+	__u32 *at;
+	size_t count;
+};
+
+struct perf_options {
+	DECLARE_VECTOR(peers, union endpoint);
+	union endpoint local;
+	struct perf_sizes sizes;
+	struct perf_sizes background;
+	unsigned int sockets;
+	unsigned int lanes;
+	unsigned int idle;
+	unsigned int read_rate;
+	int warm_up_ms;
+	int time_ms;
+	int buffer;
+	bool rds;
+	bool json;
+};
+
+/* Each power of two has this many buckets, so a value is within 1%. */
+#define PERF_STEP_BITS	7
+#define PERF_BUCKETS	((64 - PERF_STEP_BITS + 1) << PERF_STEP_BITS)
+
+struct perf_histogram {
+	__u64 count;
+	__u64 total;
+	__u64 max;
+	__u64 buckets[PERF_BUCKETS];
+};
+
+/* What the servers read, each divided by the time for which it counted. */
+struct perf_stream {
+	unsigned int senders;
+	__u64 datagrams;
+	double datagram_rate;
+	double byte_rates[PERF_MAX_SOCKETS];
+};
+
+/* socket.c. These exit if they fail. */
+int perf_socket(const struct perf_options *options, union endpoint *local,
+		int lane);
+void perf_open_idle(const struct perf_options *options);
+void perf_send(int fd, const void *data, size_t size, const union endpoint *to);
+size_t perf_await(int fd, void *data, size_t size, int timeout_ms);
+pthread_t perf_thread(void *(*run)(void *), void *argument);
+/* Call before die() in a thread: it lets only one of them through. */
+void perf_last_words(void);
+void perf_sleep_until(__u64 ns);
+
+/* server.c and client.c */
+__noreturn void perf_serve(const struct perf_options *options);
+void perf_latency(const struct perf_options *options);
+void perf_stream(const struct perf_options *options);
+
+/* report.c. Either of @trips and @stream may be NULL. */
+void perf_record(struct perf_histogram *histogram, __u64 ns);
+void perf_merge(struct perf_histogram *sum, const struct perf_histogram *part);
+void perf_report(const struct perf_options *options,
+		 const struct perf_histogram *trips,
+		 const struct perf_stream *stream);
+
+#endif /* RDG_PERF_H */
