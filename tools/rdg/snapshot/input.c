@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From a file, as mail programs, editors and shells leave it, to JSON. */
 #include <ctype.h>
+#include <errno.h>
+#include <iconv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +18,8 @@
 /* An empty object takes 3 bytes in a file and most of 1 KiB in json-c. */
 #define MAX_OBJECTS	500000
 #define MAX_VALUES	4000000
+
+#define UTF8_BOM	"\xef\xbb\xbf"
 
 struct input {
 	const char *name;
@@ -41,27 +45,37 @@ static void slurp(struct input *input, const char *path)
 		fclose(file);
 }
 
-/* Escapes spare us iconv and its modules; json-c joins the surrogates. */
-static void convert_utf16(struct input *input, bool big_endian)
+static size_t line_of(const struct input *input, size_t offset)
 {
-	const unsigned char *from = (unsigned char *)input->bytes;
-	char *converted = must(malloc(3 * input->length + 1));
-	char *end = converted;
+	size_t line = 1;
 
-	for (size_t i = 0; i + 1 < input->length; i += 2) {
-		unsigned int unit = from[i + !big_endian] << 8 |
-				    from[i + big_endian];
+	while (offset--)
+		line += input->bytes[offset] == '\n';
+	return line;
+}
 
-		if (unit < 0x80)
-			*end++ = unit;
-		else if (unit == 0xa0)
-			*end++ = ' ';
-		else if (unit != 0xfeff)
-			end += sprintf(end, "\\u%04x", unit);
-	}
+static void convert_from(struct input *input, const char *encoding)
+{
+	/* Two bytes of UTF-16 make at most three of UTF-8. */
+	size_t left = input->length, room = left / 2 * 3;
+	char *converted = must(malloc(room));
+	char *from = input->bytes, *end = converted;
+	iconv_t converter = iconv_open("UTF-8", encoding);
+	bool damaged;
+
+	if (converter == (iconv_t)-1)
+		die("%s: this system's iconv cannot read %s: %m; save the file as UTF-8",
+		    input->name, encoding);
+	/* EINVAL is a last character cut short; parse() tells if it matters. */
+	damaged = iconv(converter, &from, &left, &end, &room) == (size_t)-1 &&
+		  errno != EINVAL;
+	iconv_close(converter);
 	free(input->bytes);
 	input->bytes = converted;
 	input->length = end - converted;
+	if (damaged)
+		die("%s: line %zu: damaged UTF-16: half of a surrogate pair",
+		    input->name, line_of(input, input->length));
 }
 
 static bool has_at(const struct input *input, size_t offset, const char *bytes)
@@ -77,16 +91,14 @@ static void convert_to_utf8(struct input *input)
 	if (input->length < 2)
 		return;
 	if (has_at(input, 0, "\xff\xfe") || (bytes[0] && !bytes[1]))
-		convert_utf16(input, false);
+		convert_from(input, "UTF-16LE");
 	else if (has_at(input, 0, "\xfe\xff") || (!bytes[0] && bytes[1]))
-		convert_utf16(input, true);
-	else if (has_at(input, 0, "\xef\xbb\xbf"))
-		memset(input->bytes, ' ', 3);
+		convert_from(input, "UTF-16BE");
 }
 
 /*
- * Blank Markdown's fences and the no-break spaces that HTML mail indents with,
- * and refuse what would take json-c gigabytes to parse.
+ * Blank byte order marks, Markdown's fences and the no-break spaces that HTML
+ * mail indents with, and refuse what would take json-c gigabytes to parse.
  */
 static void screen(struct input *input)
 {
@@ -108,6 +120,8 @@ static void screen(struct input *input)
 			continue;
 		else if (c == '\xa0' || has_at(input, i, "\xc2\xa0"))
 			input->bytes[i] = ' ';
+		else if (has_at(input, i, UTF8_BOM))
+			memset(input->bytes + i, ' ', strlen(UTF8_BOM));
 		else if (has_at(input, i, "```json"))
 			memset(input->bytes + i, ' ', strlen("```json"));
 		else if (has_at(input, i, "```"))
@@ -123,15 +137,6 @@ static size_t skip_space(const struct input *input, size_t offset)
 	       isspace((unsigned char)input->bytes[offset]))
 		offset++;
 	return offset;
-}
-
-static size_t line_of(const struct input *input, size_t offset)
-{
-	size_t line = 1;
-
-	while (offset--)
-		line += input->bytes[offset] == '\n';
-	return line;
 }
 
 static json_object *parse(const struct input *input)
