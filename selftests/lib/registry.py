@@ -15,6 +15,8 @@ from .kernel import TOP
 Function = TypeVar("Function", bound=Callable[..., None])
 T = TypeVar("T")
 
+TESTS = TOP / "selftests/tests"
+
 # Stands for the kernel that the run was given.
 DEFAULT = "default"
 
@@ -67,7 +69,7 @@ def test(*, guests: int | None = None,
         shapes = tuple(map(Shape, _each(kernels, count), _each(cpus, count),
                            _each(memory, count), _each(nics, count),
                            _each(icount, count)))
-        file = function.__module__.removeprefix("test_")
+        file = function.__module__.rpartition(".")[2].removeprefix("test_")
         for driver in drivers:
             suffix = f"@{driver}" if len(drivers) > 1 else ""
             # Debian's kernels have no siw.
@@ -87,9 +89,9 @@ def _failing(error: Exception) -> Callable[[], None]:
 @functools.cache
 def discover() -> list[Test]:
     """All tests. A file that does not load becomes one that fails."""
-    for path in sorted(TOP.glob("selftests/test_*.py")):
+    for path in sorted(TESTS.glob("*/test_*.py"), key=lambda path: path.name):
         try:
-            importlib.import_module(path.stem)
+            importlib.import_module(f"tests.{path.parent.name}.{path.stem}")
         except Exception as error:
             _tests.append(Test(path.stem.removeprefix("test_") + ".import",
                                _failing(error)))

@@ -11,7 +11,7 @@ from typing import Callable
 
 from .cluster import Cluster, Shape
 from .kernel import DEFAULT_KERNEL, get_kernel, kernel_name
-from .registry import Test, discover
+from .registry import TESTS, Test, discover
 from .report import note, report
 from .watch import Failure
 from .workspace import RELEASE, TOP, Workspace
@@ -25,7 +25,8 @@ def explain(error: Exception) -> None:
         note("".join(traceback.format_exception(error)))
         return
     frames = [frame for frame in traceback.extract_tb(error.__traceback__)
-              if Path(frame.filename).parent == TOP / "selftests"]
+              if Path(frame.filename).parent == TOP / "selftests"
+              or Path(frame.filename).is_relative_to(TESTS)]
     note("".join(traceback.format_list(frames)) + str(error))
 
 

@@ -3,8 +3,8 @@
 
 import re
 
-from cases import AF_RDG, can_make_socket, run_cases
 from lib import TOP, Failure, Guest, inject, test
+from lib.cases import AF_RDG, can_make_socket, run_cases
 
 INT_MAX = 2**31 - 1
 

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Network namespaces."""
 
-from cases import run_cases
 from lib import Guest, test
+from lib.cases import run_cases
 
 
 @test()

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Running these cases, with the puppet that holds their far ends."""
+"""Running the programs of guest/cases/, with a puppet for their far ends."""
 
 import re
 
-from lib import Guest, drop, heal, kselftest, note
-from lib.guest import Params
+from .faults import drop, heal
+from .guest import Guest, Params
+from .report import note
+from .suites import kselftest
 
 AF_RDG = 18
 AF_RDS = 21

@@ -10,8 +10,8 @@ import re
 import signal
 from typing import Any
 
-from cases import AF_RDG, AF_RDS, run_cases, without_keepalives
 from lib import Guest, cut, heal, note, parallel, test, wait_for
+from lib.cases import AF_RDG, AF_RDS, run_cases, without_keepalives
 from lib.links import PATIENT, RETRY_EXC_ERR, connection, is_status, tune
 from lib.program import check_metrics, rdg, why
 from lib.traffic import Traffic

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Many readers of one socket: who is woken, and who waits for whom."""
 
-from cases import run_cases
 from lib import Guest, test
+from lib.cases import run_cases
 
 
 @test()

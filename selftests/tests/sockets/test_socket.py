@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The socket interface, in each family, on each link and for each caller."""
 
-from cases import AF_RDS, run_cases
 from lib import TOP, Guest, test
+from lib.cases import AF_RDS, run_cases
 
 
 @test(drivers=("rxe", "siw"))

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """What sockets cost in memory."""
 
-from cases import run_cases
 from lib import Guest, note, test, wait_for
 from lib.agent import Process
+from lib.cases import run_cases
 from lib.links import PATIENT, aliases, connection, tune
 from lib.memory import KIB, MIB, available
 from lib.traffic import Traffic

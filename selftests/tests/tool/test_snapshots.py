@@ -17,7 +17,7 @@ from lib.program import PROGRAM, check_metrics, is_plain, rdg, why
 
 # A real cut, saved by release 0.1.0. Never regenerate these: they show that
 # old snapshots still open.
-SAVED = TOP / "selftests/snapshots/v1"
+SAVED = TOP / "selftests/data/snapshots/v1"
 NAMES = "a-before", "b-before", "a-after", "b-after"
 
 

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """What an application is told about its datagrams and its peers."""
 
-from cases import run_cases, without_keepalives
 from lib import Guest, test
+from lib.cases import run_cases, without_keepalives
 
 
 @test(drivers=("rxe", "siw"))

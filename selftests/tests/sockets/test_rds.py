@@ -4,9 +4,9 @@
 import re
 import socket
 
-from cases import (AF_RDG, AF_RDS, can_make_socket, run_cases,
-                   without_keepalives)
 from lib import Guest, parallel, test, wait_for
+from lib.cases import (AF_RDG, AF_RDS, can_make_socket, run_cases,
+                       without_keepalives)
 
 COMPAT = {"rds_compat": 1}
 QPERF_PORT = 19765
