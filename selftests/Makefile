@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# Each NAME.c is a program on the guests' PATH. All are linked with what they
-# use of common/*.c and of LDLIBS.
+# In guest/cases/ and guest/tools/, each NAME.c, and each folder NAME with a
+# main.c, is a program on the guests' PATH. All are linked with what they use of
+# guest/common/*.c and of LDLIBS.
 
 O ?= $(abspath ../build)
 OUT := $(O)/selftests
@@ -10,22 +11,38 @@ LINUX := $(shell ../scripts/kernel.sh source-6.12)
 # Programs that are also built for 32 bits, as NAME32.
 COMPAT := socket_test info_test
 
-PROGS ?= $(basename $(wildcard *.c)) $(COMPAT:%=%32)
-COMMON := $(wildcard common/*.c)
+# Cases run in the order in which their files are linked: these, then any others.
+socket_test-first := addresses datagrams waiting closing arguments uring
+report_test-first := reports deadlines outages
+rds_test-first := rds_options rds_tables lanes
+
+ROOTS := guest/cases guest/tools
+PATHS := $(basename $(wildcard $(ROOTS:=/*.c))) \
+	 $(patsubst %/main.c,%,$(wildcard $(ROOTS:=/*/main.c)))
+PROGS ?= $(notdir $(PATHS)) $(COMPAT:%=%32)
+COMMON := $(wildcard guest/common/*.c)
 
 CFLAGS ?= -O2 -g
 override CFLAGS += -Wall -Werror -pthread -MMD -MP
-override CPPFLAGS += -D_GNU_SOURCE= -I../include/uapi -isystem $(LINUX)/tools/testing/selftests
+override CPPFLAGS += -D_GNU_SOURCE= -Iguest -I../include/uapi \
+	-isystem $(LINUX)/tools/testing/selftests
 LDLIBS := -Wl,--as-needed -lrdmacm -libverbs -lm
 
 all: $(PROGS:%=$(OUT)/%)
 	@:
 
-$(OUT)/%32: $(OUT)/obj32/%.o $(OUT)/obj32/common.a
-	$(CC) -m32 -static $(CFLAGS) -o $@ $^ -lm
+# $(call objects,PATH,BITS)
+sources = $($(notdir $1)-first:%=$1/%.c) $(sort $(wildcard $1.c $1/*.c))
+objects = $(patsubst %.c,$(OUT)/obj$2/%.o,$(call sources,$1)) $(OUT)/obj$2/common.a
 
-$(OUT)/%: $(OUT)/obj64/%.o $(OUT)/obj64/common.a
-	$(CC) $(CFLAGS) -o $@ $^ $(LDLIBS)
+define program
+$(OUT)/$(notdir $1): $(call objects,$1,64)
+	$$(CC) $$(CFLAGS) -o $$@ $$^ $$(LDLIBS)
+
+$(OUT)/$(notdir $1)32: $(call objects,$1,32)
+	$$(CC) -m32 -static $$(CFLAGS) -o $$@ $$^ -lm
+endef
+$(foreach path,$(PATHS),$(eval $(call program,$(path))))
 
 define word_size
 $(OUT)/obj$1/%.o: %.c
@@ -40,5 +57,4 @@ endef
 $(foreach bits,32 64,$(eval $(call word_size,$(bits))))
 
 .PHONY: all
-.SECONDARY:
--include $(wildcard $(OUT)/obj*/*.d $(OUT)/obj*/*/*.d)
+-include $(wildcard $(OUT)/obj*/guest/*/*.d $(OUT)/obj*/guest/*/*/*.d)

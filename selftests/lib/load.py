@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Scenarios of heavy load, which tests judge and bench-load prints.
 
-Each is a case of a program selftests/load_*.c, and yields figures.
+Each is a case of a program guest/cases/load_*.c, and yields figures.
 """
 
 import re

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Checked traffic between guests. traffic.c is the other end."""
+"""Checked traffic between guests. guest/tools/traffic/ is the other end."""
 
 import collections
 import itertools

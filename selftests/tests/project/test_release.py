@@ -250,6 +250,7 @@ def old_program(a: Guest, b: Guest) -> None:
 
 
 def saved_by_the_release(name: str) -> bytes:
+    """The path is the one in the release's tree, not in ours."""
     return (release("source")
             / f"selftests/snapshots/v1/{name}.json").read_bytes()
 

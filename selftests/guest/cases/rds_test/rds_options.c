@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What RDS programs ask of a socket. */
+#include "cases/cases.h"
+
+TEST(one_port_space)
+{
+	struct end native = bound_end(AF_RDG, place(NEAR, 0));
+	struct end near = near_end(), far = far_end();
+
+	EXPECT_EQ(-EADDRINUSE, try_bind(new_socket(AF_RDS), native));
+	pass_one(native, far);
+	pass_one(far, native);
+	EXPECT_TRUE(socket_of(near).flags & RDG_SOCK_RDS);
+	EXPECT_FALSE(socket_of(native).flags & RDG_SOCK_RDS);
+}
+
+TEST(reports_only_after_recverr)
+{
+	struct end near = near_end(), nobody = unbound_far_port();
+
+	ASSERT_EQ(0, try_connect(near, nobody));
+	EXPECT_EQ(0, get_option(near, SOL_RDS, RDS_RECVERR));
+	send_one(near, nobody, 0, 10);
+	wait_resolved(near);
+	EXPECT_TRUE(no_report(near));
+	EXPECT_EQ(-EAGAIN, try_receive(near, MSG_DONTWAIT));
+
+	set_option(near, SOL_RDS, RDS_RECVERR, 1);
+	EXPECT_EQ(1, get_option(near, SOL_RDS, RDS_RECVERR));
+	send_one(near, nobody, 1, 10);
+	expect_report(near, nobody, refusal(1, 1));
+}
+
+TEST(transport)
+{
+	struct end end = { .fd = new_socket(AF_RDS) };
+
+	EXPECT_NE(0, try_set(end.fd, SOL_RDS, SO_RDS_TRANSPORT, RDS_TRANS_TCP));
+	EXPECT_EQ(-EINVAL, try_set(end.fd, SOL_RDS, SO_RDS_TRANSPORT, 99));
+	set_option(end, SOL_RDS, SO_RDS_TRANSPORT, RDS_TRANS_IB);
+	EXPECT_EQ(RDS_TRANS_IB, get_option(end, SOL_RDS, SO_RDS_TRANSPORT));
+	EXPECT_EQ(RDS_TRANS_IB,
+		  get_option(near_end(), SOL_RDS, SO_RDS_TRANSPORT));
+}
+
+/* rds-stress takes exactly ENOPROTOOPT for "no RDMA in this kernel". */
+TEST(one_sided_refused)
+{
+	static const int options[] = {
+		RDS_GET_MR, RDS_FREE_MR, RDS_GET_MR_FOR_DEST,
+	};
+	static const int messages[] = {
+		RDS_CMSG_RDMA_ARGS, RDS_CMSG_RDMA_DEST, RDS_CMSG_RDMA_MAP,
+		RDS_CMSG_ATOMIC_FADD, RDS_CMSG_ATOMIC_CSWP,
+		RDS_CMSG_MASKED_ATOMIC_FADD, RDS_CMSG_MASKED_ATOMIC_CSWP,
+	};
+	struct end near = near_end(), far = far_end();
+	struct rds_free_mr_args args = {};
+	struct {
+		struct cmsghdr header;
+		struct rds_rdma_args args;
+	} control = { { sizeof(control), SOL_RDS } };
+	struct msghdr msg = {
+		.msg_name = &far.addr, .msg_namelen = length_of(far),
+		.msg_control = &control, .msg_controllen = sizeof(control),
+	};
+
+	for (int i = 0; i < ARRAY_SIZE(options); i++)
+		EXPECT_EQ(-ENOPROTOOPT,
+			  outcome(setsockopt(near.fd, SOL_RDS, options[i],
+					     &args, sizeof(args))));
+	for (int i = 0; i < ARRAY_SIZE(messages); i++) {
+		control.header.cmsg_type = messages[i];
+		EXPECT_EQ(-EOPNOTSUPP, outcome(sendmsg(near.fd, &msg, 0)));
+	}
+	pass_one(near, far);
+}
+
+TEST(like_rds_ping)
+{
+	struct end peer = ping_port();
+
+	for (int i = 0; i < 8; i++) {
+		struct end near = near_end();
+		union address from;
+		socklen_t len = sizeof(from.v4);
+
+		ASSERT_EQ(0, sendto(near.fd, NULL, 0, 0, &peer.addr.any, len));
+		ASSERT_EQ(POLLIN, poll_for(near, POLLIN));
+		ASSERT_EQ(0, recvfrom(near.fd, NULL, 0, MSG_DONTWAIT, &from.any,
+				      &len));
+		EXPECT_TRUE(same_address(&peer.addr, &from));
+		EXPECT_EQ(-EAGAIN, try_receive(near, MSG_DONTWAIT));
+	}
+}
+
+/* Tiny buffers, and a monitor that would wait for ever after an ENOBUFS. */
+TEST(like_rds_stress)
+{
+	const int buffer = 2174, request = 1024;
+	struct end near = near_end(), far = small_far_end(buffer);
+	int count;
+
+	set_option(near, SOL_SOCKET, SO_REUSEADDR, 1);
+	set_option(near, SOL_SOCKET, SO_SNDBUF, buffer);
+	set_option(near, SOL_SOCKET, SO_RCVBUF, buffer);
+	EXPECT_GE(get_option(near, SOL_SOCKET, SO_SNDBUF), 2 * buffer);
+	EXPECT_GE(get_option(near, SOL_SOCKET, SO_RCVBUF), 2 * buffer);
+	set_option(near, SOL_RDS, RDS_CONG_MONITOR, 1);
+
+	/* A request and an answer fit at once. */
+	EXPECT_EQ(request, try_send(near, far, 0, request, MSG_DONTWAIT));
+	EXPECT_EQ(256, try_send(near, far, 1, 256, MSG_DONTWAIT));
+	expect_one(far, near, 0, request);
+	expect_one(far, near, 1, 256);
+
+	count = stall(near, far, request);
+	expect_run(far, near, 0, count, request);
+	EXPECT_EQ(POLLOUT, poll_for(near, POLLIN | POLLOUT));
+	pass_one(far, near);
+}

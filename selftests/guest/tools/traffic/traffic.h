@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The parts of the traffic program. A stream is a series of datagrams from one
+ * socket to one destination. Their lengths and contents follow from the
+ * stream's id and their place in it, so a receiver needs no instructions.
+ */
+#ifndef TRAFFIC_H
+#define TRAFFIC_H
+
+#include <stdint.h>
+
+#include "common/endpoint.h"
+
+/*
+ * Starts each datagram that has room for it, as a stream's first always has. A
+ * shorter one counts as the next of its source's latest stream, so a stream
+ * that may lose datagrams must not have any.
+ */
+struct label {
+	__u32 stream;
+	__u32 index;
+	__u32 shortest;
+	__u32 longest;
+};
+
+struct port {
+	int fd;
+	union endpoint local;
+	unsigned int deadline_ms;
+	bool paused;
+	__u32 next_number;
+	struct stream *streams;
+	struct arrivals *arrivals;
+};
+
+/*
+ * A stream keeps @most datagrams unresolved. With @gap_us it goes in rounds
+ * instead: @fewest to @most datagrams, all their reports, then a silence of up
+ * to @gap_us.
+ */
+struct pace {
+	__u32 count;
+	__u32 fewest;
+	__u32 most;
+	__u32 gap_us;
+};
+
+#define TRAFFIC_NEVER	UINT64_MAX
+
+/* data.c */
+__u32 traffic_hash(__u32 a, __u32 b);
+size_t traffic_length(const struct label *label);
+const void *traffic_filler(const struct label *label);
+void *traffic_resize(void *array, size_t count, size_t size);
+void traffic_comma(bool *first);
+
+/* send.c */
+void stream_start(struct port *port, const union endpoint *to,
+		  const struct label *label, const struct pace *pace);
+void streams_stop(struct port *port);
+__u64 streams_send(struct port *port, __u64 now_us, bool *blocked);
+bool streams_await_reports(const struct port *port);
+void streams_unblock(struct port *port);
+void streams_read_reports(struct port *port);
+void streams_print(const struct port *port, bool *first);
+
+/* receive.c */
+bool arrivals_read(struct port *port);
+void arrivals_print(const struct port *port, bool *first);
+
+#endif
