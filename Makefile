@@ -7,6 +7,7 @@ O ?= build ## where everything is built
 KDIR ?= /lib/modules/$(shell uname -r)/build ## the kernel that "make" builds for
 KERNEL ?= debug-6.12 ## the guests' kernel: debug-6.1, -6.12, -7.3, stock-6.1 or -6.12
 TEST ?= ## names or globs of tests, each with an optional :CASE
+SHORT ?= ## 1 runs the tests that TEST names in their short forms
 MODULE ?= tree ## the module that guests load: tree, or release for the last release's
 CHECKS ?= ## some of checkpatch, kerneldoc, module, shell, python, newest and arm64
 
@@ -37,9 +38,9 @@ demo: ## stream a file between two guests, cut the cable, and lose nothing
 test: ## run KUnit and the selftests in guests
 	@scripts/deps.sh tools guests test
 	@$(MAKE) -s selftests
-	@set -f; selftests/run --kernel $(KERNEL) $(TEST)
+	@set -f; selftests/run --kernel $(KERNEL) $(if $(strip $(SHORT)),--short) $(TEST)
 
-test-all: ## the same, with the long tests on the debug kernel too
+test-all: ## the same, with the long tests in full on the debug kernel
 	@$(MAKE) test TEST='*'
 
 list-tests: ## name the tests

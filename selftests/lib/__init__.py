@@ -4,6 +4,7 @@
 from .agent import Process
 from .cluster import Cluster, Shape
 from .faults import cut, drop, heal, netem, set_mtu
+from .form import by_form
 from .guest import Guest
 from .registry import test
 from .report import note
@@ -13,6 +14,6 @@ from .workspace import TOP, Workspace
 
 __all__ = [
     "Cluster", "Failure", "Guest", "Process", "Shape", "TOP", "Workspace",
-    "cut", "drop", "heal", "kselftest", "kunit", "netem", "note", "parallel",
-    "run_tap", "set_mtu", "test", "wait_for",
+    "by_form", "cut", "drop", "heal", "kselftest", "kunit", "netem", "note",
+    "parallel", "run_tap", "set_mtu", "test", "wait_for",
 ]

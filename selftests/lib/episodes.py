@@ -11,6 +11,7 @@ import random
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Callable, Sequence
 
+from .form import by_form
 from .guest import Guest
 from .memory import KIB, MIB
 from .traffic import LABEL, Traffic
@@ -63,7 +64,8 @@ class Episode:
     def many_ports(self) -> None:
         """One socket sends to thousands of ports, bound and unbound."""
         traffic = self._traffic
-        bound, unbound = 500 * self._scale, 1500 * self._scale
+        bound = by_form(long=500, short=50) * self._scale
+        unbound = 3 * bound
         self._begin()
         source = traffic.bind(self._sender)
         ports = [each.address
@@ -85,7 +87,8 @@ class Episode:
 
     def many_sockets(self) -> None:
         """Hundreds of sockets wait for a full one, and half of them close."""
-        traffic, count = self._traffic, 400 * self._scale
+        traffic = self._traffic
+        count = by_form(long=400, short=100) * self._scale
         self._begin()
         sink = traffic.bind(self._receiver, rcvbuf=32 * KIB)
         sink.pause()

@@ -30,6 +30,12 @@ class Test:
     params: Params | None = None
     debug: bool = False
     reboots: bool = False
+    short: bool = False
+
+    @property
+    def title(self) -> str:
+        """Its name in the results, where both forms may appear."""
+        return f"{self.name} (short)" if self.short else self.name
 
     def matches(self, pattern: str) -> bool:
         """Whether a glob fits FILE.FUNCTION@DRIVER, or a part of it."""

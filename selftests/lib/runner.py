@@ -6,10 +6,12 @@ import os
 import subprocess
 import time
 import traceback
+from dataclasses import replace
 from pathlib import Path
 from typing import Callable
 
 from .cluster import Cluster, Shape
+from .form import in_form
 from .kernel import DEFAULT_KERNEL, get_kernel, kernel_name
 from .registry import TESTS, Test, discover
 from .report import note, report
@@ -53,7 +55,8 @@ def attempt(name: str, cluster: Cluster, step: Callable[[], None]) -> None:
 
 def run_test(test: Test, cluster: Cluster) -> None:
     count = report.count
-    test.function(*cluster.prepare(test.name, test.driver, test.params))
+    with in_form(test.short):
+        test.function(*cluster.prepare(test.title, test.driver, test.params))
     cluster.clean()
     if report.cases and report.count == count:
         raise Failure(f"no case is called {' or '.join(report.cases)}")
@@ -73,7 +76,7 @@ def run_group(workspace: Workspace, shapes: tuple[Shape, ...],
     with Cluster(workspace, shapes) as cluster:
         for test in tests:
             report.cases = selected_cases(test, patterns)
-            attempt(test.name, cluster, lambda: run_test(test, cluster))
+            attempt(test.title, cluster, lambda: run_test(test, cluster))
         if os.environ.get("RDG_GCOV"):
             cluster.save_coverage()
         if cluster.debug_guests() and not os.environ.get("RDG_NO_LEAK_SCAN"):
@@ -81,20 +84,30 @@ def run_group(workspace: Workspace, shapes: tuple[Shape, ...],
                     cluster.check_leaks)
 
 
-def shortened(kernel: str) -> list[Test]:
-    """All tests, with the long ones on the stock kernel or else left out."""
-    lines = (TOP / "selftests/config/long-tests").read_text().splitlines()
-    long = {test.name for test in select(
-        [line for line in lines if line and not line.startswith("#")],
-        DEFAULT_KERNEL)}
+def listed(name: str) -> list[Test]:
+    """The tests that a file in config/ names, on the default kernel."""
+    lines = (TOP / "selftests/config" / name).read_text().splitlines()
+    return select([line for line in lines if line and line[0] != "#"],
+                  DEFAULT_KERNEL)
+
+
+def short_forms(tests: list[Test]) -> list[Test]:
+    return [replace(test, short=True) for test in tests]
+
+
+def default_run(kernel: str) -> list[Test]:
+    """All tests, with the long ones on the stock kernel, short or left out."""
+    long = {test.name for test in listed("long-tests")}
     usual = [test for test in select(["*"], kernel) if test.name not in long]
     moved = [test.on(FAST_KERNEL) for test in discover()
              if test.name in long and not test.debug]
     moved = [test for test in moved
              if all(shape.kernel == FAST_KERNEL for shape in test.shapes)]
-    note(f"Of {len(long)} long tests, {len(moved)} run on {FAST_KERNEL}; "
-         "make test-all runs them all on the debug kernel")
-    return usual + moved
+    short = listed("short-forms") if kernel == DEFAULT_KERNEL else []
+    note(f"Of {len(long)} long tests, {len(moved)} run on {FAST_KERNEL} and "
+         f"{len(short)} in short form on {DEFAULT_KERNEL}; "
+         "make test-all runs them all in full on the debug kernel")
+    return usual + moved + short_forms(short)
 
 
 def select(patterns: list[str], kernel: str) -> list[Test]:
@@ -138,16 +151,22 @@ def run(tests: list[Test], patterns: list[str]) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="*", metavar="TEST[:CASE]",
-                        help="a name or a glob; by default, the short run")
+                        help="a name or a glob; by default, what CI runs")
     parser.add_argument("--kernel", default=DEFAULT_KERNEL, type=kernel_name)
+    parser.add_argument("--short", action="store_true",
+                        help="run the tests in their short forms")
     parser.add_argument("--list", action="store_true", help="only name them")
     args = parser.parse_args()
+    if args.short and not args.patterns:
+        parser.error("--short needs the names of tests")
 
     patterns = args.patterns or ["*"]
     tests = (select(patterns, args.kernel) if args.patterns
-             else shortened(args.kernel))
+             else default_run(args.kernel))
+    if args.short:
+        tests = short_forms(tests)
     if args.list:
-        print("\n".join(test.name for test in tests))
+        print("\n".join(test.title for test in tests))
         return 0
     try:
         run(tests, patterns)

@@ -10,6 +10,7 @@ import time
 from typing import Callable, Sequence
 
 from .episodes import Episodes
+from .form import by_form
 from .guest import Guest
 from .ledger import Stream
 from .links import WR_FLUSH_ERR, Cables, is_status, tune
@@ -239,5 +240,6 @@ def soak(guests: Sequence[Guest], seconds: float, seed: int) -> None:
     try:
         Soak(guests, seed).run(seconds)
     except Exception:
-        note(f"the soak failed; repeat it with: make soak SEED={seed}")
+        form = by_form(long="", short=" SHORT=1 SECONDS=0")
+        note(f"the soak failed; repeat it with: make soak SEED={seed}{form}")
         raise

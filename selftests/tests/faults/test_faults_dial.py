@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Handshakes between hosts that differ, dial at once, or do not answer."""
 
-from lib import Guest, drop, heal, netem, note, parallel, test, wait_for
+from lib import (Guest, by_form, drop, heal, netem, note, parallel, test,
+                 wait_for)
 from lib.links import (PATIENT, aliases, await_state, connection, resources,
                        tune)
 from lib.traffic import LABEL, Traffic
@@ -95,7 +96,7 @@ def dialler_dies_in_handshake(a: Guest, b: Guest) -> None:
 
 @test(drivers=DRIVERS)
 def duelling_dials(a: Guest, b: Guest) -> None:
-    resets = 100 if a.driver == "rxe" else 10
+    resets = by_form(long=100, short=20) if a.driver == "rxe" else 10
     # Small rings make links cheap, and a short backoff makes dials cross.
     tune(a, b, **PATIENT, ring_depth=4, frame_size=4096, reconnect_max_ms=10)
     parallel(lambda guest: netem(guest, "delay 50ms"), (a, b))

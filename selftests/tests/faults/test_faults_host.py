@@ -4,7 +4,8 @@
 import errno
 import time
 
-from lib import Guest, Process, drop, heal, note, parallel, test, wait_for
+from lib import (Guest, Process, by_form, drop, heal, note, parallel, test,
+                 wait_for)
 from lib.links import (PATIENT, Cables, await_state, connection,
                        notice_cuts_quickly, resources, tune)
 from lib.traffic import LABEL, Traffic
@@ -74,14 +75,14 @@ def address_move(a: Guest, b: Guest) -> None:
 
 @test(drivers=DRIVERS, reboots=True)
 def restart(a: Guest, b: Guest) -> None:
-    """b dies while it receives and sends, and then a does."""
+    """b dies while it receives and sends, and in the long form then a does."""
     sizes = LABEL, 20000
     traffic = Traffic(a, b)
     ends = {a: traffic.bind(a), b: traffic.bind(b)}
     streams = {one: traffic.send(ends[one], ends[other], sizes, window=4)
                for one, other in ((a, b), (b, a))}
 
-    for victim, survivor in (b, a), (a, b):
+    for victim, survivor in by_form(long=[(b, a), (a, b)], short=[(b, a)]):
         tune(a, b, **PATIENT)
         tune(a, b, connect_timeout_ms=2000)
         traffic.advance(by=10)

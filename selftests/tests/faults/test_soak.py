@@ -5,7 +5,7 @@ import errno
 import os
 import random
 
-from lib import Failure, Guest, test
+from lib import Failure, Guest, by_form, test
 from lib.ledger import Arrival, Restart, Stream, audit
 from lib.soak import soak
 
@@ -60,5 +60,7 @@ def audit_misses_no_orphan() -> None:
 
 @test(guests=4, cpus=2)
 def random_faults(*guests: Guest) -> None:
-    soak(guests, float(os.environ.get("RDG_SOAK_SECONDS") or 20),
+    # However few the seconds, it goes on until it has had each kind of fault.
+    seconds = os.environ.get("RDG_SOAK_SECONDS") or by_form(long=20, short=0)
+    soak(guests, float(seconds),
          int(os.environ.get("RDG_SOAK_SEED") or random.getrandbits(32)))
