@@ -36,35 +36,41 @@ struct rdg_drop {
 	u64 when;
 };
 
-/* What a connection keeps only for the operator. Times are jiffies_64. */
+/**
+ * struct rdg_history - what a connection keeps only for the operator
+ * @totals: the members of the connection's info record that accumulate, or that
+ *	describe a past event. rdg_conn_describe() copies this and adds the rest.
+ * @drops: a ring of the latest links that ended
+ * @nr_drops: how many entries were ever added to @drops
+ * @dropping: the latest link to end, recorded at the first sign of its failure
+ * @place: where the latest link ran
+ * @last_error_at: when an attempt to connect last failed
+ * @heard_at: when the peer was last heard
+ * @links: how many links have been up
+ * @restarts: handshakes that found the peer restarted
+ * @starvations: failed allocations for receiving
+ * @unbound_sent: datagrams that the peer refused because their port was unbound
+ * @unbound_received: datagrams that this host refused for that reason
+ * @black_holes: how many links in a row lost long frames and completed none
+ * @announced: the kernel's log says that the link is down
+ *
+ * Times are in jiffies_64, and 0 means never.
+ */
 struct rdg_history {
+	struct rdg_info_connection totals;
 	struct rdg_drop drops[RDG_HISTORY];
-	u64 nr_drops;			/* ever; the latest is before this one */
-	struct rdg_drop dropping;	/* the latest, from its first moment */
+	u64 nr_drops;
+	struct rdg_drop dropping;
 	struct rdg_link_place place;
-	struct rdg_fault last_error;
 	u64 last_error_at;
 	u64 heard_at;
-	u64 sent_datagrams;
-	u64 sent_bytes;
-	u64 received_datagrams;
-	u64 received_bytes;
-	u64 retransmits;
-	u64 duplicates;
-	u64 attempts;
 	u64 links;
-	u64 losses;
-	u64 flushes;
 	struct rdg_tally restarts;
 	struct rdg_tally starvations;
 	struct rdg_tally unbound_sent;
 	struct rdg_tally unbound_received;
-	u32 failed_attempts;		/* since a link was last up */
-	u16 unbound_sent_port;
-	u16 unbound_received_port;
-	u8 black_holes;			/* links in a row that looked like one */
-	bool dialled;
-	bool announced;			/* the log says that the link is down */
+	u8 black_holes;
+	bool announced;
 };
 
 /**

@@ -26,11 +26,11 @@ static void rdg_conn_op_resolve(struct rdg_engine_owner *owner, struct rdg_tx_en
 
 	conn->usage.used_at = jiffies;
 	if (verdict == RDG_VERDICT_DELIVERED) {
-		history->sent_datagrams++;
-		history->sent_bytes += entry->len;
+		history->totals.sent_datagrams++;
+		history->totals.sent_bytes += entry->len;
 	} else if (verdict == RDG_VERDICT_REFUSED && dgram->dest) {
 		rdg_tally_add(&history->unbound_sent);
-		history->unbound_sent_port = entry->port;
+		history->totals.unbound_sent_port = entry->port;
 	}
 
 	rdg_conn_clear_expiry(conn, dgram);
@@ -120,7 +120,7 @@ static enum rdg_refusal rdg_conn_op_admit(struct rdg_engine_owner *owner, struct
 	refusal = rdg_conn_op_reserve(conn, flow, size);
 	if (refusal == RDG_REFUSE_UNBOUND && sport) {
 		rdg_tally_add(&conn->history.unbound_received);
-		conn->history.unbound_received_port = flow->port;
+		conn->history.totals.unbound_received_port = flow->port;
 	}
 	if (refusal)
 		return refusal;
@@ -169,8 +169,8 @@ static enum rdg_refusal rdg_conn_op_deliver(struct rdg_engine_owner *owner,
 	if (!rdg_port_deliver(flow->sock, dgram))
 		return RDG_REFUSE_UNBOUND;
 	flow->dgram = NULL;
-	conn->history.received_datagrams++;
-	conn->history.received_bytes += len;
+	conn->history.totals.received_datagrams++;
+	conn->history.totals.received_bytes += len;
 	rdg_count(conn->rn, rx_datagrams);
 	rdg_count_add(conn->rn, rx_bytes, len);
 	return RDG_REFUSE_NONE;
@@ -229,14 +229,14 @@ static void rdg_conn_op_note(struct rdg_engine_owner *owner, enum rdg_note note,
 
 	switch (note) {
 	case RDG_NOTE_RETRANSMIT:
-		conn->history.retransmits++;
+		conn->history.totals.retransmits++;
 		rdg_count(conn->rn, tx_retransmits);
 		break;
 	case RDG_NOTE_RETRANSMIT_BYTES:
 		rdg_count_add(conn->rn, tx_retransmit_bytes, value);
 		break;
 	case RDG_NOTE_DUPLICATE:
-		conn->history.duplicates++;
+		conn->history.totals.duplicates++;
 		rdg_count(conn->rn, rx_duplicates);
 		break;
 	case RDG_NOTE_REFUSED_FULL:

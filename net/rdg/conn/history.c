@@ -74,25 +74,16 @@ void rdg_history_link_up(struct rdg_conn *conn, const struct rdg_link *link)
 	struct rdg_history *history = &conn->history;
 
 	history->place = link->place;
-	history->dialled = rdg_link_is_dialled(link);
+	history->totals.flags = link->place.flags |
+				(rdg_link_is_dialled(link) ? RDG_CONN_DIALLED : 0);
 	history->links++;
-	history->failed_attempts = 0;
+	history->totals.failed_attempts = 0;
 	rdg_count(conn->rn, links_up);
 
 	if (history->announced)
 		pr_info("%s: link up after %llu ms\n", conn->name,
 			jiffies64_to_msecs(get_jiffies_64() - history->dropping.when));
 	history->announced = false;
-}
-
-/* The peer's loss of the link may reach us first, so only large frames clear this. */
-static void rdg_history_look_for_black_hole(struct rdg_history *history,
-					    const struct rdg_info_drop *drop, bool packets_lost)
-{
-	if (drop->largest_completed > RDG_SMALL_FRAME)
-		history->black_holes = 0;
-	else if (packets_lost && drop->largest_in_flight > RDG_SMALL_FRAME)
-		history->black_holes = min(history->black_holes + 1, RDG_BLACK_HOLE_LINKS);
 }
 
 bool rdg_history_is_black_hole(const struct rdg_conn *conn)
@@ -127,16 +118,25 @@ void rdg_history_link_down(struct rdg_conn *conn, const struct rdg_link *link)
 	drop->cause = *fault;
 	drop->flushes = link->flushes;
 	rdg_history_file(history);
-	history->flushes += link->flushes;
+	history->totals.last_cause = *fault;
+	history->totals.flushes += link->flushes;
 	rdg_count_add(conn->rn, flushes, link->flushes);
-	rdg_history_look_for_black_hole(history, drop, diagnosis.packets_lost);
+
+	/*
+	 * A link on a bad path may end for another cause, if the peer notices first.
+	 * Therefore only a long frame that got through resets the count.
+	 */
+	if (drop->largest_completed > RDG_SMALL_FRAME)
+		history->black_holes = 0;
+	else if (diagnosis.packets_lost && drop->largest_in_flight > RDG_SMALL_FRAME)
+		history->black_holes = min(history->black_holes + 1, RDG_BLACK_HOLE_LINKS);
 
 	if (fault->cause == RDG_CAUSE_IDLE)
 		rdg_count(conn->rn, links_idled);
 	if (fault->cause == RDG_CAUSE_IDLE || fault->cause == RDG_CAUSE_SHUTDOWN)
 		return;
 
-	history->losses++;
+	history->totals.drops++;
 	rdg_count(conn->rn, links_dropped);
 	if (diagnosis.packets_lost)
 		rdg_count(conn->rn, retry_exceeded);
@@ -157,14 +157,14 @@ void rdg_history_attempt_failed(struct rdg_conn *conn, const struct rdg_fault *f
 		       fault->cause == RDG_CAUSE_REJECTED_BY_PEER;
 
 	if (refusal && fault->detail == RDG_REJECT_VERSION &&
-	    memcmp(fault, &history->last_error, sizeof(*fault)))
+	    memcmp(fault, &history->totals.last_error, sizeof(*fault)))
 		pr_warn_ratelimited("%s: refused: the peer speaks protocol %u to %u, this host %u to %u\n",
 				    conn->name, fault->extra >> 8, fault->extra & 0xff,
 				    RDG_PROTOCOL_MIN, RDG_PROTOCOL_MAX);
 
-	history->last_error = *fault;
+	history->totals.last_error = *fault;
 	history->last_error_at = get_jiffies_64();
-	history->failed_attempts++;
+	history->totals.failed_attempts++;
 	rdg_count(conn->rn, attempts_failed);
 }
 

@@ -7,17 +7,6 @@ static u64 rdg_age_ms(u64 when)
 	return when ? jiffies64_to_msecs(get_jiffies_64() - when) : RDG_NEVER;
 }
 
-static u32 rdg_conn_flags(const struct rdg_conn *conn)
-{
-	const struct rdg_link *link = conn->attempt.link;
-
-	return conn->history.place.flags |
-	       (conn->history.dialled ? RDG_CONN_DIALLED : 0) |
-	       (conn->watchers.unreachable ? RDG_CONN_UNREACHABLE : 0) |
-	       (rdg_history_is_black_hole(conn) ? RDG_CONN_BLACK_HOLE : 0) |
-	       (link && link->starved ? RDG_CONN_STARVED : 0);
-}
-
 static void rdg_attempt_describe(const struct rdg_attempt *attempt,
 				 struct rdg_info_connection *info)
 {
@@ -36,6 +25,7 @@ static void rdg_attempt_describe(const struct rdg_attempt *attempt,
 	info->send_credits = attempt->channel.credits.ours;
 	info->peer_credits = attempt->channel.credits.theirs;
 	if (attempt->link) {
+		info->flags |= attempt->link->starved ? RDG_CONN_STARVED : 0;
 		info->recv_posted = attempt->link->posted;
 		info->recv_posted_min = attempt->link->posted_min;
 		info->sends_in_flight = attempt->link->in_flight;
@@ -45,32 +35,17 @@ static void rdg_attempt_describe(const struct rdg_attempt *attempt,
 static void rdg_history_describe(const struct rdg_history *history,
 				 struct rdg_info_connection *info)
 {
-	info->failed_attempts = history->failed_attempts;
 	info->last_heard_ms = rdg_age_ms(history->heard_at);
-	info->sent_datagrams = history->sent_datagrams;
-	info->sent_bytes = history->sent_bytes;
-	info->received_datagrams = history->received_datagrams;
-	info->received_bytes = history->received_bytes;
-	info->retransmits = history->retransmits;
-	info->duplicates = history->duplicates;
-	info->attempts = history->attempts;
 	info->reconnects = history->links ? history->links - 1 : 0;
-	info->drops = history->losses;
-	info->flushes = history->flushes;
 	info->peer_restarts = history->restarts.count;
 	info->peer_restart_ms = rdg_age_ms(history->restarts.when);
 	info->starvations = history->starvations.count;
 	info->starvation_ms = rdg_age_ms(history->starvations.when);
 	info->unbound_sent = history->unbound_sent.count;
 	info->unbound_sent_ms = rdg_age_ms(history->unbound_sent.when);
-	info->unbound_sent_port = history->unbound_sent_port;
 	info->unbound_received = history->unbound_received.count;
 	info->unbound_received_ms = rdg_age_ms(history->unbound_received.when);
-	info->unbound_received_port = history->unbound_received_port;
-	info->last_error = history->last_error;
 	info->last_error_ms = rdg_age_ms(history->last_error_at);
-	if (history->nr_drops)
-		info->last_cause = history->drops[(history->nr_drops - 1) % RDG_HISTORY].info.cause;
 }
 
 void rdg_conn_describe(const struct rdg_conn *conn, struct rdg_info_connection *info)
@@ -79,11 +54,13 @@ void rdg_conn_describe(const struct rdg_conn *conn, struct rdg_info_connection *
 	const struct rdg_tx_entry *oldest = rdg_tx_oldest(tx);
 
 	lockdep_assert_held(&conn->lock);
+	*info = conn->history.totals;
 	memcpy(info->local, &conn->key.local, sizeof(info->local));
 	memcpy(info->peer, &conn->key.peer, sizeof(info->peer));
 	info->scope_id = conn->key.scope;
 	info->lane = conn->key.lane;
-	info->flags = rdg_conn_flags(conn);
+	info->flags |= (conn->watchers.unreachable ? RDG_CONN_UNREACHABLE : 0) |
+		       (rdg_history_is_black_hole(conn) ? RDG_CONN_BLACK_HOLE : 0);
 	info->peer_instance = conn->peering.session.peer_instance;
 	info->oldest_ms = oldest ? rdg_tx_dgram_age_ms(to_tx_dgram(oldest)) : RDG_NEVER;
 	info->queued_datagrams = tx->count - tx->unacked_count;

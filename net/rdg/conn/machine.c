@@ -31,7 +31,7 @@ static void rdg_attempt_begin(struct rdg_attempt *attempt, struct rdg_link *link
 {
 	attempt->link = link;
 	attempt->deadline = jiffies + msecs_to_jiffies(timeout_ms);
-	attempt->conn->history.attempts++;
+	attempt->conn->history.totals.attempts++;
 }
 
 static unsigned int rdg_attempt_timeout_ms(const struct rdg_attempt *attempt)

@@ -108,7 +108,7 @@ static int rdg_info_add_stalls(struct rdg_conn *conn, struct rdg_info_walk *walk
 
 static int rdg_info_add_connection(struct rdg_conn *conn, void *arg)
 {
-	struct rdg_info_connection info = {};
+	struct rdg_info_connection info;
 	struct rdg_info_walk *walk = arg;
 	struct rdg_info_drop drop;
 	u32 i;

@@ -133,11 +133,11 @@ static u8 rdg_rds_flags(const struct rdg_info_connection *info)
 
 static int rdg_rds_add_connection(struct rdg_conn *conn, void *arg)
 {
-	struct rdg_info_connection info = {};
+	struct rdg_info_connection info;
 	struct rdg_rds_dump *rd = arg;
 	struct rds6_info_connection wide = {
 		.next_tx_seq = rdg_conn_next_id(conn),
-		.next_rx_seq = conn->history.received_datagrams + 1,
+		.next_rx_seq = conn->history.totals.received_datagrams + 1,
 		.laddr = conn->key.local,
 		.faddr = conn->key.peer,
 	};
@@ -167,7 +167,7 @@ static int rdg_rds_add_link(struct rdg_conn *conn, void *arg)
 {
 	const struct rdg_link_place *place = &conn->history.place;
 	const size_t tail = offsetof(struct rds_info_rdma_connection, src_gid);
-	struct rdg_info_connection ours = {};
+	struct rdg_info_connection ours;
 	struct rds_info_rdma_connection info;
 	struct rdg_rds_dump *rd = arg;
 
