@@ -49,16 +49,18 @@ static int rdg_conn_cancel_some(struct rdg_conn *conn, void *arg)
 	struct rdg_tx_dgram *dgram;
 	unsigned int i;
 
-	if (!selection->begun)
-		rdg_outbox_begin_cancel(selection->box, &selection->to);
-	selection->begun = true;
-
 	for (i = 0; i < RDG_STEP; i++) {
-		dgram = rdg_outbox_last_cancelled(selection->box, &selection->to);
-		if (!dgram) {
+		struct rdg_dest *dest = rdg_outbox_find_pending(selection->box, &selection->to);
+
+		/* Datagrams that are sent from now on are not part of this cancellation. */
+		if (dest && !selection->begun)
+			list_splice_tail_init(&dest->dgrams, &dest->cancelled);
+		selection->begun = true;
+		if (!dest || list_empty(&dest->cancelled)) {
 			rdg_conn_pump(conn);
 			return 0;
 		}
+		dgram = list_last_entry(&dest->cancelled, struct rdg_tx_dgram, in_dest);
 		rdg_tx_resolve(&conn->engine.tx, &dgram->entry, RDG_VERDICT_CANCELLED);
 	}
 	return -EAGAIN;
@@ -78,11 +80,13 @@ static int rdg_conn_orphan_some(struct rdg_conn *conn, void *arg)
 	unsigned int i;
 
 	for (i = 0; i < RDG_STEP; i++) {
-		dgram = rdg_outbox_first_dgram(selection->box, &selection->to);
-		if (!dgram)
+		struct rdg_dest *dest = rdg_outbox_find_pending(selection->box, &selection->to);
+
+		if (!dest || list_empty(&dest->dgrams))
 			return 0;
+		dgram = list_first_entry(&dest->dgrams, struct rdg_tx_dgram, in_dest);
 		dgram->orphan = true;
-		dgram->last_orphan = list_is_singular(&dgram->dest->dgrams);
+		dgram->last_orphan = list_is_singular(&dest->dgrams);
 		list_move_tail(&dgram->in_dest, &conn->orphans);
 		conn->orphan_bytes += rdg_orphan_charge(dgram);
 		rdg_conn_set_expiry(conn, dgram, rdg_sysctl(orphan_timeout_ms));

@@ -170,45 +170,24 @@ bool rdg_outbox_next_dest(struct rdg_outbox *box, struct rdg_endpoint *cursor)
 	return node;
 }
 
-/*
- * The next three are called under the lock of the connection to @to, which keeps
- * the datagram that they return. The destination may be freed with its last one.
+/**
+ * rdg_outbox_find_pending() - look up a destination that has datagrams
+ * @box: the outbox
+ * @to: the address and port
+ *
+ * Context: The caller holds the lock of the connection to @to, which guards the
+ * destination's lists of datagrams. Takes the outbox's lock.
+ * Return: the destination, or NULL if both of its lists are empty. Its datagrams
+ * keep it alive, so it is valid until the caller resolves one of them or unlocks.
  */
-struct rdg_tx_dgram *rdg_outbox_first_dgram(struct rdg_outbox *box, const struct rdg_endpoint *to)
-{
-	struct rdg_tx_dgram *dgram = NULL;
-	struct rdg_dest *dest;
-
-	spin_lock(&box->lock);
-	dest = rdg_dest_find(box, to);
-	if (dest)
-		dgram = list_first_entry_or_null(&dest->dgrams, struct rdg_tx_dgram, in_dest);
-	spin_unlock(&box->lock);
-	return dgram;
-}
-
-/* Sets the datagrams for @to apart from any that are sent while they are cancelled. */
-void rdg_outbox_begin_cancel(struct rdg_outbox *box, const struct rdg_endpoint *to)
+struct rdg_dest *rdg_outbox_find_pending(struct rdg_outbox *box, const struct rdg_endpoint *to)
 {
 	struct rdg_dest *dest;
 
 	spin_lock(&box->lock);
 	dest = rdg_dest_find(box, to);
-	if (dest)
-		list_splice_tail_init(&dest->dgrams, &dest->cancelled);
+	if (dest && list_empty(&dest->dgrams) && list_empty(&dest->cancelled))
+		dest = NULL;
 	spin_unlock(&box->lock);
-}
-
-struct rdg_tx_dgram *rdg_outbox_last_cancelled(struct rdg_outbox *box,
-					       const struct rdg_endpoint *to)
-{
-	struct rdg_tx_dgram *dgram = NULL;
-	struct rdg_dest *dest;
-
-	spin_lock(&box->lock);
-	dest = rdg_dest_find(box, to);
-	if (dest && !list_empty(&dest->cancelled))
-		dgram = list_last_entry(&dest->cancelled, struct rdg_tx_dgram, in_dest);
-	spin_unlock(&box->lock);
-	return dgram;
+	return dest;
 }

@@ -120,10 +120,7 @@ struct rdg_dest *rdg_dest_create(struct rdg_outbox *box, const struct rdg_endpoi
 u32 rdg_orphan_charge(const struct rdg_tx_dgram *dgram);
 void rdg_dest_tidy(struct rdg_dest *dest);
 bool rdg_outbox_next_dest(struct rdg_outbox *box, struct rdg_endpoint *cursor);
-struct rdg_tx_dgram *rdg_outbox_first_dgram(struct rdg_outbox *box, const struct rdg_endpoint *to);
-void rdg_outbox_begin_cancel(struct rdg_outbox *box, const struct rdg_endpoint *to);
-struct rdg_tx_dgram *rdg_outbox_last_cancelled(struct rdg_outbox *box,
-					       const struct rdg_endpoint *to);
+struct rdg_dest *rdg_outbox_find_pending(struct rdg_outbox *box, const struct rdg_endpoint *to);
 
 /* outbox.c */
 struct rdg_outbox *rdg_outbox_create(struct sock *sk, struct rdg_user *user);
