@@ -33,7 +33,8 @@ static inline struct rdg_net *rdg_net(const struct net *net)
 	return net_generic(net, rdg_net_id);
 }
 
-#define rdg_count_add(rn, name, n)	this_cpu_add((rn)->counters->values[rdg_counter_##name], n)
+#define rdg_count_at(rn, index, n)	this_cpu_add((rn)->counters->values[index], n)
+#define rdg_count_add(rn, name, n)	rdg_count_at(rn, rdg_counter_##name, n)
 #define rdg_count(rn, name)		rdg_count_add(rn, name, 1)
 
 int rdg_net_create(struct net *net);

@@ -225,38 +225,25 @@ bool rdg_conn_collect_one(struct rdg_conn *conn)
 
 static void rdg_conn_op_note(struct rdg_engine_owner *owner, enum rdg_note note, u32 value)
 {
+	static const u8 counters[] = {
+		[RDG_NOTE_RETRANSMIT] = rdg_counter_tx_retransmits,
+		[RDG_NOTE_RETRANSMIT_BYTES] = rdg_counter_tx_retransmit_bytes,
+		[RDG_NOTE_DUPLICATE] = rdg_counter_rx_duplicates,
+		[RDG_NOTE_REFUSED_FULL] = rdg_counter_rx_refused_full,
+		[RDG_NOTE_REFUSED_UNBOUND] = rdg_counter_rx_refused_unbound,
+		[RDG_NOTE_REFUSED_BUSY] = rdg_counter_rx_refused_busy,
+		[RDG_NOTE_GRANT] = rdg_counter_rx_grants,
+		[RDG_NOTE_HALT] = rdg_counter_rx_rewinds,
+	};
 	struct rdg_conn *conn = to_conn(owner);
 
-	switch (note) {
-	case RDG_NOTE_RETRANSMIT:
+	rdg_count_at(conn->rn, counters[note], note == RDG_NOTE_RETRANSMIT_BYTES ? value : 1);
+	if (note == RDG_NOTE_RETRANSMIT)
 		conn->history.totals.retransmits++;
-		rdg_count(conn->rn, tx_retransmits);
-		break;
-	case RDG_NOTE_RETRANSMIT_BYTES:
-		rdg_count_add(conn->rn, tx_retransmit_bytes, value);
-		break;
-	case RDG_NOTE_DUPLICATE:
+	else if (note == RDG_NOTE_DUPLICATE)
 		conn->history.totals.duplicates++;
-		rdg_count(conn->rn, rx_duplicates);
-		break;
-	case RDG_NOTE_REFUSED_FULL:
-		rdg_count(conn->rn, rx_refused_full);
-		break;
-	case RDG_NOTE_REFUSED_UNBOUND:
-		rdg_count(conn->rn, rx_refused_unbound);
-		break;
-	case RDG_NOTE_REFUSED_BUSY:
-		rdg_count(conn->rn, rx_refused_busy);
-		break;
-	case RDG_NOTE_GRANT:
-		rdg_count(conn->rn, rx_grants);
-		break;
-	case RDG_NOTE_HALT:
-		rdg_count(conn->rn, rx_rewinds);
-		if (conn->engine.rx.latches < RDG_MAX_LATCHES)
-			rdg_history_starved(conn);
-		break;
-	}
+	else if (note == RDG_NOTE_HALT && conn->engine.rx.latches < RDG_MAX_LATCHES)
+		rdg_history_starved(conn);
 }
 
 const struct rdg_engine_ops rdg_conn_engine_ops = {

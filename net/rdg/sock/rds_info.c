@@ -215,51 +215,28 @@ static void rdg_rds_add_counters(struct rdg_dump *dump, struct rdg_net *rn)
 	}
 }
 
-/* A table with neither function is the counters'. */
+#define RDG_RDS_TABLE(name, entry, for_conn, for_sock) \
+	[(name) - RDS_INFO_FIRST] = { sizeof(struct entry), for_conn, for_sock }
+
+/* A table lists connections or sockets. The one with neither function lists the counters. */
 static const struct rdg_rds_table {
 	int size;
 	rdg_conn_fn for_conn;
 	void (*for_sock)(struct rdg_sock *rs, struct rdg_rds_dump *rd);
 } rdg_rds_tables[RDS_INFO_LAST - RDS_INFO_FIRST + 1] = {
-	[RDS_INFO_COUNTERS - RDS_INFO_FIRST] = {
-		sizeof(struct rds_info_counter)
-	},
-	[RDS_INFO_CONNECTIONS - RDS_INFO_FIRST] = {
-		sizeof(struct rds_info_connection), rdg_rds_add_connection
-	},
-	[RDS_INFO_SEND_MESSAGES - RDS_INFO_FIRST] = {
-		sizeof(struct rds_info_message), rdg_rds_add_outgoing
-	},
-	[RDS_INFO_RETRANS_MESSAGES - RDS_INFO_FIRST] = {
-		sizeof(struct rds_info_message), rdg_rds_add_outgoing
-	},
-	[RDS_INFO_RECV_MESSAGES - RDS_INFO_FIRST] = {
-		sizeof(struct rds_info_message), NULL, rdg_rds_add_incoming
-	},
-	[RDS_INFO_SOCKETS - RDS_INFO_FIRST] = {
-		sizeof(struct rds_info_socket), NULL, rdg_rds_add_socket
-	},
-	[RDS_INFO_IB_CONNECTIONS - RDS_INFO_FIRST] = {
-		sizeof(struct rds_info_rdma_connection), rdg_rds_add_link
-	},
-	[RDS6_INFO_CONNECTIONS - RDS_INFO_FIRST] = {
-		sizeof(struct rds6_info_connection), rdg_rds_add_connection
-	},
-	[RDS6_INFO_SEND_MESSAGES - RDS_INFO_FIRST] = {
-		sizeof(struct rds6_info_message), rdg_rds_add_outgoing
-	},
-	[RDS6_INFO_RETRANS_MESSAGES - RDS_INFO_FIRST] = {
-		sizeof(struct rds6_info_message), rdg_rds_add_outgoing
-	},
-	[RDS6_INFO_RECV_MESSAGES - RDS_INFO_FIRST] = {
-		sizeof(struct rds6_info_message), NULL, rdg_rds_add_incoming
-	},
-	[RDS6_INFO_SOCKETS - RDS_INFO_FIRST] = {
-		sizeof(struct rds6_info_socket), NULL, rdg_rds_add_socket
-	},
-	[RDS6_INFO_IB_CONNECTIONS - RDS_INFO_FIRST] = {
-		sizeof(struct rds6_info_rdma_connection), rdg_rds_add_link
-	},
+	RDG_RDS_TABLE(RDS_INFO_COUNTERS, rds_info_counter, NULL, NULL),
+	RDG_RDS_TABLE(RDS_INFO_CONNECTIONS, rds_info_connection, rdg_rds_add_connection, NULL),
+	RDG_RDS_TABLE(RDS_INFO_SEND_MESSAGES, rds_info_message, rdg_rds_add_outgoing, NULL),
+	RDG_RDS_TABLE(RDS_INFO_RETRANS_MESSAGES, rds_info_message, rdg_rds_add_outgoing, NULL),
+	RDG_RDS_TABLE(RDS_INFO_RECV_MESSAGES, rds_info_message, NULL, rdg_rds_add_incoming),
+	RDG_RDS_TABLE(RDS_INFO_SOCKETS, rds_info_socket, NULL, rdg_rds_add_socket),
+	RDG_RDS_TABLE(RDS_INFO_IB_CONNECTIONS, rds_info_rdma_connection, rdg_rds_add_link, NULL),
+	RDG_RDS_TABLE(RDS6_INFO_CONNECTIONS, rds6_info_connection, rdg_rds_add_connection, NULL),
+	RDG_RDS_TABLE(RDS6_INFO_SEND_MESSAGES, rds6_info_message, rdg_rds_add_outgoing, NULL),
+	RDG_RDS_TABLE(RDS6_INFO_RETRANS_MESSAGES, rds6_info_message, rdg_rds_add_outgoing, NULL),
+	RDG_RDS_TABLE(RDS6_INFO_RECV_MESSAGES, rds6_info_message, NULL, rdg_rds_add_incoming),
+	RDG_RDS_TABLE(RDS6_INFO_SOCKETS, rds6_info_socket, NULL, rdg_rds_add_socket),
+	RDG_RDS_TABLE(RDS6_INFO_IB_CONNECTIONS, rds6_info_rdma_connection, rdg_rds_add_link, NULL),
 };
 
 static void rdg_rds_dump_table(struct rdg_dump *dump, struct net *net, u32 name)
