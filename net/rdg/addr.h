@@ -4,7 +4,6 @@
 #define _RDG_ADDR_H
 
 #include <linux/in.h>
-#include <linux/in6.h>
 #include <net/ipv6.h>
 
 struct rdg_endpoint {

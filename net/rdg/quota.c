@@ -183,19 +183,13 @@ void rdg_account_close(struct rdg_account *account)
 	spin_unlock_bh(&rdg_users_lock);
 }
 
-static bool rdg_account_exceeds_quota(struct rdg_account *account)
+int rdg_account_charge(struct rdg_account *account, u32 bytes)
 {
 	s64 limit = (s64)rdg_sysctl(max_user_kbytes) << 10;
 
-	return account->user &&
-	       __percpu_counter_compare(&account->user->bytes[account->direction], limit,
-					RDG_QUOTA_BATCH) > 0;
-}
-
-int rdg_account_charge(struct rdg_account *account, u32 bytes)
-{
 	rdg_account_add(account, bytes);
-	if (!rdg_account_exceeds_quota(account))
+	if (!account->user || __percpu_counter_compare(&account->user->bytes[account->direction],
+						       limit, RDG_QUOTA_BATCH) <= 0)
 		return 0;
 	rdg_account_uncharge(account, bytes);
 	return -EDQUOT;

@@ -209,15 +209,6 @@ struct rdg_conn {
 	struct rcu_head rcu;
 };
 
-/* What rds-info shows of an unresolved datagram. */
-struct rdg_unresolved {
-	u64 id;
-	u32 len;
-	u16 port;
-	u16 sport;
-	bool sent;
-};
-
 /* Called under the lock. A walk calls it again, after a break, while it returns -EAGAIN. */
 typedef int (*rdg_conn_fn)(struct rdg_conn *conn, void *arg);
 
@@ -238,6 +229,6 @@ void rdg_conn_describe(const struct rdg_conn *conn, struct rdg_info_connection *
 bool rdg_conn_describe_drop(const struct rdg_conn *conn, u32 nth, struct rdg_info_drop *info);
 bool rdg_conn_describe_stall(const struct rdg_conn *conn, u32 *port, struct rdg_info_stall *info);
 u64 rdg_conn_next_id(const struct rdg_conn *conn);
-bool rdg_conn_list_unresolved(struct rdg_conn *conn, bool first, struct rdg_unresolved *info);
+const struct rdg_tx_entry *rdg_conn_next_unresolved(struct rdg_conn *conn, bool first);
 
 #endif /* _RDG_CONN_H */

@@ -88,7 +88,7 @@ static enum rdg_refusal rdg_rx_flow_attach(struct rdg_conn *conn, struct rdg_rx_
 	return RDG_REFUSE_NONE;
 }
 
-static enum rdg_refusal rdg_conn_op_reserve(struct rdg_conn *conn, struct rdg_rx_flow *flow,
+static enum rdg_refusal rdg_rx_flow_reserve(struct rdg_conn *conn, struct rdg_rx_flow *flow,
 					    u32 size)
 {
 	enum rdg_refusal refusal;
@@ -117,7 +117,7 @@ static enum rdg_refusal rdg_conn_op_admit(struct rdg_engine_owner *owner, struct
 		return RDG_REFUSE_NONE;
 	}
 
-	refusal = rdg_conn_op_reserve(conn, flow, size);
+	refusal = rdg_rx_flow_reserve(conn, flow, size);
 	if (refusal == RDG_REFUSE_UNBOUND && sport) {
 		rdg_tally_add(&conn->history.unbound_received);
 		conn->history.totals.unbound_received_port = flow->port;

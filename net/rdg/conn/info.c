@@ -127,26 +127,21 @@ u64 rdg_conn_next_id(const struct rdg_conn *conn)
 }
 
 /**
- * rdg_conn_list_unresolved() - describe the next of a connection's datagrams
+ * rdg_conn_next_unresolved() - step through a connection's datagrams
  * @conn: the connection
  * @first: begin with the oldest, instead of going on from the last call
- * @info: filled in
  *
  * Context: In a function that rdg_conns_walk() calls. The lock may be dropped
  * between calls, but the walk's mutex keeps other listings from moving the cursor.
- * Return: false after the last datagram.
+ * Return: a datagram that is valid while the lock is held, or NULL after the last.
  */
-bool rdg_conn_list_unresolved(struct rdg_conn *conn, bool first, struct rdg_unresolved *info)
+const struct rdg_tx_entry *rdg_conn_next_unresolved(struct rdg_conn *conn, bool first)
 {
 	struct rdg_tx *tx = &conn->engine.tx;
 	struct rdg_tx_entry *entry = first ? rdg_tx_oldest(tx) : tx->bookmark;
 
 	lockdep_assert_held(&conn->lock);
-	if (!entry)
-		return false;
-	tx->bookmark = rdg_tx_entry_next(tx, entry);
-	*info = (struct rdg_unresolved){
-		entry->id, entry->len, entry->port, entry->sport, !list_empty(&entry->unacked)
-	};
-	return true;
+	if (entry)
+		tx->bookmark = rdg_tx_entry_next(tx, entry);
+	return entry;
 }

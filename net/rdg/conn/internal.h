@@ -66,7 +66,6 @@ void rdg_hello_init(struct rdg_hello *hello, struct rdg_link *link, u8 lane);
 void rdg_conn_work(struct work_struct *work);
 
 /* table.c. These take the lock themselves, and call @fn under it. */
-int rdg_conn_with(const struct rdg_key *key, rdg_conn_fn fn, void *arg);
 void rdg_conn_in_steps(const struct rdg_key *key, rdg_conn_fn fn, void *arg);
 int rdg_conn_with_new(const struct rdg_key *key, struct rdg_user *user, rdg_conn_fn fn,
 		      void *arg);

@@ -7,7 +7,6 @@
  * the lock held, and drops it around calls that sleep.
  */
 #include "internal.h"
-#include "params.h"
 #include "trace.h"
 
 /* What this host can do on @link. Called without the lock; may sleep. */

@@ -156,7 +156,7 @@ static int rdg_conn_call(struct rdg_conn *conn, rdg_conn_fn fn, void *arg)
 }
 
 /* Returns what @fn does, or -ENOENT. */
-int rdg_conn_with(const struct rdg_key *key, rdg_conn_fn fn, void *arg)
+static int rdg_conn_with(const struct rdg_key *key, rdg_conn_fn fn, void *arg)
 {
 	struct rdg_conn *conn;
 	int err = -ENOENT;

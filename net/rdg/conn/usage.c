@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Who pays for an active connection, and which idle one would be missed least. */
 #include "internal.h"
-#include "params.h"
 
 /* How long a user stays charged for a connection that only others use. */
 #define RDG_BILLING_PERIOD HZ

@@ -26,20 +26,6 @@ void rdg_conn_watch(struct rdg_conn *conn, struct rdg_peer *peer)
 		rdg_report_peer(box, &conn->key.peer, RDG_REPORT_PEER_UNREACHABLE);
 }
 
-static void rdg_peer_unwatch(struct rdg_peer *peer)
-{
-	struct rdg_conn *conn = peer->watched;
-	struct rdg_outbox *box = peer->box;
-
-	spin_lock_bh(&conn->lock);
-	list_del(&peer->in_conn);
-	spin_lock(&box->lock);
-	peer->watched = NULL;
-	rdg_peer_tidy(peer);
-	spin_unlock(&box->lock);
-	spin_unlock_bh(&conn->lock);
-}
-
 /* Turns the socket's events off. Called under its socket lock, or on close. */
 void rdg_conn_unwatch_all(struct rdg_outbox *box)
 {
@@ -52,7 +38,15 @@ void rdg_conn_unwatch_all(struct rdg_outbox *box)
 	spin_unlock_bh(&box->lock);
 
 	list_for_each_entry_safe(peer, next, &watches, in_box) {
-		rdg_peer_unwatch(peer);
+		struct rdg_conn *conn = peer->watched;
+
+		spin_lock_bh(&conn->lock);
+		list_del(&peer->in_conn);
+		spin_lock(&box->lock);
+		peer->watched = NULL;
+		rdg_peer_tidy(peer);
+		spin_unlock(&box->lock);
+		spin_unlock_bh(&conn->lock);
 		cond_resched();
 	}
 }

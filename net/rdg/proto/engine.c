@@ -3,6 +3,8 @@
  * The protocol's entry points for frames and links. The owner serialises all
  * calls on an engine, and none of them sleeps.
  */
+#include <linux/slab.h>
+
 #include "engine.h"
 
 /**
@@ -34,7 +36,8 @@ void rdg_engine_abandon(struct rdg_engine *engine)
  */
 void rdg_engine_destroy(struct rdg_engine *engine)
 {
-	rdg_tx_destroy(&engine->tx);
+	kfree(engine->tx.spare);
+	engine->tx.spare = NULL;
 }
 
 /**

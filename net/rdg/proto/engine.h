@@ -12,7 +12,6 @@
 #ifndef _RDG_PROTO_ENGINE_H
 #define _RDG_PROTO_ENGINE_H
 
-#include "credit.h"
 #include "rx.h"
 #include "tx.h"
 

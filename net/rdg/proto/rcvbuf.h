@@ -8,7 +8,6 @@
 
 #include <linux/limits.h>
 #include <linux/list.h>
-#include <linux/types.h>
 #include <uapi/linux/rdg.h>
 
 /* The grant of a closed socket: the peer may send freely, and finds the port unbound. */

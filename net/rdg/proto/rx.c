@@ -208,13 +208,6 @@ enum rdg_violation rdg_rx_input(struct rdg_rx *rx, const struct rdg_record *reco
 	return violation;
 }
 
-/* After a HALT, both sides treat this direction as if the link had dropped. */
-static void rdg_rx_pack_halt(struct rdg_rx *rx, struct rdg_outframe *frame)
-{
-	rdg_record_encode(frame, &(struct rdg_record){ .type = RDG_RECORD_HALT });
-	rx->halt_due = false;
-}
-
 /* Adds the records that are owed to a new frame, and returns its ack. */
 u32 rdg_rx_pack(struct rdg_rx *rx, struct rdg_outframe *frame, u32 frame_size)
 {
@@ -229,7 +222,8 @@ u32 rdg_rx_pack(struct rdg_rx *rx, struct rdg_outframe *frame, u32 frame_size)
 		if (frame_size - frame->len < RDG_RECORD_LEN)
 			return rx->acked;
 		if (list_empty(&rx->control)) {
-			rdg_rx_pack_halt(rx, frame);
+			rdg_record_encode(frame, &(struct rdg_record){ .type = RDG_RECORD_HALT });
+			rx->halt_due = false;
 			break;
 		}
 

@@ -23,7 +23,7 @@ struct rdg_rx_flow *rdg_rx_flow_find(const struct rdg_rx *rx, u16 port)
 {
 	struct rb_node *node = rb_find(&(u32){ port }, &rx->flows, rdg_rx_flow_cmp);
 
-	return node ? rb_entry(node, struct rdg_rx_flow, by_port) : NULL;
+	return rb_entry_safe(node, struct rdg_rx_flow, by_port);
 }
 
 /* The caller must go on to rdg_rx_flow_update(). */
@@ -119,13 +119,12 @@ void rdg_rx_flows_clear(struct rdg_rx *rx)
 static void rdg_rx_flows_clear_one(struct rdg_rx *rx)
 {
 	struct rb_node *node = rdg_rb_lower_bound(&rx->clear_port, &rx->flows, rdg_rx_flow_cmp);
-	struct rdg_rx_flow *flow;
+	struct rdg_rx_flow *flow = rb_entry_safe(node, struct rdg_rx_flow, by_port);
 
-	if (!node) {
+	if (!flow) {
 		rx->clearing = false;
 		return;
 	}
-	flow = rb_entry(node, struct rdg_rx_flow, by_port);
 	rx->clear_port = flow->port + 1;
 
 	rdg_rx_flow_abandon(rx, flow);

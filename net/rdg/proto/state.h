@@ -3,7 +3,6 @@
 #ifndef _RDG_PROTO_STATE_H
 #define _RDG_PROTO_STATE_H
 
-#include <linux/types.h>
 #include <uapi/linux/rdg.h>
 
 #define RDG_NR_STATES (RDG_STATE_BACKOFF + 1)

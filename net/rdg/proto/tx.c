@@ -4,7 +4,6 @@
  * serialises all calls on an engine, and none of them sleeps.
  */
 #include <linux/errno.h>
-#include <linux/slab.h>
 
 #include "tx.h"
 
@@ -20,13 +19,6 @@ void rdg_tx_init(struct rdg_tx *tx, struct rdg_engine_owner *owner)
 	INIT_LIST_HEAD(&tx->queued);
 	INIT_LIST_HEAD(&tx->failing);
 	INIT_LIST_HEAD(&tx->settling);
-}
-
-/* Frees the flow that was kept for reuse. No other flow may be left. */
-void rdg_tx_destroy(struct rdg_tx *tx)
-{
-	kfree(tx->spare);
-	tx->spare = NULL;
 }
 
 /**

@@ -188,7 +188,6 @@ void rdg_tx_flow_resolve(struct rdg_tx *tx, struct rdg_tx_entry *entry, enum rdg
 
 /* tx.c */
 void rdg_tx_init(struct rdg_tx *tx, struct rdg_engine_owner *owner);
-void rdg_tx_destroy(struct rdg_tx *tx);
 int rdg_tx_queue(struct rdg_tx *tx, struct rdg_tx_entry *entry);
 void rdg_tx_resolve(struct rdg_tx *tx, struct rdg_tx_entry *entry, enum rdg_verdict verdict);
 void rdg_tx_ack(struct rdg_tx *tx, u32 ack);
@@ -235,6 +234,12 @@ static inline bool rdg_tx_needs_retry(const struct rdg_tx *tx)
 static inline u32 rdg_tx_entry_wire_len(const struct rdg_tx_entry *entry)
 {
 	return RDG_RECORD_LEN + entry->len;
+}
+
+/* Whether all of an unresolved datagram has been sent on this link. */
+static inline bool rdg_tx_entry_awaits_ack(const struct rdg_tx_entry *entry)
+{
+	return !list_empty(&entry->unacked);
 }
 
 /* Whether an unresolved datagram may have been delivered. */

@@ -31,7 +31,7 @@ struct rdg_tx_flow *rdg_tx_flow_find(const struct rdg_tx *tx, u16 port)
 {
 	struct rb_node *node = rb_find(&(u32){ port }, &tx->flows, rdg_tx_flow_cmp);
 
-	return node ? rb_entry(node, struct rdg_tx_flow, by_port) : NULL;
+	return rb_entry_safe(node, struct rdg_tx_flow, by_port);
 }
 
 /**
@@ -46,7 +46,7 @@ struct rdg_tx_flow *rdg_tx_flow_from(const struct rdg_tx *tx, u32 port)
 {
 	struct rb_node *node = rdg_rb_lower_bound(&port, &tx->flows, rdg_tx_flow_cmp);
 
-	return node ? rb_entry(node, struct rdg_tx_flow, by_port) : NULL;
+	return rb_entry_safe(node, struct rdg_tx_flow, by_port);
 }
 
 /* Finds or makes a flow. The caller must go on to rdg_tx_flow_update(). */
@@ -174,7 +174,7 @@ void rdg_tx_flow_resolve(struct rdg_tx *tx, struct rdg_tx_entry *entry, enum rdg
 {
 	struct rdg_tx_flow *flow = entry->flow;
 
-	if (!list_empty(&entry->unacked)) {
+	if (rdg_tx_entry_awaits_ack(entry)) {
 		rdg_tx_entry_unwait(tx, entry);
 	} else if (entry == flow->next) {
 		if (flow->offset)

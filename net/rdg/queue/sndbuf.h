@@ -7,7 +7,6 @@
 #define _RDG_SNDBUF_H
 
 #include <linux/rbtree.h>
-#include <linux/types.h>
 
 /* A place in a tree of those who were refused. The lowest @key gets room first. */
 struct rdg_rank {

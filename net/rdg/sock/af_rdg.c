@@ -8,7 +8,6 @@
 #include <linux/poll.h>
 #include <linux/sockios.h>
 
-#include "params.h"
 #include "sock.h"
 #include "sysctl.h"
 

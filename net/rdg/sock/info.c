@@ -3,7 +3,6 @@
  * The operator's ioctls. A snapshot is gathered in one pass, each connection and
  * queue under its lock, and only then copied out.
  */
-#include "params.h"
 #include "sock.h"
 #include "version.h"
 
@@ -89,23 +88,6 @@ struct rdg_info_walk {
 	u32 port;
 };
 
-static int rdg_info_add_stalls(struct rdg_conn *conn, struct rdg_info_walk *walk)
-{
-	unsigned int i;
-
-	for (i = 0; i < RDG_STEP; i++) {
-		struct rdg_info_stall info = {};
-
-		if (!rdg_conn_describe_stall(conn, &walk->port, &info)) {
-			walk->port = 0;
-			return 0;
-		}
-		if (info.reason)
-			rdg_info_add(walk->dump, &info, sizeof(info), RDG_INFO_TYPE_STALL);
-	}
-	return -EAGAIN;
-}
-
 static int rdg_info_add_connection(struct rdg_conn *conn, void *arg)
 {
 	struct rdg_info_connection info;
@@ -119,7 +101,18 @@ static int rdg_info_add_connection(struct rdg_conn *conn, void *arg)
 		for (i = 0; rdg_conn_describe_drop(conn, i, &drop); i++)
 			rdg_info_add(walk->dump, &drop, sizeof(drop), RDG_INFO_TYPE_DROP);
 	}
-	return rdg_info_add_stalls(conn, walk);
+
+	for (i = 0; i < RDG_STEP; i++) {
+		struct rdg_info_stall stall = {};
+
+		if (!rdg_conn_describe_stall(conn, &walk->port, &stall)) {
+			walk->port = 0;
+			return 0;
+		}
+		if (stall.reason)
+			rdg_info_add(walk->dump, &stall, sizeof(stall), RDG_INFO_TYPE_STALL);
+	}
+	return -EAGAIN;
 }
 
 static void rdg_info_describe_queues(struct rdg_sock *rs, struct rdg_info_socket *info)

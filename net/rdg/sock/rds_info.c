@@ -46,21 +46,21 @@ static int rdg_rds_add_outgoing(struct rdg_conn *conn, void *arg)
 	struct rdg_rds_dump *rd = arg;
 	bool sent = rd->table == RDS_INFO_RETRANS_MESSAGES ||
 		    rd->table == RDS6_INFO_RETRANS_MESSAGES;
-	struct rdg_unresolved out;
+	const struct rdg_tx_entry *entry;
 
 	while (rd->listed < RDG_RDS_MAX_MESSAGES &&
-	       rdg_conn_list_unresolved(conn, !rd->listed, &out)) {
+	       (entry = rdg_conn_next_unresolved(conn, !rd->listed))) {
 		struct rds6_info_message info = {
-			.seq = out.id,
-			.len = out.len,
+			.seq = entry->id,
+			.len = entry->len,
 			.laddr = conn->key.local,
 			.faddr = conn->key.peer,
-			.lport = htons(out.sport),
-			.fport = htons(out.port),
+			.lport = htons(entry->sport),
+			.fport = htons(entry->port),
 			.tos = conn->key.lane,
 		};
 
-		if (out.sent == sent)
+		if (rdg_tx_entry_awaits_ack(entry) == sent)
 			rdg_rds_add_message(rd, &info);
 		if (!(++rd->listed % RDG_STEP))
 			return -EAGAIN;

@@ -67,12 +67,6 @@ static int rdg_recv_try(struct rdg_sock *rs, struct msghdr *msg, size_t size, in
 	return ret == -EAGAIN && shut ? 0 : ret;
 }
 
-static bool rdg_recv_has_news(struct rdg_sock *rs)
-{
-	return rdg_port_is_readable(rs->port) || READ_ONCE(rs->sk.sk_err) ||
-	       READ_ONCE(rs->sk.sk_shutdown) & RCV_SHUTDOWN;
-}
-
 /* Room to send is no news to a reader, which must not use up the wake-up either. */
 static int rdg_recv_wake(struct wait_queue_entry *wait, unsigned int mode, int sync, void *key)
 {
@@ -93,7 +87,8 @@ static long rdg_recv_wait(struct rdg_sock *rs, long timeout, bool peek)
 		prepare_to_wait(sk_sleep(&rs->sk), &wait, TASK_INTERRUPTIBLE);
 	else
 		prepare_to_wait_exclusive(sk_sleep(&rs->sk), &wait, TASK_INTERRUPTIBLE);
-	if (!rdg_recv_has_news(rs))
+	if (!rdg_port_is_readable(rs->port) && !READ_ONCE(rs->sk.sk_err) &&
+	    !(READ_ONCE(rs->sk.sk_shutdown) & RCV_SHUTDOWN))
 		timeout = schedule_timeout(timeout);
 	finish_wait(sk_sleep(&rs->sk), &wait);
 	return timeout;

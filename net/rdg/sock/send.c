@@ -33,24 +33,18 @@ static int rdg_send_check(struct rdg_sock *rs, struct msghdr *msg, size_t len,
 	return rdg_sock_check_peer(rs, to);
 }
 
-/* A pending error is the connected peer's, and fails no send to another. */
-static int rdg_send_error(struct rdg_sock *rs, const struct rdg_endpoint *to)
-{
-	struct rdg_endpoint peer;
-
-	if (READ_ONCE(rs->sk.sk_shutdown) & SEND_SHUTDOWN)
-		return -EPIPE;
-	if (READ_ONCE(rs->sk.sk_err) && rdg_outbox_get_peer(rs->outbox, &peer) &&
-	    !rdg_endpoint_cmp(to, &peer))
-		return sock_error(&rs->sk);
-	return 0;
-}
-
 static struct rdg_dest *rdg_send_reserve(struct rdg_sock *rs, const struct rdg_endpoint *to,
 					 u32 len)
 {
-	int err = rdg_send_error(rs, to);
+	struct rdg_endpoint peer;
+	int err = 0;
 
+	if (READ_ONCE(rs->sk.sk_shutdown) & SEND_SHUTDOWN)
+		return ERR_PTR(-EPIPE);
+	/* A pending error concerns the connected peer, so it fails only a send to that peer. */
+	if (READ_ONCE(rs->sk.sk_err) && rdg_outbox_get_peer(rs->outbox, &peer) &&
+	    !rdg_endpoint_cmp(to, &peer))
+		err = sock_error(&rs->sk);
 	return err ? ERR_PTR(err) : rdg_outbox_reserve(rs->outbox, to, len);
 }
 

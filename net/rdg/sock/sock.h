@@ -6,7 +6,6 @@
 
 #include "compat.h"
 #include "conn/conn.h"
-#include "queue/outbox.h"
 #include "queue/port.h"
 
 /**
