@@ -29,8 +29,7 @@ union rdg_sockaddr {
 /* Holds any "local -> peer lane N". */
 #define RDG_NAME_LEN 96
 
-static inline int rdg_endpoint_cmp(const struct rdg_endpoint *a,
-				   const struct rdg_endpoint *b)
+static inline int rdg_endpoint_cmp(const struct rdg_endpoint *a, const struct rdg_endpoint *b)
 {
 	if (ipv6_addr_equal(&a->addr, &b->addr))
 		return a->port - b->port;

@@ -16,8 +16,7 @@
 /* Older kernels look for an empty entry instead, so the table has one. */
 #ifndef RDG_HAVE_REGISTER_NET_SYSCTL_SZ
 static inline struct ctl_table_header *
-register_net_sysctl_sz(struct net *net, const char *path, struct ctl_table *table,
-		       size_t size)
+register_net_sysctl_sz(struct net *net, const char *path, struct ctl_table *table, size_t size)
 {
 	return register_net_sysctl(net, path, table);
 }

@@ -28,8 +28,7 @@ void rdg_net_destroy(struct net *net)
 }
 
 /* @info starts zeroed. */
-void rdg_counter_read(struct rdg_net *rn, unsigned int index,
-		      struct rdg_info_counter *info)
+void rdg_counter_read(struct rdg_net *rn, unsigned int index, struct rdg_info_counter *info)
 {
 	int cpu;
 

@@ -39,7 +39,6 @@ static inline struct rdg_net *rdg_net(const struct net *net)
 
 int rdg_net_create(struct net *net);
 void rdg_net_destroy(struct net *net);
-void rdg_counter_read(struct rdg_net *rn, unsigned int index,
-		      struct rdg_info_counter *info);
+void rdg_counter_read(struct rdg_net *rn, unsigned int index, struct rdg_info_counter *info);
 
 #endif /* _RDG_NETNS_H */

@@ -218,8 +218,7 @@ void rdg_conns_exit(void);
 void rdg_conns_destroy(struct net *net);
 int rdg_conns_walk(struct net *net, rdg_conn_fn fn, void *arg);
 int rdg_conns_reset(struct net *net, const struct in6_addr *peer);
-bool rdg_conn_request(struct rdg_link *link, const struct rdg_key *key,
-		      struct rdg_hello *refusal);
+bool rdg_conn_request(struct rdg_link *link, const struct rdg_key *key, struct rdg_hello *refusal);
 int rdg_conn_send(const struct rdg_key *key, struct rdg_tx_dgram *dgram);
 void rdg_conn_cancel(const struct rdg_key *key, struct rdg_outbox *box, u16 port);
 void rdg_conn_orphan(const struct rdg_key *key, struct rdg_outbox *box, u16 port);

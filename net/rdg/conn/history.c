@@ -108,8 +108,7 @@ static void rdg_history_file(struct rdg_history *history)
 /* The link has drained, so its cause and its flushes are final. */
 void rdg_history_link_down(struct rdg_conn *conn, const struct rdg_link *link)
 {
-	static DEFINE_RATELIMIT_STATE(limit, DEFAULT_RATELIMIT_INTERVAL,
-				      DEFAULT_RATELIMIT_BURST);
+	static DEFINE_RATELIMIT_STATE(limit, DEFAULT_RATELIMIT_INTERVAL, DEFAULT_RATELIMIT_BURST);
 	struct rdg_history *history = &conn->history;
 	struct rdg_info_drop *drop = &history->dropping.info;
 	struct rdg_diagnosis diagnosis = rdg_link_diagnose(link);

@@ -67,8 +67,7 @@ void rdg_conn_work(struct work_struct *work);
 
 /* table.c. These take the lock themselves, and call @fn under it. */
 void rdg_conn_in_steps(const struct rdg_key *key, rdg_conn_fn fn, void *arg);
-int rdg_conn_with_new(const struct rdg_key *key, struct rdg_user *user, rdg_conn_fn fn,
-		      void *arg);
+int rdg_conn_with_new(const struct rdg_key *key, struct rdg_user *user, rdg_conn_fn fn, void *arg);
 
 static inline struct rdg_conn *to_conn(struct rdg_engine_owner *owner)
 {

@@ -177,8 +177,7 @@ void rdg_conn_in_steps(const struct rdg_key *key, rdg_conn_fn fn, void *arg)
 }
 
 /* Like rdg_conn_with(), but makes the connection for @user if need be. May sleep. */
-int rdg_conn_with_new(const struct rdg_key *key, struct rdg_user *user, rdg_conn_fn fn,
-		      void *arg)
+int rdg_conn_with_new(const struct rdg_key *key, struct rdg_user *user, rdg_conn_fn fn, void *arg)
 {
 	int err = rdg_conn_with(key, fn, arg);
 

@@ -114,8 +114,7 @@ void rdg_record_encode(struct rdg_outframe *frame, const struct rdg_record *reco
 }
 
 /* Returns false unless the record and its payload lie within the frame. */
-bool rdg_record_decode(struct rdg_record *record, const struct rdg_inframe *frame,
-		       u32 offset)
+bool rdg_record_decode(struct rdg_record *record, const struct rdg_inframe *frame, u32 offset)
 {
 	struct rdg_wire_record wire;
 

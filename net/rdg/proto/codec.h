@@ -47,7 +47,6 @@ bool rdg_hello_decode(struct rdg_hello *hello, const void *data, size_t len);
 void rdg_header_encode(struct rdg_wire_frame *wire, const struct rdg_header *header);
 bool rdg_header_decode(struct rdg_header *header, const struct rdg_inframe *frame);
 void rdg_record_encode(struct rdg_outframe *frame, const struct rdg_record *record);
-bool rdg_record_decode(struct rdg_record *record, const struct rdg_inframe *frame,
-		       u32 offset);
+bool rdg_record_decode(struct rdg_record *record, const struct rdg_inframe *frame, u32 offset);
 
 #endif /* _RDG_PROTO_CODEC_H */

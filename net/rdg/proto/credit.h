@@ -40,8 +40,7 @@ struct rdg_credits {
  * The acceptor gets its credits from the dialler's first frame. So the dialler
  * speaks first, as iWARP requires, and hears nothing before it knows the terms.
  */
-static inline void rdg_credits_start(struct rdg_credits *credits, u32 depth,
-				     enum rdg_role role)
+static inline void rdg_credits_start(struct rdg_credits *credits, u32 depth, enum rdg_role role)
 {
 	credits->depth = depth;
 	credits->ours = role == RDG_ROLE_ACCEPTOR ? 0 : depth;

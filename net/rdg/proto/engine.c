@@ -122,8 +122,7 @@ static enum rdg_violation rdg_engine_dispatch(struct rdg_engine *engine,
 		channel->peer_bye = true;
 		return RDG_VIOLATION_NONE;
 	default:
-		return record->type & RDG_RECORD_OPTIONAL ?
-		       RDG_VIOLATION_NONE : RDG_VIOLATION_TYPE;
+		return record->type & RDG_RECORD_OPTIONAL ? RDG_VIOLATION_NONE : RDG_VIOLATION_TYPE;
 	}
 }
 

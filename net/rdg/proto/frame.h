@@ -39,8 +39,7 @@ struct rdg_inframe {
  * @to: where to put the bytes
  * @len: how many; the caller has checked that they lie within the frame
  */
-static inline void rdg_inframe_read(const struct rdg_inframe *frame, u32 offset,
-				    void *to, u32 len)
+static inline void rdg_inframe_read(const struct rdg_inframe *frame, u32 offset, void *to, u32 len)
 {
 	while (len) {
 		u32 in_page = offset % PAGE_SIZE;

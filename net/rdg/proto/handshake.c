@@ -25,8 +25,7 @@ static bool rdg_hello_is_sound(const struct rdg_hello *hello)
  *
  * Return: %RDG_REJECT_NONE, or the code with which to reject the request.
  */
-enum rdg_reject rdg_handshake_check(const struct rdg_hello *ours,
-				    const struct rdg_hello *request)
+enum rdg_reject rdg_handshake_check(const struct rdg_hello *ours, const struct rdg_hello *request)
 {
 	if (max(ours->version_min, request->version_min) >
 	    min(ours->version_max, request->version_max))
@@ -57,8 +56,7 @@ void rdg_handshake_settle(struct rdg_hello *ours, const struct rdg_hello *reques
 enum rdg_reject rdg_handshake_check_reply(const struct rdg_hello *ours,
 					  const struct rdg_hello *reply)
 {
-	if (reply->version_max < ours->version_min ||
-	    reply->version_max > ours->version_max)
+	if (reply->version_max < ours->version_min || reply->version_max > ours->version_max)
 		return RDG_REJECT_VERSION;
 	if (!rdg_hello_is_sound(reply) || !reply->session ||
 	    reply->features & ~ours->features || reply->depth > ours->depth ||
@@ -68,8 +66,7 @@ enum rdg_reject rdg_handshake_check_reply(const struct rdg_hello *ours,
 }
 
 /* Whether the peer had given up this attempt by its last handshake. */
-bool rdg_session_is_stale(const struct rdg_session *session,
-			  const struct rdg_hello *request)
+bool rdg_session_is_stale(const struct rdg_session *session, const struct rdg_hello *request)
 {
 	return request->instance == session->peer_instance &&
 	       session->peer_attempt - request->attempt < RDG_STALE_ATTEMPTS;
@@ -98,14 +95,12 @@ static enum rdg_continuity rdg_session_enter(struct rdg_session *session,
 enum rdg_continuity rdg_session_accept(struct rdg_session *session,
 				       const struct rdg_hello *request, u64 fresh_id)
 {
-	bool same = request->session == session->id &&
-		    request->instance == session->peer_instance;
+	bool same = request->session == session->id && request->instance == session->peer_instance;
 
 	return rdg_session_enter(session, request, same ? session->id : fresh_id);
 }
 
-enum rdg_continuity rdg_session_join(struct rdg_session *session,
-				     const struct rdg_hello *reply)
+enum rdg_continuity rdg_session_join(struct rdg_session *session, const struct rdg_hello *reply)
 {
 	return rdg_session_enter(session, reply, reply->session);
 }

@@ -20,17 +20,14 @@ enum rdg_continuity {
 	RDG_SESSION_RESTARTED,	/* new, because the peer's module was loaded again */
 };
 
-enum rdg_reject rdg_handshake_check(const struct rdg_hello *ours,
-				    const struct rdg_hello *request);
+enum rdg_reject rdg_handshake_check(const struct rdg_hello *ours, const struct rdg_hello *request);
 void rdg_handshake_settle(struct rdg_hello *ours, const struct rdg_hello *request);
 enum rdg_reject rdg_handshake_check_reply(const struct rdg_hello *ours,
 					  const struct rdg_hello *reply);
 
-bool rdg_session_is_stale(const struct rdg_session *session,
-			  const struct rdg_hello *request);
+bool rdg_session_is_stale(const struct rdg_session *session, const struct rdg_hello *request);
 enum rdg_continuity rdg_session_accept(struct rdg_session *session,
 				       const struct rdg_hello *request, u64 fresh_id);
-enum rdg_continuity rdg_session_join(struct rdg_session *session,
-				     const struct rdg_hello *reply);
+enum rdg_continuity rdg_session_join(struct rdg_session *session, const struct rdg_hello *reply);
 
 #endif /* _RDG_PROTO_HANDSHAKE_H */

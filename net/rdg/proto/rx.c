@@ -31,8 +31,7 @@ static void rdg_rx_halt(struct rdg_rx *rx)
 	rx->owner->ops->note(rx->owner, RDG_NOTE_HALT, 1);
 }
 
-static void rdg_rx_refuse(struct rdg_rx *rx, struct rdg_rx_flow *flow,
-			  enum rdg_refusal refusal)
+static void rdg_rx_refuse(struct rdg_rx *rx, struct rdg_rx_flow *flow, enum rdg_refusal refusal)
 {
 	static const enum rdg_note notes[] = {
 		[RDG_REFUSE_FULL] = RDG_NOTE_REFUSED_FULL,
@@ -117,8 +116,7 @@ static void rdg_rx_grant(struct rdg_rx *rx, struct rdg_rx_flow *flow, u32 grant)
 	flow->grant_due = true;
 }
 
-static enum rdg_violation rdg_rx_yield(struct rdg_rx *rx, struct rdg_rx_flow *flow,
-				       u32 need)
+static enum rdg_violation rdg_rx_yield(struct rdg_rx *rx, struct rdg_rx_flow *flow, u32 need)
 {
 	if (flow->claim != RDG_CLAIM_GRANTED)
 		return RDG_VIOLATION_SEQUENCE;
@@ -138,8 +136,7 @@ static enum rdg_violation rdg_rx_flow_input(struct rdg_rx *rx, struct rdg_rx_flo
 					    const struct rdg_record *record,
 					    struct rdg_inframe *frame, u32 payload)
 {
-	bool continues = record->type == RDG_RECORD_MORE ||
-			 record->type == RDG_RECORD_ABORT;
+	bool continues = record->type == RDG_RECORD_MORE || record->type == RDG_RECORD_ABORT;
 
 	/* The peer may go on only after a REFUSE or GRANT that we have yet to send. */
 	if (flow->refuse_due || flow->grant_due || flow->claim == RDG_CLAIM_WAITING)

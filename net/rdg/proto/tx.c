@@ -117,8 +117,7 @@ static void rdg_tx_flow_fail_unbound(struct rdg_tx_flow *flow, u64 id)
 		flow->mode = RDG_FLOW_OPEN;
 }
 
-static enum rdg_violation rdg_tx_refused(struct rdg_tx *tx,
-					 const struct rdg_record *record)
+static enum rdg_violation rdg_tx_refused(struct rdg_tx *tx, const struct rdg_record *record)
 {
 	struct rdg_tx_flow *flow = rdg_tx_flow_find(tx, record->port);
 
@@ -154,8 +153,7 @@ static enum rdg_violation rdg_tx_refused(struct rdg_tx *tx,
 	return RDG_VIOLATION_NONE;
 }
 
-static enum rdg_violation rdg_tx_granted(struct rdg_tx *tx,
-					 const struct rdg_record *record)
+static enum rdg_violation rdg_tx_granted(struct rdg_tx *tx, const struct rdg_record *record)
 {
 	struct rdg_tx_flow *flow = rdg_tx_flow_find(tx, record->port);
 
@@ -175,8 +173,7 @@ static void rdg_tx_rewind(struct rdg_tx *tx)
 }
 
 /* Takes a REFUSE, GRANT or HALT record, and the @ack of its frame. */
-enum rdg_violation rdg_tx_input(struct rdg_tx *tx, const struct rdg_record *record,
-				u32 ack)
+enum rdg_violation rdg_tx_input(struct rdg_tx *tx, const struct rdg_record *record, u32 ack)
 {
 	if (tx->rewind)
 		return RDG_VIOLATION_SEQUENCE;

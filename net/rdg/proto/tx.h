@@ -191,8 +191,7 @@ void rdg_tx_init(struct rdg_tx *tx, struct rdg_engine_owner *owner);
 int rdg_tx_queue(struct rdg_tx *tx, struct rdg_tx_entry *entry);
 void rdg_tx_resolve(struct rdg_tx *tx, struct rdg_tx_entry *entry, enum rdg_verdict verdict);
 void rdg_tx_ack(struct rdg_tx *tx, u32 ack);
-enum rdg_violation rdg_tx_input(struct rdg_tx *tx, const struct rdg_record *record,
-				u32 ack);
+enum rdg_violation rdg_tx_input(struct rdg_tx *tx, const struct rdg_record *record, u32 ack);
 void rdg_tx_retry(struct rdg_tx *tx);
 void rdg_tx_stop(struct rdg_tx *tx);
 

@@ -163,8 +163,7 @@ static int rdg_dest_reserve(struct rdg_dest *dest, u32 len)
 }
 
 /* The room is held until rdg_dest_unreserve() or rdg_dest_resolve(). */
-struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_endpoint *to,
-				    u32 len)
+struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_endpoint *to, u32 len)
 {
 	struct rdg_dest *dest;
 	int err;

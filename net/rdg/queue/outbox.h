@@ -129,8 +129,7 @@ void rdg_outbox_connect(struct rdg_outbox *box, const struct rdg_endpoint *peer)
 bool rdg_outbox_get_peer(struct rdg_outbox *box, struct rdg_endpoint *peer);
 bool rdg_outbox_is_writable(struct rdg_outbox *box);
 bool rdg_outbox_linger(struct rdg_outbox *box);
-struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_endpoint *to,
-				    u32 len);
+struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_endpoint *to, u32 len);
 struct rdg_tx_dgram *rdg_outbox_take_cached(struct rdg_outbox *box, u32 len);
 void rdg_dest_unreserve(struct rdg_dest *dest, u32 len);
 void rdg_dest_accept(struct rdg_dest *dest, struct rdg_tx_dgram *dgram);

@@ -57,8 +57,7 @@ static struct rdg_notice *rdg_report_add(struct rdg_outbox *box,
 	return notice;
 }
 
-static bool rdg_report_merge(struct rdg_notice *notice, const struct rdg_report *report,
-			     u32 index)
+static bool rdg_report_merge(struct rdg_notice *notice, const struct rdg_report *report, u32 index)
 {
 	if (!notice || notice->next_index != index || notice->report.error != report->error ||
 	    notice->report.flags != report->flags)
@@ -134,8 +133,7 @@ void rdg_report_outcome(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict)
 		rdg_report_datagram(dgram, error);
 }
 
-void rdg_report_peer(struct rdg_outbox *box, const struct in6_addr *peer,
-		     enum rdg_report_kind kind)
+void rdg_report_peer(struct rdg_outbox *box, const struct in6_addr *peer, enum rdg_report_kind kind)
 {
 	struct rdg_endpoint about = { .addr = *peer };
 	struct rdg_report report = { .kind = kind };
@@ -147,8 +145,7 @@ void rdg_report_peer(struct rdg_outbox *box, const struct in6_addr *peer,
 }
 
 /* Removes the first report. Returns false if there is none. */
-bool rdg_report_take(struct rdg_outbox *box, struct rdg_endpoint *about,
-		     struct rdg_report *report)
+bool rdg_report_take(struct rdg_outbox *box, struct rdg_endpoint *about, struct rdg_report *report)
 {
 	struct rdg_notice *notice;
 

@@ -45,7 +45,6 @@ struct rdg_reports {
 void rdg_report_outcome(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict);
 void rdg_report_peer(struct rdg_outbox *box, const struct in6_addr *peer,
 		     enum rdg_report_kind kind);
-bool rdg_report_take(struct rdg_outbox *box, struct rdg_endpoint *about,
-		     struct rdg_report *report);
+bool rdg_report_take(struct rdg_outbox *box, struct rdg_endpoint *about, struct rdg_report *report);
 
 #endif /* _RDG_REPORT_H */

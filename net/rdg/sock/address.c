@@ -80,8 +80,7 @@ int rdg_sock_check_peer(const struct rdg_sock *rs, const struct rdg_endpoint *pe
 	return rdg_addr_is_local(net, &peer->addr, rs->scope) ? 0 : -ENETUNREACH;
 }
 
-void rdg_sock_key(const struct rdg_sock *rs, const struct rdg_endpoint *peer,
-		  struct rdg_key *key)
+void rdg_sock_key(const struct rdg_sock *rs, const struct rdg_endpoint *peer, struct rdg_key *key)
 {
 	key->net = sock_net(&rs->sk);
 	key->local = rs->local.addr;

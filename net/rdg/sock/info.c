@@ -45,8 +45,7 @@ int rdg_dump_to_user(rdg_dump_fn fn, struct net *net, u32 what, void __user *to,
 }
 
 /* Records have no padding, so an initialiser leaves none of the stack in them. */
-static void rdg_info_add(struct rdg_dump *dump, void *record, size_t size,
-			 enum rdg_info_type type)
+static void rdg_info_add(struct rdg_dump *dump, void *record, size_t size, enum rdg_info_type type)
 {
 	struct rdg_info_header *header = record;
 

@@ -4,8 +4,7 @@
 
 #include "sock.h"
 
-static void rdg_recv_name(struct rdg_sock *rs, struct msghdr *msg,
-			  const struct rdg_endpoint *from)
+static void rdg_recv_name(struct rdg_sock *rs, struct msghdr *msg, const struct rdg_endpoint *from)
 {
 	if (msg->msg_name)
 		msg->msg_namelen = rdg_addr_build(msg->msg_name, READ_ONCE(rs->name_family),

@@ -156,8 +156,7 @@ int rdg_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
 
 typedef void (*rdg_dest_fn)(const struct rdg_key *key, struct rdg_outbox *box, u16 port);
 
-static void rdg_sock_for_dest(struct rdg_sock *rs, const struct rdg_endpoint *peer,
-			      rdg_dest_fn fn)
+static void rdg_sock_for_dest(struct rdg_sock *rs, const struct rdg_endpoint *peer, rdg_dest_fn fn)
 {
 	struct rdg_key key;
 
@@ -206,8 +205,7 @@ void rdg_sock_finish_sending(struct rdg_sock *rs)
 	if (sock_flag(sk, SOCK_LINGER) && !sk->sk_lingertime)
 		rdg_sock_cancel(rs, NULL);
 	else if (sock_flag(sk, SOCK_LINGER) && !(current->flags & PF_EXITING))
-		rdg_sock_linger(rs, min_t(unsigned long, sk->sk_lingertime,
-					  MAX_SCHEDULE_TIMEOUT));
+		rdg_sock_linger(rs, min_t(unsigned long, sk->sk_lingertime, MAX_SCHEDULE_TIMEOUT));
 
 	rdg_sock_walk_dests(rs, rdg_conn_orphan);
 	rdg_outbox_close(rs->outbox);

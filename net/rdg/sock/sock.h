@@ -70,8 +70,7 @@ int rdg_getname(struct socket *sock, struct sockaddr *name, int peer);
 int rdg_sock_parse_peer(const struct rdg_sock *rs, const void *name, int len,
 			struct rdg_endpoint *peer);
 int rdg_sock_check_peer(const struct rdg_sock *rs, const struct rdg_endpoint *peer);
-void rdg_sock_key(const struct rdg_sock *rs, const struct rdg_endpoint *peer,
-		  struct rdg_key *key);
+void rdg_sock_key(const struct rdg_sock *rs, const struct rdg_endpoint *peer, struct rdg_key *key);
 
 /* send.c */
 int rdg_sendmsg(struct socket *sock, struct msghdr *msg, size_t len);
@@ -82,10 +81,8 @@ void rdg_sock_finish_sending(struct rdg_sock *rs);
 int rdg_recvmsg(struct socket *sock, struct msghdr *msg, size_t len, int flags);
 
 /* sockopt.c */
-int rdg_setsockopt(struct socket *sock, int level, int name, sockptr_t value,
-		   unsigned int len);
-int rdg_getsockopt(struct socket *sock, int level, int name, char __user *value,
-		   int __user *len);
+int rdg_setsockopt(struct socket *sock, int level, int name, sockptr_t value, unsigned int len);
+int rdg_getsockopt(struct socket *sock, int level, int name, char __user *value, int __user *len);
 int rdg_sock_set_lane(struct rdg_sock *rs, int lane);
 int rdg_option_get_int(sockptr_t value, unsigned int len, int *result);
 int rdg_option_put(char __user *value, int __user *len, const void *result, int size);

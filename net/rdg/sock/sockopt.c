@@ -69,8 +69,7 @@ static void rdg_option_set_outbox(struct rdg_outbox *box, int name, int number)
 	spin_unlock_bh(&box->lock);
 }
 
-int rdg_setsockopt(struct socket *sock, int level, int name, sockptr_t value,
-		   unsigned int len)
+int rdg_setsockopt(struct socket *sock, int level, int name, sockptr_t value, unsigned int len)
 {
 	struct rdg_sock *rs = rdg_sk(sock->sk);
 	int number, err;
@@ -98,8 +97,7 @@ int rdg_setsockopt(struct socket *sock, int level, int name, sockptr_t value,
 	return 0;
 }
 
-int rdg_getsockopt(struct socket *sock, int level, int name, char __user *value,
-		   int __user *len)
+int rdg_getsockopt(struct socket *sock, int level, int name, char __user *value, int __user *len)
 {
 	struct rdg_sock *rs = rdg_sk(sock->sk);
 	struct rdg_outbox *box = rs->outbox;
