@@ -13,11 +13,6 @@ bool rdg_addr_is_unicast(const struct in6_addr *addr)
 	return !ipv6_addr_any(addr) && !ipv6_addr_is_multicast(addr);
 }
 
-bool rdg_addr_is_loopback(const struct in6_addr *addr)
-{
-	return ipv6_addr_loopback(addr) || ipv6_addr_v4mapped_loopback(addr);
-}
-
 bool rdg_addr_is_local(struct net *net, const struct in6_addr *addr, u32 scope)
 {
 	struct net_device *dev = NULL;

@@ -47,7 +47,6 @@ static inline bool rdg_addr_needs_scope(const struct in6_addr *addr)
 }
 
 bool rdg_addr_is_unicast(const struct in6_addr *addr);
-bool rdg_addr_is_loopback(const struct in6_addr *addr);
 bool rdg_addr_is_local(struct net *net, const struct in6_addr *addr, u32 scope);
 int rdg_addr_parse(const void *name, int len, struct rdg_endpoint *to, u32 *scope);
 int rdg_addr_build(void *name, int family, const struct rdg_endpoint *from, u32 scope);

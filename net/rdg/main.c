@@ -27,15 +27,25 @@ MODULE_PARM_DESC(rds_compat, "Also serve AF_RDS sockets (default no)");
 u64 rdg_instance __ro_after_init;
 u64 rdg_loaded_at __ro_after_init;
 
-/* No socket is left: each held its namespace, and the module. */
+static int __net_init rdg_net_init(struct net *net)
+{
+	struct rdg_net *rn = rdg_net(net);
+
+	mutex_init(&rn->lock);
+	INIT_LIST_HEAD(&rn->sockets);
+	rn->counters = alloc_percpu(struct rdg_counters);
+	return rn->counters ? 0 : -ENOMEM;
+}
+
+/* No socket is left, because each holds a reference to its namespace and to the module. */
 static void __net_exit rdg_net_exit(struct net *net)
 {
 	rdg_conns_destroy(net);
-	rdg_net_destroy(net);
+	free_percpu(rdg_net(net)->counters);
 }
 
 static struct pernet_operations rdg_net_ops = {
-	.init = rdg_net_create,
+	.init = rdg_net_init,
 	.exit = rdg_net_exit,
 	.id = &rdg_net_id,
 	.size = sizeof(struct rdg_net),

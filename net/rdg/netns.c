@@ -12,21 +12,6 @@ static const struct {
 #undef RDG_COUNTER
 };
 
-int rdg_net_create(struct net *net)
-{
-	struct rdg_net *rn = rdg_net(net);
-
-	mutex_init(&rn->lock);
-	INIT_LIST_HEAD(&rn->sockets);
-	rn->counters = alloc_percpu(struct rdg_counters);
-	return rn->counters ? 0 : -ENOMEM;
-}
-
-void rdg_net_destroy(struct net *net)
-{
-	free_percpu(rdg_net(net)->counters);
-}
-
 /* @info starts zeroed. */
 void rdg_counter_read(struct rdg_net *rn, unsigned int index, struct rdg_info_counter *info)
 {

@@ -37,8 +37,6 @@ static inline struct rdg_net *rdg_net(const struct net *net)
 #define rdg_count_add(rn, name, n)	rdg_count_at(rn, rdg_counter_##name, n)
 #define rdg_count(rn, name)		rdg_count_add(rn, name, 1)
 
-int rdg_net_create(struct net *net);
-void rdg_net_destroy(struct net *net);
 void rdg_counter_read(struct rdg_net *rn, unsigned int index, struct rdg_info_counter *info);
 
 #endif /* _RDG_NETNS_H */

@@ -110,8 +110,7 @@ bool rdg_engine_tidy(struct rdg_engine *engine)
 static enum rdg_violation rdg_engine_dispatch(struct rdg_engine *engine,
 					      struct rdg_channel *channel,
 					      const struct rdg_record *record,
-					      struct rdg_inframe *frame, u32 payload,
-					      u32 ack)
+					      struct rdg_inframe *frame, u32 payload, u32 ack)
 {
 	switch (record->type) {
 	case RDG_RECORD_DATA ... RDG_RECORD_REWIND:

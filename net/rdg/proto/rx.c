@@ -219,6 +219,7 @@ u32 rdg_rx_pack(struct rdg_rx *rx, struct rdg_outframe *frame, u32 frame_size)
 		if (frame_size - frame->len < RDG_RECORD_LEN)
 			return rx->acked;
 		if (list_empty(&rx->control)) {
+			/* Both sides then treat this direction as if the link had dropped. */
 			rdg_record_encode(frame, &(struct rdg_record){ .type = RDG_RECORD_HALT });
 			rx->halt_due = false;
 			break;

@@ -195,14 +195,6 @@ struct rdg_tx_dgram *rdg_outbox_take_cached(struct rdg_outbox *box, u32 len)
 	return dgram;
 }
 
-/* Spares fit in the buffer and never exceed what is in use, so an idle one has none. */
-static u64 rdg_outbox_cache_room(const struct rdg_outbox *box)
-{
-	const struct rdg_sndbuf *buf = &box->sndbuf;
-
-	return min3(buf->used, buf->pool - min(buf->pool, buf->used), (u64)RDG_MAX_CACHED_BYTES);
-}
-
 static void rdg_outbox_note_relief(struct rdg_outbox *box, enum rdg_relief relief,
 				   struct rdg_port_share *share)
 {
@@ -219,12 +211,15 @@ static void rdg_outbox_note_relief(struct rdg_outbox *box, enum rdg_relief relie
 static void rdg_dest_release(struct rdg_dest *dest, u32 len)
 {
 	struct rdg_outbox *box = dest->box;
+	struct rdg_sndbuf *buf = box->sk ? rdg_outbox_sndbuf(box) : &box->sndbuf;
 	struct rdg_port_share *relieved;
 	enum rdg_relief relief;
+	u64 room;
 
-	relief = rdg_sndbuf_give(box->sk ? rdg_outbox_sndbuf(box) : &box->sndbuf, &dest->share,
-				 rdg_cost(len), &relieved);
-	rdg_tx_page_cache_trim(&box->page_cache, box->sk ? rdg_outbox_cache_room(box) : 0);
+	relief = rdg_sndbuf_give(buf, &dest->share, rdg_cost(len), &relieved);
+	/* The cache must fit in the buffer and not exceed what is in use, so it empties too. */
+	room = min3(buf->used, buf->pool - min(buf->pool, buf->used), (u64)RDG_MAX_CACHED_BYTES);
+	rdg_tx_page_cache_trim(&box->page_cache, box->sk ? room : 0);
 	if (box->sk)
 		rdg_outbox_note_relief(box, relief, relieved);
 	rdg_dest_tidy(dest);

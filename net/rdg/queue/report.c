@@ -35,8 +35,7 @@ static void rdg_report_lose(struct rdg_outbox *box, const struct rdg_report *los
 	rdg_count(box->rn, reports_lost);
 }
 
-static struct rdg_notice *rdg_report_add(struct rdg_outbox *box,
-					 const struct rdg_endpoint *about,
+static struct rdg_notice *rdg_report_add(struct rdg_outbox *box, const struct rdg_endpoint *about,
 					 const struct rdg_report *report)
 {
 	struct rdg_notice *notice = NULL;

@@ -75,7 +75,8 @@ int rdg_sock_check_peer(const struct rdg_sock *rs, const struct rdg_endpoint *pe
 		return -EAFNOSUPPORT;
 	if (rdg_addr_needs_scope(local) != rdg_addr_needs_scope(&peer->addr))
 		return -EINVAL;
-	if (net_eq(net, &init_net) && !rdg_addr_is_loopback(local))
+	if (net_eq(net, &init_net) && !ipv6_addr_loopback(local) &&
+	    !ipv6_addr_v4mapped_loopback(local))
 		return 0;
 	return rdg_addr_is_local(net, &peer->addr, rs->scope) ? 0 : -ENETUNREACH;
 }

@@ -28,7 +28,6 @@ static int rdg_recv_report(struct rdg_sock *rs, struct msghdr *msg)
 static int rdg_recv_datagram(struct rdg_sock *rs, struct msghdr *msg, size_t size, int flags)
 {
 	struct rdg_rx_dgram *dgram = rdg_port_take(rs->port, flags & MSG_PEEK);
-	struct rdg_endpoint from;
 	u32 len;
 
 	if (!dgram)
@@ -46,9 +45,7 @@ static int rdg_recv_datagram(struct rdg_sock *rs, struct msghdr *msg, size_t siz
 		msg->msg_flags |= MSG_TRUNC;
 	if (flags & MSG_TRUNC)
 		len = dgram->len;
-	from.addr = dgram->from;
-	from.port = dgram->sport;
-	rdg_recv_name(rs, msg, &from);
+	rdg_recv_name(rs, msg, &(struct rdg_endpoint){ dgram->from, dgram->sport });
 
 	rdg_port_consume(rs->port, dgram);
 	return len;
