@@ -18,6 +18,7 @@ static bool rdg_tx_dgram_expires_before(struct rb_node *a, const struct rb_node 
 
 void rdg_conn_clear_expiry(struct rdg_conn *conn, struct rdg_tx_dgram *dgram)
 {
+	lockdep_assert_held(&conn->lock);
 	if (dgram->has_deadline)
 		rb_erase_cached(&dgram->by_expiry, &conn->deadlines);
 }
@@ -27,6 +28,7 @@ void rdg_conn_set_expiry(struct rdg_conn *conn, struct rdg_tx_dgram *dgram, unsi
 {
 	unsigned long when = jiffies + min_t(unsigned long, msecs_to_jiffies(ms) + 1, S32_MAX / 2);
 
+	lockdep_assert_held(&conn->lock);
 	if (dgram->has_deadline && !time_before32(when, dgram->expires))
 		return;
 	rdg_conn_clear_expiry(conn, dgram);
@@ -43,6 +45,7 @@ bool rdg_conn_expire(struct rdg_conn *conn)
 	unsigned int count = 0;
 	struct rb_node *node;
 
+	lockdep_assert_held(&conn->lock);
 	while ((node = rb_first_cached(&conn->deadlines))) {
 		s32 left = rdg_tx_dgram_of(node)->expires - (u32)now;
 

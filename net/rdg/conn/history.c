@@ -73,6 +73,7 @@ void rdg_history_link_up(struct rdg_conn *conn, const struct rdg_link *link)
 {
 	struct rdg_history *history = &conn->history;
 
+	lockdep_assert_held(&conn->lock);
 	history->place = link->place;
 	history->totals.flags = link->place.flags |
 				(rdg_link_is_dialled(link) ? RDG_CONN_DIALLED : 0);
@@ -114,6 +115,7 @@ void rdg_history_link_down(struct rdg_conn *conn, const struct rdg_link *link)
 	struct rdg_diagnosis diagnosis = rdg_link_diagnose(link);
 	const struct rdg_fault *fault = &link->status.fault;
 
+	lockdep_assert_held(&conn->lock);
 	drop->cause = *fault;
 	drop->flushes = link->flushes;
 	rdg_history_file(history);
@@ -155,6 +157,7 @@ void rdg_history_attempt_failed(struct rdg_conn *conn, const struct rdg_fault *f
 	bool refusal = fault->cause == RDG_CAUSE_REJECTED_HERE ||
 		       fault->cause == RDG_CAUSE_REJECTED_BY_PEER;
 
+	lockdep_assert_held(&conn->lock);
 	if (refusal && fault->detail == RDG_REJECT_VERSION &&
 	    memcmp(fault, &history->totals.last_error, sizeof(*fault)))
 		pr_warn_ratelimited("%s: refused: the peer speaks protocol %u to %u, this host %u to %u\n",
@@ -172,6 +175,7 @@ void rdg_history_tell(const struct rdg_conn *conn, struct rdg_hello *hello)
 {
 	const struct rdg_info_drop *drop = &conn->history.dropping.info;
 
+	lockdep_assert_held(&conn->lock);
 	hello->last_link = drop->link_id;
 	hello->last_cause = drop->cause.cause;
 	hello->last_detail = drop->cause.detail;
@@ -182,6 +186,7 @@ void rdg_history_hear(struct rdg_conn *conn, const struct rdg_hello *hello)
 {
 	unsigned int i;
 
+	lockdep_assert_held(&conn->lock);
 	conn->history.heard_at = get_jiffies_64();
 	if (!hello->last_cause)
 		return;

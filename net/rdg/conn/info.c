@@ -78,6 +78,7 @@ bool rdg_conn_describe_drop(const struct rdg_conn *conn, u32 nth, struct rdg_inf
 	u32 kept = min_t(u64, history->nr_drops, RDG_HISTORY);
 	const struct rdg_drop *drop;
 
+	lockdep_assert_held(&conn->lock);
 	if (nth >= kept)
 		return false;
 	drop = &history->drops[(history->nr_drops - kept + nth) % RDG_HISTORY];

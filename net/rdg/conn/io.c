@@ -40,6 +40,7 @@ static bool rdg_conn_tidy(struct rdg_conn *conn)
 /* Finishes all the work that was put off. It may sleep, and drops the lock for that. */
 void rdg_conn_settle(struct rdg_conn *conn) __must_hold(&conn->lock)
 {
+	lockdep_assert_held(&conn->lock);
 	while (rdg_conn_tidy(conn)) {
 		spin_unlock_bh(&conn->lock);
 		cond_resched();
@@ -208,6 +209,7 @@ void rdg_attempt_adopt(struct rdg_attempt *attempt, struct rdg_link *link)
 {
 	struct rdg_conn *conn = attempt->conn;
 
+	lockdep_assert_held(&conn->lock);
 	link->events = &rdg_conn_link_events;
 	link->owner = attempt;
 	link->lock = &conn->lock;

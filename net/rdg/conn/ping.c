@@ -80,6 +80,7 @@ enum rdg_refusal rdg_conn_answer_ping(struct rdg_conn *conn)
 {
 	bool answered;
 
+	lockdep_assert_held(&conn->lock);
 	if (ipv6_addr_equal(conn->attempt.link->source, &conn->key.local)) {
 		answered = rdg_ping_answer_here(conn);
 	} else {

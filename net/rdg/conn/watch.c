@@ -68,6 +68,7 @@ bool rdg_conn_tell_one(struct rdg_conn *conn)
 	struct rdg_peer *peer =
 		list_first_entry_or_null(&conn->watchers.untold, struct rdg_peer, in_conn);
 
+	lockdep_assert_held(&conn->lock);
 	if (!peer)
 		return false;
 	list_move_tail(&peer->in_conn, &conn->watchers.told);
