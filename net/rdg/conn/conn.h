@@ -76,8 +76,8 @@ struct rdg_history {
 /**
  * struct rdg_attempt - all that belongs to one link, from its dial or request to its end
  * @conn: the connection that it is for
- * @link: the link, or NULL between two; only the connection's worker sets it
- * @dial: its state and terms; likewise
+ * @link: the link, or NULL between links; only the connection's worker sets it
+ * @dial: its state and terms; only the worker changes them
  * @channel: its credits, and the frames that it owes
  * @since: when it entered its state, in jiffies_64
  * @deadline: of the handshake, the backoff or the wait after BYE
@@ -87,7 +87,7 @@ struct rdg_history {
  * @closing: it has sent BYE
  * @ack_timer: sends an ack that found no frame to ride on
  *
- * The next link takes the structure over, and so knows how often dialling has failed.
+ * The structure is reused for the next link, so that the count of failed dials carries over.
  */
 struct rdg_attempt {
 	struct rdg_conn *conn;
@@ -142,8 +142,8 @@ struct rdg_watchers {
  * @tick: calls rdg_conn_check_times()
  * @tick_at: when it runs, if @ticking
  * @retry_at: when to try a busy peer again, if @retrying
- * @ticking: see @tick_at
- * @retrying: see @retry_at
+ * @ticking: @tick is queued
+ * @retrying: a retry is planned
  */
 struct rdg_clock {
 	struct delayed_work tick;
@@ -209,7 +209,10 @@ struct rdg_conn {
 	struct rcu_head rcu;
 };
 
-/* Called under the lock. A walk calls it again, after a break, while it returns -EAGAIN. */
+/*
+ * Called with the connection's lock held. Returning -EAGAIN asks for another call
+ * after a break.
+ */
 typedef int (*rdg_conn_fn)(struct rdg_conn *conn, void *arg);
 
 /* For the socket layer and the module. */

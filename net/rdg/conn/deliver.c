@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The protocol's host: its datagrams come from outboxes and go to ports.
- *
- * A receive flow's sock is a reference to a port, kept for as long as the flow or until
- * another socket has the port. Port 0 has none: its datagrams are pings, and their
- * payload is ignored.
+ * The engine's callbacks, which join it to the outboxes that datagrams come from
+ * and the ports that they go to. A receive flow's @sock is a reference to a port,
+ * which it keeps until the flow is freed or another socket binds that port number.
+ * The flow for port 0 has no @sock, because its datagrams are pings, whose payload
+ * is ignored.
  */
 #include "internal.h"
 #include "queue/port.h"
@@ -48,7 +48,7 @@ static void rdg_conn_op_leave(struct rdg_engine_owner *owner, struct rdg_rx_flow
 {
 	struct rdg_conn *conn = to_conn(owner);
 
-	/* After this, no grant can come. */
+	/* Leave the port first, so that no new grant can put the flow back on the list. */
 	rdg_port_leave(flow->sock, &flow->waiter);
 	spin_lock(&conn->granted_lock);
 	list_del_init(&flow->granted);
@@ -61,7 +61,7 @@ static void rdg_conn_op_release(struct rdg_engine_owner *owner, struct rdg_rx_fl
 	rdg_port_put(flow->sock);
 }
 
-/* Makes the socket that has the flow's port its sock. */
+/* Points @flow->sock at the socket that is now bound to the flow's port number. */
 static enum rdg_refusal rdg_rx_flow_attach(struct rdg_conn *conn, struct rdg_rx_flow *flow)
 {
 	struct rdg_port_key key = {
@@ -192,7 +192,10 @@ static bool rdg_conn_op_wait(struct rdg_engine_owner *owner, struct rdg_rx_flow 
 	return flow->sock && rdg_port_wait(flow->sock, &flow->waiter, cost);
 }
 
-/* The waiter keeps the connection active: it leaves when the link drops. */
+/*
+ * Called under the port's lock, without the connection's. The connection cannot be
+ * freed meanwhile, because its waiters leave their ports before it becomes idle.
+ */
 static void rdg_conn_op_wake(struct rdg_rcvbuf_waiter *waiter)
 {
 	struct rdg_rx_flow *flow = container_of(waiter, struct rdg_rx_flow, waiter);

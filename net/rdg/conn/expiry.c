@@ -23,7 +23,7 @@ void rdg_conn_clear_expiry(struct rdg_conn *conn, struct rdg_tx_dgram *dgram)
 		rb_erase_cached(&dgram->by_expiry, &conn->deadlines);
 }
 
-/* Gives a datagram at most @ms more to live, and never less than asked. */
+/* Makes a datagram expire after @ms, rounded up, unless it has an earlier deadline. */
 void rdg_conn_set_expiry(struct rdg_conn *conn, struct rdg_tx_dgram *dgram, unsigned int ms)
 {
 	unsigned long when = jiffies + min_t(unsigned long, msecs_to_jiffies(ms) + 1, S32_MAX / 2);
@@ -38,7 +38,10 @@ void rdg_conn_set_expiry(struct rdg_conn *conn, struct rdg_tx_dgram *dgram, unsi
 	rdg_conn_tick_by(conn, when);
 }
 
-/* Gives up those that are due, and sets the tick for the next. Returns whether any were. */
+/*
+ * Fails the datagrams whose deadline has passed, and sets the tick for the next
+ * deadline. Returns whether it failed any.
+ */
 bool rdg_conn_expire(struct rdg_conn *conn)
 {
 	unsigned long now = jiffies;

@@ -4,7 +4,10 @@
 
 #include "internal.h"
 
-/* Frames up to this long pass on any path that a handshake does. */
+/*
+ * A path that carries the handshake also carries frames of this length. A black
+ * hole is a path that silently drops longer ones, usually because of a wrong MTU.
+ */
 #define RDG_SMALL_FRAME		1024
 #define RDG_BLACK_HOLE_LINKS	3
 
@@ -34,7 +37,7 @@ static struct rdg_diagnosis rdg_link_diagnose(const struct rdg_link *link)
 	return diagnosis;
 }
 
-/* Memory for a receive buffer or an arriving datagram could not be had. */
+/* Counts a failure to allocate a receive buffer or an arriving datagram. */
 void rdg_history_starved(struct rdg_conn *conn)
 {
 	rdg_tally_add(&conn->history.starvations);
@@ -170,7 +173,7 @@ void rdg_history_attempt_failed(struct rdg_conn *conn, const struct rdg_fault *f
 	rdg_count(conn->rn, attempts_failed);
 }
 
-/* Puts our latest drop into a handshake. */
+/* Puts the cause of our latest drop into a hello, so that the peer can record it too. */
 void rdg_history_tell(const struct rdg_conn *conn, struct rdg_hello *hello)
 {
 	const struct rdg_info_drop *drop = &conn->history.dropping.info;
@@ -181,7 +184,7 @@ void rdg_history_tell(const struct rdg_conn *conn, struct rdg_hello *hello)
 	hello->last_detail = drop->cause.detail;
 }
 
-/* Files the peer's account of a drop beside ours. */
+/* Records the cause that the peer's hello gives for its latest drop, beside our own. */
 void rdg_history_hear(struct rdg_conn *conn, const struct rdg_hello *hello)
 {
 	unsigned int i;

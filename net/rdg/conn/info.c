@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A connection as the info ioctl shows it. Records start zeroed. */
+/* Describing connections, for the info ioctl and for the tables of RDS. */
 #include "internal.h"
 
 static u64 rdg_age_ms(u64 when)
@@ -48,6 +48,13 @@ static void rdg_history_describe(const struct rdg_history *history,
 	info->last_error_ms = rdg_age_ms(history->last_error_at);
 }
 
+/**
+ * rdg_conn_describe() - fill in a connection's info record
+ * @conn: the connection
+ * @info: overwritten, with a header of zeros
+ *
+ * Context: The caller holds @conn->lock.
+ */
 void rdg_conn_describe(const struct rdg_conn *conn, struct rdg_info_connection *info)
 {
 	const struct rdg_tx *tx = &conn->engine.tx;
@@ -71,7 +78,15 @@ void rdg_conn_describe(const struct rdg_conn *conn, struct rdg_info_connection *
 	rdg_history_describe(&conn->history, info);
 }
 
-/* Counts from the oldest that is kept. Returns false after the latest. */
+/**
+ * rdg_conn_describe_drop() - describe one of the links in a connection's history
+ * @conn: the connection
+ * @nth: which link, where 0 is the oldest that is kept
+ * @info: filled in
+ *
+ * Context: The caller holds @conn->lock.
+ * Return: false if there are not that many.
+ */
 bool rdg_conn_describe_drop(const struct rdg_conn *conn, u32 nth, struct rdg_info_drop *info)
 {
 	const struct rdg_history *history = &conn->history;
@@ -89,10 +104,12 @@ bool rdg_conn_describe_drop(const struct rdg_conn *conn, u32 nth, struct rdg_inf
 
 /**
  * rdg_conn_describe_stall() - look at the next port that has datagrams
- * @conn: the connection, whose lock is held
+ * @conn: the connection
  * @port: a cursor, which starts at 0 and stays valid without the lock
- * @info: gets a reason only if datagrams are waiting for that port
+ * @info: starts as zeros, and is filled in only if the peer's refusal holds up
+ *	datagrams for that port
  *
+ * Context: The caller holds @conn->lock.
  * Return: false after the last port.
  */
 bool rdg_conn_describe_stall(const struct rdg_conn *conn, u32 *port, struct rdg_info_stall *info)
@@ -120,7 +137,13 @@ bool rdg_conn_describe_stall(const struct rdg_conn *conn, u32 *port, struct rdg_
 	return true;
 }
 
-/* The id that the connection's next datagram will get. */
+/**
+ * rdg_conn_next_id() - get the id that a connection's next datagram will have
+ * @conn: the connection
+ *
+ * Context: The caller holds @conn->lock.
+ * Return: the id.
+ */
 u64 rdg_conn_next_id(const struct rdg_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);

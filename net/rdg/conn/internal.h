@@ -74,7 +74,7 @@ static inline struct rdg_conn *to_conn(struct rdg_engine_owner *owner)
 	return container_of(owner, struct rdg_conn, owner);
 }
 
-/* Has the worker look at the connection's facts again. */
+/* Queues the worker, which decides whether the attempt must change state. */
 static inline void rdg_conn_kick(struct rdg_conn *conn)
 {
 	queue_work(rdg_slow_wq, &conn->work);
@@ -92,14 +92,14 @@ static inline void rdg_attempt_drop(struct rdg_attempt *attempt, enum rdg_cause 
 		rdg_link_fail_locked(attempt->link, cause, detail, 0);
 }
 
-/* Any one of its watches, or NULL. */
+/* Returns any one of the connection's watchers, or NULL. */
 static inline struct rdg_peer *rdg_conn_watcher(struct rdg_conn *conn)
 {
 	return list_first_entry_or_null(&conn->watchers.told, struct rdg_peer, in_conn) ?:
 	       list_first_entry_or_null(&conn->watchers.untold, struct rdg_peer, in_conn);
 }
 
-/* Whether it has a reason to dial. */
+/* Whether the connection has a reason to dial. */
 static inline bool rdg_conn_is_wanted(struct rdg_conn *conn)
 {
 	return !conn->dead && (conn->engine.tx.count || rdg_conn_watcher(conn));

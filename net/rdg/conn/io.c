@@ -77,7 +77,11 @@ static bool rdg_attempt_send_frame(struct rdg_attempt *attempt)
 	return true;
 }
 
-/* Sends what is due, and tidies. Everything that can make work for either calls this. */
+/*
+ * Sends the frames that are due, and does work that was put off, until the
+ * allowance of effort is spent. Whatever may have caused either kind of work must
+ * call this afterwards.
+ */
 void rdg_conn_pump(struct rdg_conn *conn)
 {
 	struct rdg_attempt *attempt = &conn->attempt;
@@ -86,7 +90,7 @@ void rdg_conn_pump(struct rdg_conn *conn)
 	bool more = true;
 
 	lockdep_assert_held(&conn->lock);
-	/* In turns, so that neither waits for the other to finish. */
+	/* Tidying and sending alternate, so that a backlog of one does not delay the other. */
 	while (more && !rdg_conn_is_spent(conn)) {
 		more = rdg_conn_tidy(conn);
 		if (rdg_attempt_send_frame(attempt)) {
@@ -98,7 +102,10 @@ void rdg_conn_pump(struct rdg_conn *conn)
 		attempt->link->ops->flush(attempt->link);
 		rdg_count_add(conn->rn, tx_frames, frames);
 	}
-	/* Early, so that under a light load it has run before anything must wait for it. */
+	/*
+	 * Queue the worker at half of the allowance. Under a light load it then resets the
+	 * effort before the connection has to stop.
+	 */
 	if (conn->owner.effort >= RDG_EFFORT_MAX / 2)
 		queue_work(rdg_prompt_wq, &conn->io_work);
 	if (!rdg_attempt_is_up(attempt))

@@ -131,7 +131,10 @@ static struct rdg_link *rdg_conn_take_request(struct rdg_conn *conn)
 	return container_of(rdg_dial_take_request(&conn->peering), struct rdg_link, status);
 }
 
-/* The deadline is long, so the dialler gives up first. Its next request then ends this one. */
+/*
+ * The deadline is longer than the dialler's, so that the dialler gives up first.
+ * Its next request then replaces this attempt.
+ */
 static void rdg_attempt_accept(struct rdg_attempt *attempt)
 {
 	rdg_count(attempt->conn->rn, accepts);

@@ -6,14 +6,21 @@
 #define RDG_MAX_PONGS		1024
 #define RDG_PONG_LIFETIME_MS	10000
 
-/* A peer can keep a flow parked after its answer has expired. */
+/*
+ * Flows need a limit of their own, since a peer can keep one parked after its
+ * answer has expired.
+ */
 #define RDG_MAX_PONG_FLOWS	4096
 
 static void rdg_ping_no_wake(struct rdg_rcvbuf_waiter *waiter)
 {
 }
 
-/* The ping came from our own end. The connection leads away from there, so go around it. */
+/*
+ * Answers a ping that a local socket sent over a loop link. An answer queued on
+ * this connection would travel the same way as the ping, so it goes straight to the
+ * pinger's port.
+ */
 static bool rdg_ping_answer_here(struct rdg_conn *conn)
 {
 	struct rdg_rcvbuf_waiter waiter = {
@@ -47,7 +54,7 @@ static bool rdg_ping_answer_here(struct rdg_conn *conn)
 	return answered;
 }
 
-/* Pingers that do not read their answers get only half of the places. */
+/* A pinger that does not read its answers may fill only half of RDG_MAX_PONGS. */
 static bool rdg_ping_may_answer(struct rdg_conn *conn)
 {
 	struct rdg_tx_flow *flow = rdg_tx_flow_find(&conn->engine.tx, conn->ping_port);
@@ -75,7 +82,10 @@ static bool rdg_ping_queue_answer(struct rdg_conn *conn)
 	return true;
 }
 
-/* An answer is never answered. */
+/*
+ * Answers the ping that has just arrived. One from port 0 is itself an answer, and
+ * gets none, or two hosts would answer each other for ever.
+ */
 enum rdg_refusal rdg_conn_answer_ping(struct rdg_conn *conn)
 {
 	bool answered;

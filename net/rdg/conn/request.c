@@ -34,7 +34,19 @@ static int rdg_conn_hold(struct rdg_conn *conn, void *arg)
 	return 0;
 }
 
-/* A request that is refused here leaves any working link alone. */
+/**
+ * rdg_conn_request() - offer a peer's request for a link to its connection
+ * @link: the new link, with the peer's hello in its status
+ * @key: the connection's key
+ * @refusal: gets the reason for a refusal, and this host's MTU
+ *
+ * The connection is created if need be, and its worker accepts or declines the
+ * request later. A request that is refused here does not disturb a working link.
+ *
+ * Context: Process context. Takes the table's mutex, and connections' locks.
+ * Return: true if the connection now owns @link. Otherwise the caller must reject
+ * and destroy it.
+ */
 bool rdg_conn_request(struct rdg_link *link, const struct rdg_key *key,
 		      struct rdg_hello *refusal)
 {
@@ -75,7 +87,17 @@ static int rdg_conn_reset(struct rdg_conn *conn, void *arg)
 	return 0;
 }
 
-/* Returns how many links to @peer it dropped, or -ENOENT. */
+/**
+ * rdg_conns_reset() - drop every link to a peer, in all lanes
+ * @net: the namespace
+ * @peer: the peer's address
+ *
+ * No datagram is lost, since the connections dial again if they need to.
+ *
+ * Context: Process context. Takes the table's mutex, and connections' locks.
+ * Return: how many links were dropped, or -ENOENT if there is no connection to
+ * @peer.
+ */
 int rdg_conns_reset(struct net *net, const struct in6_addr *peer)
 {
 	struct rdg_reset reset = { .peer = peer, .dropped = -ENOENT };

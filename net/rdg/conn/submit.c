@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Putting datagrams on a connection, and taking them off before their time. */
+/* Queueing datagrams on a connection, and cancelling, orphaning and shedding them. */
 #include "internal.h"
 
 static int rdg_conn_queue(struct rdg_conn *conn, void *arg)
@@ -29,7 +29,18 @@ static int rdg_conn_queue(struct rdg_conn *conn, void *arg)
 	return 0;
 }
 
-/* On success the connection owns @dgram, and the room reserved for it. */
+/**
+ * rdg_conn_send() - queue a datagram on its connection, and send what is due
+ * @key: the connection's key
+ * @dgram: a datagram with its destination and ports set
+ *
+ * The connection is created and dialled if need be. On success it owns @dgram and
+ * the room reserved for it, until it calls rdg_dest_resolve().
+ *
+ * Context: Process context. Takes the table's mutex, and connections' locks.
+ * Return: 0, -EDQUOT at the user's limit on connections, -ENOSPC at the host's, or
+ * -ENOMEM. After an error the caller still owns @dgram.
+ */
 int rdg_conn_send(const struct rdg_key *key, struct rdg_tx_dgram *dgram)
 {
 	return rdg_conn_with_new(key, dgram->dest->box->account.user, rdg_conn_queue, dgram);
@@ -42,7 +53,10 @@ struct rdg_selection {
 	bool begun;
 };
 
-/* The latest go first. Whatever is sent between the steps then leaves no gap. */
+/*
+ * Cancels the newest datagrams first. Frames may be sent between two steps, and
+ * this way the peer never gets a datagram whose predecessor was cancelled.
+ */
 static int rdg_conn_cancel_some(struct rdg_conn *conn, void *arg)
 {
 	struct rdg_selection *selection = arg;
@@ -66,6 +80,18 @@ static int rdg_conn_cancel_some(struct rdg_conn *conn, void *arg)
 	return -EAGAIN;
 }
 
+/**
+ * rdg_conn_cancel() - cancel a socket's datagrams for one destination
+ * @key: the connection's key
+ * @box: the socket's outbox
+ * @port: the destination port
+ *
+ * A datagram that was already sent may still arrive. Those that the socket sends
+ * during the call may be left alone.
+ *
+ * Context: Process context. Takes the connection's lock, and may sleep between
+ * holds of it.
+ */
 void rdg_conn_cancel(const struct rdg_key *key, struct rdg_outbox *box, u16 port)
 {
 	struct rdg_selection selection = { box, { key->peer, port } };
@@ -94,7 +120,17 @@ static int rdg_conn_orphan_some(struct rdg_conn *conn, void *arg)
 	return -EAGAIN;
 }
 
-/* The socket is closing: its datagrams go on, but not for ever. */
+/**
+ * rdg_conn_orphan() - hand a closing socket's datagrams over to their connection
+ * @key: the connection's key
+ * @box: the outbox of a socket that can send no more
+ * @port: the destination port
+ *
+ * The connection goes on sending them, for orphan_timeout_ms at most.
+ *
+ * Context: Process context. Takes the connection's lock, and may sleep between
+ * holds of it.
+ */
 void rdg_conn_orphan(const struct rdg_key *key, struct rdg_outbox *box, u16 port)
 {
 	struct rdg_selection selection = { box, { key->peer, port } };
@@ -134,10 +170,14 @@ static int rdg_conn_shed_some(struct rdg_conn *conn, void *unused)
 	return -EAGAIN;
 }
 
-/*
- * Brings the host's orphans back under their limit, after a socket has closed. The
- * connection that has most pays, so a dead peer costs the live ones nothing. Its
- * oldest go first, because those are the ones that are stuck.
+/**
+ * rdg_conns_shed_orphans() - bring the host's orphans back under their limit
+ *
+ * This is called after a socket has closed. It takes from the connection with the
+ * most orphans, so that a dead peer does not cost live ones theirs. It drops the
+ * oldest first, because those are the ones that are stuck.
+ *
+ * Context: Process context. Takes the table's mutex, and connections' locks.
  */
 void rdg_conns_shed_orphans(void)
 {

@@ -53,7 +53,10 @@ static struct rdg_conn *rdg_conn_alloc(const struct rdg_key *key)
 	return conn;
 }
 
-/* It is dead and unlisted, so its worker brings it to rest and nothing wakes it. */
+/*
+ * The connection is dead and out of the table, so its worker ends any link, and
+ * nothing can queue its work again afterwards.
+ */
 static void rdg_conn_free(struct rdg_conn *conn)
 {
 	flush_work(&conn->work);
@@ -70,7 +73,11 @@ static void rdg_conn_free(struct rdg_conn *conn)
 	kfree_rcu(conn, rcu);
 }
 
-/* Not under the mutex: rdma_cm's handlers take that, and workers wait for them. */
+/*
+ * Frees the removed connections. That waits for their workers, which wait for
+ * rdma_cm's handlers, which take the table's mutex. So it must be done without the
+ * mutex.
+ */
 static void rdg_conns_reap(struct work_struct *work)
 {
 	struct rdg_conn *conn, *next;
@@ -88,7 +95,7 @@ static void rdg_conns_reap(struct work_struct *work)
 
 static DECLARE_WORK(rdg_reaper, rdg_conns_reap);
 
-/* Takes a connection out of the table, if it is not active or else @by_force. */
+/* Takes a connection out of the table. An active one stays, unless @by_force is set. */
 static void rdg_conn_remove(struct rdg_conn *conn, bool by_force)
 {
 	lockdep_assert_held(&rdg_conns_lock);
@@ -139,7 +146,11 @@ static int rdg_conn_create(const struct rdg_key *key)
 	return 0;
 }
 
-/* A task can be preempted when it unlocks, so each hold has an allowance of its own. */
+/*
+ * Calls @fn under the connection's lock. The calling task can be preempted after it
+ * unlocks, so @fn gets a fresh allowance of effort and does not use up that of the
+ * softirq.
+ */
 static int rdg_conn_call(struct rdg_conn *conn, rdg_conn_fn fn, void *arg)
 {
 	int err = -ENOENT;
@@ -155,7 +166,7 @@ static int rdg_conn_call(struct rdg_conn *conn, rdg_conn_fn fn, void *arg)
 	return err;
 }
 
-/* Returns what @fn does, or -ENOENT. */
+/* Calls @fn for the connection with @key. Returns its result, or -ENOENT if there is none. */
 static int rdg_conn_with(const struct rdg_key *key, rdg_conn_fn fn, void *arg)
 {
 	struct rdg_conn *conn;
@@ -192,7 +203,18 @@ int rdg_conn_with_new(const struct rdg_key *key, struct rdg_user *user, rdg_conn
 	return err;
 }
 
-/* Calls @fn for each connection of @net, or with NULL of the host, until one fails. */
+/**
+ * rdg_conns_walk() - call a function for each connection
+ * @net: the namespace, or NULL for all of them
+ * @fn: called with the connection's lock held
+ * @arg: passed to @fn
+ *
+ * If @fn returns -EAGAIN, the walk drops the connection's lock, takes a break and
+ * calls it again for the same connection. Any other error ends the walk.
+ *
+ * Context: Process context. Takes the table's mutex, and connections' locks.
+ * Return: 0, or the error from @fn.
+ */
 int rdg_conns_walk(struct net *net, rdg_conn_fn fn, void *arg)
 {
 	struct rdg_conn *conn;
@@ -213,7 +235,15 @@ int rdg_conns_walk(struct net *net, rdg_conn_fn fn, void *arg)
 	return err;
 }
 
-/* The namespace has no socket or listener left. Links drain side by side. */
+/**
+ * rdg_conns_destroy() - free all of a namespace's connections
+ * @net: a namespace that has no socket or listener left
+ *
+ * Their links drain in parallel, and their orphans are dropped. The connections are
+ * gone when this returns.
+ *
+ * Context: Process context. Takes the table's mutex, and connections' locks.
+ */
 void rdg_conns_destroy(struct net *net)
 {
 	struct rdg_conn *conn, *next;
@@ -228,6 +258,12 @@ void rdg_conns_destroy(struct net *net)
 	flush_work(&rdg_reaper);
 }
 
+/**
+ * rdg_conns_init() - create the table of connections, and their workqueues
+ *
+ * Context: Process context. May sleep.
+ * Return: 0 or -ENOMEM.
+ */
 int rdg_conns_init(void)
 {
 	rdg_slow_wq = alloc_workqueue("rdg_conn", WQ_UNBOUND, WQ_MAX_ACTIVE);
@@ -247,6 +283,11 @@ destroy_slow:
 	return -ENOMEM;
 }
 
+/**
+ * rdg_conns_exit() - undo rdg_conns_init()
+ *
+ * Context: Process context, after rdg_conns_destroy() for every namespace.
+ */
 void rdg_conns_exit(void)
 {
 	rhashtable_destroy(&rdg_conns);

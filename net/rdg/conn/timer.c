@@ -7,7 +7,7 @@
 /* How long a new link waits for a first frame before it sends another. */
 #define RDG_NUDGE_MS 250
 
-/* If the time has not come, arranges to be asked again when it has. */
+/* Returns whether @when has come. If not, it makes sure that the tick runs by then. */
 static bool rdg_conn_due(struct rdg_conn *conn, unsigned long when)
 {
 	if (time_after_eq(jiffies, when))
@@ -31,7 +31,7 @@ static void rdg_attempt_check_peer(struct rdg_attempt *attempt)
 
 	if (rdg_conn_due(conn, attempt->audit_at)) {
 		attempt->audit_at = jiffies + timeout;
-		/* A peer that has been silent all that time is taken for dead, not for greedy. */
+		/* A peer that was silent all that time is left to the keepalive below. */
 		if (rdg_rx_is_hoarding(&conn->engine.rx) &&
 		    time_before(jiffies, attempt->heard + timeout)) {
 			rdg_count(conn->rn, protocol_errors);
@@ -52,7 +52,10 @@ static void rdg_attempt_check_peer(struct rdg_attempt *attempt)
 		rdg_attempt_drop(attempt, RDG_CAUSE_KEEPALIVE, 0);
 }
 
-/* We only ask the peer to close an idle link, so that it knows why the link went. */
+/*
+ * An idle link is closed by sending BYE and letting the peer disconnect, so that
+ * the peer does not take the end of the link for a fault.
+ */
 static void rdg_attempt_check_idle(struct rdg_attempt *attempt)
 {
 	unsigned long timeout = rdg_sysctl_jiffies(idle_timeout_ms);
@@ -136,7 +139,10 @@ static void rdg_conn_check_outage(struct rdg_conn *conn)
 	rdg_conn_pump(conn);
 }
 
-/* A datagram or a watch keeps a connection active without any call that could be billed. */
+/*
+ * A queued datagram or a watch keeps a connection active even if its socket makes
+ * no more calls, so its user is billed from here.
+ */
 static void rdg_conn_check_user(struct rdg_conn *conn)
 {
 	const struct rdg_tx_entry *oldest = rdg_tx_oldest(&conn->engine.tx);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Who pays for an active connection, and which idle one would be missed least. */
+/* Which user is charged for an active connection, and which idle one to evict first. */
 #include "internal.h"
 
 /* How long a user stays charged for a connection that only others use. */
@@ -7,13 +7,16 @@
 
 static atomic_t rdg_nr_incoming;
 
-/* Connections that are not active, longest idle first. No peer remembers a stranger. */
+/*
+ * Connections that are not active, longest idle first. A stranger has never had a
+ * session with another host, so evicting it loses nothing that a peer relies on.
+ */
 static LIST_HEAD(rdg_idle_strangers);
 static LIST_HEAD(rdg_idle_known);
 /* Guards both. Nests inside a connection's lock. */
 static DEFINE_SPINLOCK(rdg_idle_lock);
 
-/* Puts a connection where its state says, among those that can be evicted or not. */
+/* Puts a connection on the idle list that suits it, or on none if it is active or dead. */
 void rdg_conn_file(struct rdg_conn *conn)
 {
 	const struct rdg_session *session = &conn->peering.session;
@@ -28,7 +31,7 @@ void rdg_conn_file(struct rdg_conn *conn)
 }
 
 /*
- * Returns the connection that would be missed least, or NULL. The caller holds the
+ * Returns the best connection to evict, or NULL. The caller holds the
  * table's mutex, which keeps it from being freed but not from becoming active.
  */
 struct rdg_conn *rdg_conns_first_idle(void)
@@ -42,7 +45,11 @@ struct rdg_conn *rdg_conns_first_idle(void)
 	return conn;
 }
 
-/* Charges it to whoever wakes it. The caller must go on to kick it. */
+/*
+ * Makes a connection active, and counts it against @user's limit or, if @incoming,
+ * against the host's. The caller must then kick the worker, which deactivates it
+ * when it is idle.
+ */
 int rdg_conn_activate(struct rdg_conn *conn, struct rdg_user *user, bool incoming)
 {
 	lockdep_assert_held(&conn->lock);
@@ -66,7 +73,10 @@ int rdg_conn_activate(struct rdg_conn *conn, struct rdg_user *user, bool incomin
 	return 0;
 }
 
-/* @user has a use for an active connection, and pays for it if its payer has none. */
+/*
+ * Notes that @user is using an active connection. The charge for the connection
+ * moves to @user if the present payer has not used it for RDG_BILLING_PERIOD.
+ */
 void rdg_conn_bill(struct rdg_conn *conn, struct rdg_user *user)
 {
 	lockdep_assert_held(&conn->lock);

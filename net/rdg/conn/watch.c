@@ -5,7 +5,10 @@
 /* Waking a socket costs as much as several datagrams. */
 #define RDG_TELL_EFFORT 4
 
-/* @peer is the record, in a socket that is sending, of this connection's peer. */
+/*
+ * Makes a sending socket a watcher, if it wants peer events and is not one yet.
+ * @peer is that socket's record of this connection's peer.
+ */
 void rdg_conn_watch(struct rdg_conn *conn, struct rdg_peer *peer)
 {
 	struct rdg_outbox *box = peer->box;
@@ -26,7 +29,13 @@ void rdg_conn_watch(struct rdg_conn *conn, struct rdg_peer *peer)
 		rdg_report_peer(box, &conn->key.peer, RDG_REPORT_PEER_UNREACHABLE);
 }
 
-/* Turns the socket's events off. Called under its socket lock, or on close. */
+/**
+ * rdg_conn_unwatch_all() - turn a socket's peer events off, and end its watches
+ * @box: the socket's outbox
+ *
+ * Context: Process context, under the socket lock or while the socket closes. Takes
+ * the lock of each watched connection, and the outbox's.
+ */
 void rdg_conn_unwatch_all(struct rdg_outbox *box)
 {
 	struct rdg_peer *peer, *next;
@@ -62,7 +71,7 @@ void rdg_conn_tell(struct rdg_conn *conn, enum rdg_report_kind kind)
 	list_splice_init(&conn->watchers.told, &conn->watchers.untold);
 }
 
-/* Returns false if everybody has been told. */
+/* Reports the current event to one more watcher. Returns false if all have had it. */
 bool rdg_conn_tell_one(struct rdg_conn *conn)
 {
 	struct rdg_peer *peer =

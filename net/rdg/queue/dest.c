@@ -17,7 +17,16 @@ static u32 rdg_peer_charge(void)
 	return kmalloc_size_roundup(sizeof(struct rdg_peer));
 }
 
-/* About how much memory an orphan is to blame for. */
+/**
+ * rdg_orphan_charge() - estimate the memory that an orphan keeps in use
+ * @dgram: the datagram
+ *
+ * The last orphan for a destination also stands for that destination, its peer and
+ * its outbox.
+ *
+ * Context: Any context.
+ * Return: the size in bytes.
+ */
 u32 rdg_orphan_charge(const struct rdg_tx_dgram *dgram)
 {
 	u32 socket = kmalloc_size_roundup(sizeof(struct rdg_outbox)) + rdg_peer_charge();
@@ -42,7 +51,12 @@ struct rdg_peer *rdg_peer_find(struct rdg_outbox *box, const struct in6_addr *ad
 	return rb_entry_safe(rb_find(addr, &box->peers, rdg_peer_cmp), struct rdg_peer, node);
 }
 
-/* Frees a peer that nothing needs any more. */
+/**
+ * rdg_peer_tidy() - free a peer if it has no destinations and is not watched
+ * @peer: the peer, which the caller must not use again
+ *
+ * Context: The caller holds the outbox's lock.
+ */
 void rdg_peer_tidy(struct rdg_peer *peer)
 {
 	lockdep_assert_held(&peer->box->lock);
@@ -71,7 +85,10 @@ struct rdg_dest *rdg_dest_find(struct rdg_outbox *box, const struct rdg_endpoint
 	return rb_entry_safe(rb_find(to, &box->dests, rdg_dest_cmp), struct rdg_dest, node);
 }
 
-/* Uses *@fresh if the host has no record yet. */
+/*
+ * Adds @dest to the outbox. If its host has no record yet, this takes *@fresh for
+ * one, or returns -ENOENT if that is NULL.
+ */
 static int rdg_dest_insert(struct rdg_outbox *box, struct rdg_dest *dest, struct rdg_peer **fresh)
 {
 	struct rdg_peer *peer = rdg_peer_find(box, &dest->to.addr);
@@ -97,7 +114,7 @@ static int rdg_dest_insert(struct rdg_outbox *box, struct rdg_dest *dest, struct
 	return 0;
 }
 
-/* Drops the outbox's lock meanwhile, so that the sender's cgroup can reclaim. */
+/* Allocates with the outbox's lock dropped, so that the sender's cgroup can reclaim memory. */
 static void *rdg_outbox_alloc(struct rdg_outbox *box, size_t size) __must_hold(&box->lock)
 {
 	void *object;
@@ -155,7 +172,15 @@ void rdg_dest_tidy(struct rdg_dest *dest)
 	rdg_peer_tidy(peer);
 }
 
-/* Moves @cursor, which starts as zeros, to the next destination. */
+/**
+ * rdg_outbox_next_dest() - step through an outbox's destinations
+ * @box: the outbox
+ * @cursor: starts as zeros, and gets the next address and port. It stays valid
+ *	while destinations come and go.
+ *
+ * Context: Process context. Takes the outbox's lock.
+ * Return: false after the last destination.
+ */
 bool rdg_outbox_next_dest(struct rdg_outbox *box, struct rdg_endpoint *cursor)
 {
 	struct rb_node *node;

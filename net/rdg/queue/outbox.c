@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The sending side of a socket: room for datagrams, and waking those who want it. */
+/* The sending side of a socket: reserving room for datagrams, and waking senders. */
 #include <net/sock.h>
 
 #include "outbox.h"
@@ -8,6 +8,14 @@
 /* Enough for the datagrams that one ack resolves, and quick to free. */
 #define RDG_MAX_CACHED_BYTES SZ_4M
 
+/**
+ * rdg_outbox_create() - make the sending side of a new socket
+ * @sk: the socket
+ * @user: the user, or NULL for one without limits
+ *
+ * Context: Process context. May sleep.
+ * Return: the outbox, to be passed to rdg_outbox_close(), or NULL.
+ */
 struct rdg_outbox *rdg_outbox_create(struct sock *sk, struct rdg_user *user)
 {
 	struct rdg_outbox *box = kzalloc(sizeof(*box), GFP_KERNEL_ACCOUNT);
@@ -25,7 +33,7 @@ struct rdg_outbox *rdg_outbox_create(struct sock *sk, struct rdg_user *user)
 	return box;
 }
 
-/* Frees an outbox that has neither socket nor datagrams. */
+/* Unlocks the outbox, and frees it if its socket has closed and no destination is left. */
 static void rdg_outbox_unlock(struct rdg_outbox *box) __releases(&box->lock)
 {
 	bool done = !box->sk && RB_EMPTY_ROOT(&box->dests);
@@ -44,7 +52,16 @@ static void rdg_outbox_set_recent(struct rdg_outbox *box, struct rdg_dest *dest)
 		rdg_dest_tidy(dest);
 }
 
-/* What was accepted stays on its way, and from now on counts as orphans. */
+/**
+ * rdg_outbox_close() - detach an outbox from its socket
+ * @box: an outbox with no watches left
+ *
+ * Unread reports are discarded. Unresolved datagrams stay on their connections, and
+ * count against the host's limit on orphans. The outbox is freed with the last of
+ * them, or now if there are none, so the caller must not use it again.
+ *
+ * Context: Process context. Takes the outbox's lock. May sleep.
+ */
 void rdg_outbox_close(struct rdg_outbox *box)
 {
 	struct rdg_endpoint about;
@@ -64,7 +81,16 @@ void rdg_outbox_close(struct rdg_outbox *box)
 	rdg_outbox_unlock(box);
 }
 
-/* A NULL @peer disconnects. An error from the old peer is not the new one's. */
+/**
+ * rdg_outbox_connect() - set or clear the default destination
+ * @box: the outbox
+ * @peer: the destination, or NULL to disconnect
+ *
+ * This also clears a pending socket error, which was about the previous
+ * destination.
+ *
+ * Context: Process context. Takes the outbox's lock.
+ */
 void rdg_outbox_connect(struct rdg_outbox *box, const struct rdg_endpoint *peer)
 {
 	spin_lock_bh(&box->lock);
@@ -74,6 +100,14 @@ void rdg_outbox_connect(struct rdg_outbox *box, const struct rdg_endpoint *peer)
 	spin_unlock_bh(&box->lock);
 }
 
+/**
+ * rdg_outbox_get_peer() - get the default destination
+ * @box: the outbox
+ * @peer: gets the destination, or zeros
+ *
+ * Context: Process context. Takes the outbox's lock.
+ * Return: whether there is one.
+ */
 bool rdg_outbox_get_peer(struct rdg_outbox *box, struct rdg_endpoint *peer)
 {
 	bool connected;
@@ -105,7 +139,17 @@ static bool rdg_outbox_has_room(struct rdg_outbox *box, struct rdg_dest *dest,
 	return false;
 }
 
-/* Not after a refused send, until there is news or SO_SNDBUF has changed. */
+/**
+ * rdg_outbox_is_writable() - tell poll() whether to report POLLOUT
+ * @box: the outbox
+ *
+ * After a refused send the answer is no, until a refused destination has room again
+ * or SO_SNDBUF changes. pollout.h explains why. If the answer is no, the socket is
+ * woken when it may have changed.
+ *
+ * Context: Process context. Takes the outbox's lock.
+ * Return: whether the socket is writable.
+ */
 bool rdg_outbox_is_writable(struct rdg_outbox *box)
 {
 	bool writable;
@@ -118,7 +162,13 @@ bool rdg_outbox_is_writable(struct rdg_outbox *box)
 	return writable;
 }
 
-/* Returns whether datagrams remain, and arranges a wake-up for when none do. */
+/**
+ * rdg_outbox_linger() - ask for a wake-up when the last datagram is resolved
+ * @box: the outbox
+ *
+ * Context: Process context. Takes the outbox's lock.
+ * Return: whether any datagram is still unresolved.
+ */
 bool rdg_outbox_linger(struct rdg_outbox *box)
 {
 	bool remain;
@@ -162,7 +212,19 @@ static int rdg_dest_reserve(struct rdg_dest *dest, u32 len)
 	return 0;
 }
 
-/* The room is held until rdg_dest_unreserve() or rdg_dest_resolve(). */
+/**
+ * rdg_outbox_reserve() - reserve room in the send buffer for one datagram
+ * @box: the outbox
+ * @to: the address and port
+ * @len: the datagram's length
+ *
+ * The room is held until rdg_dest_unreserve() or rdg_dest_resolve().
+ *
+ * Context: Process context. Takes the outbox's lock. May sleep.
+ * Return: the destination, which the reservation keeps alive, or an error pointer:
+ * -EAGAIN if there is no room, in which case the socket is woken when there is;
+ * -EDQUOT at the user's limit; or -ENOMEM.
+ */
 struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_endpoint *to, u32 len)
 {
 	struct rdg_dest *dest;
@@ -183,6 +245,14 @@ struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_end
 	return err ? ERR_PTR(err) : dest;
 }
 
+/**
+ * rdg_outbox_take_cached() - get the pages of a resolved datagram for a new one
+ * @box: the outbox
+ * @len: the new datagram's length
+ *
+ * Context: Process context. Takes the outbox's lock.
+ * Return: an empty datagram with pages, for rdg_tx_dgram_create(), or NULL.
+ */
 struct rdg_tx_dgram *rdg_outbox_take_cached(struct rdg_outbox *box, u32 len)
 {
 	struct rdg_tx_dgram *dgram;
@@ -207,7 +277,7 @@ static void rdg_outbox_note_relief(struct rdg_outbox *box, enum rdg_relief relie
 		rdg_outbox_announce_room(box);
 }
 
-/* What one destination gives back can make room for another. */
+/* Gives a datagram's room back, and wakes senders if any refused destination now has room. */
 static void rdg_dest_release(struct rdg_dest *dest, u32 len)
 {
 	struct rdg_outbox *box = dest->box;
@@ -225,6 +295,13 @@ static void rdg_dest_release(struct rdg_dest *dest, u32 len)
 	rdg_dest_tidy(dest);
 }
 
+/**
+ * rdg_dest_unreserve() - give back the room of a datagram that was not queued
+ * @dest: from rdg_outbox_reserve(); this may free it
+ * @len: the length that was reserved
+ *
+ * Context: Process context. Takes the outbox's lock.
+ */
 void rdg_dest_unreserve(struct rdg_dest *dest, u32 len)
 {
 	struct rdg_outbox *box = dest->box;
@@ -235,7 +312,17 @@ void rdg_dest_unreserve(struct rdg_dest *dest, u32 len)
 	spin_unlock_bh(&box->lock);
 }
 
-/* Called under the connection's lock, so that numbers follow the order of ids. */
+/**
+ * rdg_dest_accept() - record that a connection has queued a datagram
+ * @dest: the destination, with room reserved
+ * @dgram: the datagram
+ *
+ * This gives the datagram its number, and decides whether it asks for a prompt ack.
+ *
+ * Context: The caller holds the connection's lock, which guards @dest's list of
+ * datagrams and keeps their numbers in the order of their ids. Takes the outbox's
+ * lock.
+ */
 void rdg_dest_accept(struct rdg_dest *dest, struct rdg_tx_dgram *dgram)
 {
 	struct rdg_outbox *box = dest->box;
@@ -258,7 +345,16 @@ void rdg_dest_accept(struct rdg_dest *dest, struct rdg_tx_dgram *dgram)
 	spin_unlock(&box->lock);
 }
 
-/* Takes @dgram back from its connection. */
+/**
+ * rdg_dest_resolve() - take a datagram back from its connection
+ * @dgram: the datagram
+ * @verdict: what became of it
+ *
+ * This reports the outcome if the socket wants that, gives the room back and wakes
+ * senders. It frees or caches @dgram, and may free the destination and the outbox.
+ *
+ * Context: The caller holds the connection's lock. Takes the outbox's lock.
+ */
 void rdg_dest_resolve(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict)
 {
 	struct rdg_dest *dest = dgram->dest;

@@ -39,14 +39,16 @@ struct rdg_peer {
  * @box: the socket's outbox
  * @dgrams: its unresolved datagrams, until they are orphans; guarded by their
  *	connection's lock
- * @cancelled: those that a cancellation has yet to get to; likewise
+ * @cancelled: the datagrams that a cancellation in progress has yet to resolve;
+ *	guarded like @dgrams
  * @notice: the unread report that its next outcome may merge into
  * @to: the destination
  * @unurged: the cost sent since a datagram last asked for a prompt ack
- * @next_index: for its next datagram
+ * @next_index: the &rdg_tx_dgram.index of its next datagram
  * @share: its share of the send buffer
  *
- * It lives while it has a share or a @notice, or is the buffer's most recent.
+ * It is freed once it holds no room in the send buffer, has no @notice, and is not
+ * the outbox's &rdg_outbox.recent.
  */
 struct rdg_dest {
 	struct rb_node node;
@@ -70,14 +72,14 @@ struct rdg_dest {
  * @sndbuf: who holds how much of the buffer
  * @pollout: whether it is writable
  * @reports: its error queue
- * @page_cache: for a busy socket, which then allocates and clears no pages
+ * @page_cache: pages of resolved datagrams, so that a busy socket need not allocate
  * @peers: by address
  * @dests: by address and port
  * @recent: the destination of the latest send
  * @watches: the peers that it wants events about
  * @count: unresolved datagrams
  * @bytes: their payload
- * @next_number: for the next datagram
+ * @next_number: the &rdg_tx_dgram.number of the next datagram
  * @peer: the default destination, if @connected
  * @deadline_ms: %RDG_DEADLINE
  * @connected: @peer is set

@@ -29,7 +29,7 @@ struct rdg_pollout {
 	bool lingering;
 };
 
-/* A send to @to finds out for itself whether there is room. */
+/* A send to @to learns whether there is room, so news about @to alone is used up. */
 static inline void rdg_pollout_try(struct rdg_pollout *pollout, const struct rdg_endpoint *to)
 {
 	if (pollout->news == RDG_RELIEF_ONE && !rdg_endpoint_cmp(to, &pollout->news_of))
@@ -42,7 +42,7 @@ static inline void rdg_pollout_refuse(struct rdg_pollout *pollout, u32 sndbuf)
 		pollout->refused_at = sndbuf;
 }
 
-/* Refused destinations have room again: only @to, or if that is NULL perhaps any. */
+/* Notes that @to has room again or, if @to is NULL, that several destinations may have. */
 static inline void rdg_pollout_relieve(struct rdg_pollout *pollout, const struct rdg_endpoint *to)
 {
 	pollout->news = to && !pollout->news ? RDG_RELIEF_ONE : RDG_RELIEF_MANY;

@@ -19,16 +19,35 @@ static const struct rhashtable_params rdg_port_params = {
 	.automatic_shrinking = true,
 };
 
+/**
+ * rdg_ports_init() - create the table of bound ports
+ *
+ * Context: Process context. May sleep.
+ * Return: 0 or a negative errno.
+ */
 int rdg_ports_init(void)
 {
 	return rhashtable_init(&rdg_ports, &rdg_port_params);
 }
 
+/**
+ * rdg_ports_exit() - undo rdg_ports_init()
+ *
+ * Context: Process context, when no socket is left.
+ */
 void rdg_ports_exit(void)
 {
 	rhashtable_destroy(&rdg_ports);
 }
 
+/**
+ * rdg_port_create() - make the receiving side of a new socket
+ * @sk: the socket
+ * @user: the user, or NULL for one without limits
+ *
+ * Context: Process context. May sleep.
+ * Return: an unbound port, to be passed to rdg_port_close(), or NULL.
+ */
 struct rdg_port *rdg_port_create(struct sock *sk, struct rdg_user *user)
 {
 	struct rdg_port *port = kzalloc(sizeof(*port), GFP_KERNEL_ACCOUNT);
@@ -60,7 +79,14 @@ static int rdg_port_insert(struct rdg_port *port, u32 number)
 	return err == -EEXIST ? -EADDRINUSE : -ENOMEM;
 }
 
-/* Number 0 picks a free one. */
+/**
+ * rdg_port_bind() - give a port its address, so that connections can find it
+ * @port: an unbound port
+ * @key: the address. If its number is 0, a free ephemeral one is chosen.
+ *
+ * Context: Process context, under the socket lock. May sleep.
+ * Return: 0, -EADDRINUSE or -ENOMEM.
+ */
 int rdg_port_bind(struct rdg_port *port, const struct rdg_port_key *key)
 {
 	u32 i, start = get_random_u16();
@@ -78,6 +104,14 @@ int rdg_port_bind(struct rdg_port *port, const struct rdg_port_key *key)
 	return err;
 }
 
+/**
+ * rdg_port_get() - look up a bound port
+ * @key: the address and number
+ *
+ * Context: Process or softirq context.
+ * Return: the port, with a reference for rdg_port_put(), or NULL. Its socket may
+ * close at any time.
+ */
 struct rdg_port *rdg_port_get(const struct rdg_port_key *key)
 {
 	struct rdg_port *port;
@@ -90,6 +124,12 @@ struct rdg_port *rdg_port_get(const struct rdg_port_key *key)
 	return port;
 }
 
+/**
+ * rdg_port_put() - drop a reference to a port, and free it with the last
+ * @port: the port
+ *
+ * Context: Process or softirq context, without the port's lock.
+ */
 void rdg_port_put(struct rdg_port *port)
 {
 	if (!refcount_dec_and_test(&port->references))
@@ -98,7 +138,11 @@ void rdg_port_put(struct rdg_port *port)
 	kfree_rcu(port, rcu);
 }
 
-/* Follows SO_RCVBUF, whose other half is for what allocations round up. */
+/*
+ * Returns whether the socket takes datagrams, and if so updates the limit from
+ * SO_RCVBUF. The limit is half of sk_rcvbuf, since the other half allows for the
+ * overhead of allocations.
+ */
 static bool rdg_port_is_open(struct rdg_port *port)
 {
 	lockdep_assert_held(&port->lock);
@@ -128,9 +172,16 @@ static u32 rdg_rx_flow_charge(void)
 	return kmalloc_size_roundup(sizeof(struct rdg_rx_flow));
 }
 
-/*
- * Makes the port pay for a connection's flow, and so for its mark, until
- * rdg_port_detach(). That may be long after the socket has closed.
+/**
+ * rdg_port_attach() - charge a port for a connection's receive flow
+ * @port: the port
+ *
+ * The charge lasts until rdg_port_detach(), which may be long after the socket has
+ * closed.
+ *
+ * Context: Bottom halves are off. Takes the port's lock.
+ * Return: %RDG_REFUSE_NONE, %RDG_REFUSE_UNBOUND if the socket takes no more
+ * datagrams, or %RDG_REFUSE_BUSY at the limit of its user or cgroup.
  */
 enum rdg_refusal rdg_port_attach(struct rdg_port *port)
 {
@@ -145,6 +196,12 @@ enum rdg_refusal rdg_port_attach(struct rdg_port *port)
 	return refusal;
 }
 
+/**
+ * rdg_port_detach() - undo rdg_port_attach()
+ * @port: the port
+ *
+ * Context: Bottom halves are off. Takes the port's lock.
+ */
 void rdg_port_detach(struct rdg_port *port)
 {
 	spin_lock(&port->lock);
@@ -152,7 +209,18 @@ void rdg_port_detach(struct rdg_port *port)
 	spin_unlock(&port->lock);
 }
 
-/* Reserves room for a datagram. If there is none, @waiter is put in line. */
+/**
+ * rdg_port_admit() - reserve room for a datagram that begins to arrive
+ * @port: the port
+ * @waiter: the connection's waiter for this port
+ * @len: the datagram's length
+ *
+ * On success the caller must go on to rdg_port_deliver() or rdg_port_unadmit().
+ *
+ * Context: Bottom halves are off. Takes the port's lock.
+ * Return: %RDG_REFUSE_NONE; %RDG_REFUSE_FULL, with @waiter put in line; or another
+ * refusal as for rdg_port_attach().
+ */
 enum rdg_refusal rdg_port_admit(struct rdg_port *port, struct rdg_rcvbuf_waiter *waiter, u32 len)
 {
 	enum rdg_refusal refusal = RDG_REFUSE_NONE;
@@ -181,7 +249,13 @@ static void rdg_port_release(struct rdg_port *port, u32 len, u32 charge)
 	rdg_rcvbuf_release(&port->rcvbuf, rdg_cost(len));
 }
 
-/* Gives back the room of a datagram that will not be delivered. */
+/**
+ * rdg_port_unadmit() - give back the room of a datagram that will not be delivered
+ * @port: the port
+ * @len: the length that was admitted
+ *
+ * Context: Bottom halves are off. Takes the port's lock.
+ */
 void rdg_port_unadmit(struct rdg_port *port, u32 len)
 {
 	spin_lock(&port->lock);
@@ -200,7 +274,15 @@ static void rdg_port_enqueue(struct rdg_port *port, struct rdg_rx_dgram *dgram,
 	sk->sk_data_ready(sk);
 }
 
-/* Takes an admitted datagram, unless the socket has closed meanwhile. */
+/**
+ * rdg_port_deliver() - queue a datagram, and wake a reader
+ * @port: the port
+ * @dgram: a datagram that was admitted, and is complete
+ *
+ * Context: Bottom halves are off. Takes the port's lock.
+ * Return: true if the port now owns @dgram, which a reader may free at once. False
+ * if the socket has closed, and then the caller still has @dgram and its room.
+ */
 bool rdg_port_deliver(struct rdg_port *port, struct rdg_rx_dgram *dgram)
 {
 	struct sock *sk;
@@ -217,6 +299,18 @@ bool rdg_port_deliver(struct rdg_port *port, struct rdg_rx_dgram *dgram)
 	return sk;
 }
 
+/**
+ * rdg_port_wait() - put a connection in line for room
+ * @port: the port
+ * @waiter: the connection's waiter for this port
+ * @cost: the room that its next datagram needs
+ *
+ * Any unused grant of @waiter is given back first. Its wake() is called when it is
+ * granted room, which may be before this returns.
+ *
+ * Context: Bottom halves are off. Takes the port's lock.
+ * Return: false if the socket takes no more datagrams.
+ */
 bool rdg_port_wait(struct rdg_port *port, struct rdg_rcvbuf_waiter *waiter, u32 cost)
 {
 	bool open;
@@ -229,7 +323,15 @@ bool rdg_port_wait(struct rdg_port *port, struct rdg_rcvbuf_waiter *waiter, u32 
 	return open;
 }
 
-/* The receive buffer serves only a few waiters at a time, so each of those calls this. */
+/**
+ * rdg_port_serve() - grant room to further waiters
+ * @port: the port
+ *
+ * The receive buffer serves only a few waiters in one call. Every waiter that is
+ * woken calls this, so that the rest of the line is served too.
+ *
+ * Context: Bottom halves are off. Takes the port's lock.
+ */
 void rdg_port_serve(struct rdg_port *port)
 {
 	spin_lock(&port->lock);
@@ -237,6 +339,15 @@ void rdg_port_serve(struct rdg_port *port)
 	spin_unlock(&port->lock);
 }
 
+/**
+ * rdg_port_leave() - take a waiter out of line, and give back its unused grant
+ * @port: the port
+ * @waiter: the connection's waiter for this port
+ *
+ * The waiter's wake() is not called after this returns.
+ *
+ * Context: Bottom halves are off. Takes the port's lock.
+ */
 void rdg_port_leave(struct rdg_port *port, struct rdg_rcvbuf_waiter *waiter)
 {
 	spin_lock(&port->lock);
@@ -281,7 +392,17 @@ struct rdg_rx_dgram *rdg_port_take(struct rdg_port *port, bool peek)
 	return dgram;
 }
 
-/* Only datagrams that other readers have put back can be older than @dgram. */
+/**
+ * rdg_port_put_back() - return a datagram that could not be copied to the queue
+ * @port: the port
+ * @dgram: from rdg_port_take() without peeking
+ * @sk: the port's socket, on which a reader is woken
+ *
+ * It goes back to its place in the order of arrival. Only datagrams that other
+ * readers have put back can be older, so the search is short.
+ *
+ * Context: Process context. Takes the port's lock.
+ */
 void rdg_port_put_back(struct rdg_port *port, struct rdg_rx_dgram *dgram, struct sock *sk)
 {
 	struct rdg_rx_dgram *next;
@@ -294,6 +415,15 @@ void rdg_port_put_back(struct rdg_port *port, struct rdg_rx_dgram *dgram, struct
 	spin_unlock_bh(&port->lock);
 }
 
+/**
+ * rdg_port_consume() - drop a reader's reference to a datagram
+ * @port: the port
+ * @dgram: from rdg_port_take()
+ *
+ * With the last reference the datagram is freed, and its room may go to a waiter.
+ *
+ * Context: Process context. Takes the port's lock.
+ */
 void rdg_port_consume(struct rdg_port *port, struct rdg_rx_dgram *dgram)
 {
 	if (!refcount_dec_and_test(&dgram->references))
@@ -331,6 +461,13 @@ void rdg_port_list(struct rdg_port *port, rdg_port_fn fn, void *arg)
 	spin_unlock_bh(&port->lock);
 }
 
+/**
+ * rdg_port_next_len() - get the length of the first unread datagram
+ * @port: the port
+ *
+ * Context: Process context. Takes the port's lock.
+ * Return: the length, or 0 if the queue is empty.
+ */
 u32 rdg_port_next_len(struct rdg_port *port)
 {
 	u32 len = 0;
@@ -342,7 +479,15 @@ u32 rdg_port_next_len(struct rdg_port *port)
 	return len;
 }
 
-/* From now on senders find the port unbound. What is queued stays. */
+/**
+ * rdg_port_shutdown() - stop taking datagrams
+ * @port: the port
+ *
+ * From now on senders find the port unbound, and its waiters are woken to learn
+ * that. What is queued can still be read.
+ *
+ * Context: Process context. Takes the port's lock.
+ */
 void rdg_port_shutdown(struct rdg_port *port)
 {
 	spin_lock_bh(&port->lock);
@@ -351,6 +496,12 @@ void rdg_port_shutdown(struct rdg_port *port)
 	spin_unlock_bh(&port->lock);
 }
 
+/**
+ * rdg_port_close() - unbind a port, free its queue and drop the socket's reference
+ * @port: the port
+ *
+ * Context: Process context. Takes the port's lock. May sleep.
+ */
 void rdg_port_close(struct rdg_port *port)
 {
 	struct rdg_rx_dgram *dgram;

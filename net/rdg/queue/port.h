@@ -27,15 +27,15 @@ struct rdg_port_key {
  *	keep neither the socket nor the module.
  * @lock: guards all below
  * @sk: the socket, or NULL once it takes no more datagrams
- * @rcvbuf: admission
+ * @rcvbuf: decides which datagrams are admitted, and who waits
  * @account: pays for datagrams from their admission until they are freed, and for
  *	the flows that refer to the port
  * @cgroup: charges the same to the socket's cgroup, while the socket is open
  * @queue: unread datagrams
  * @bookmark: for listing @queue with breaks, under the namespace's lock: the
  *	datagram to list next. It moves on when that is read.
- * @next_number: for the next datagram
- * @count: how many
+ * @next_number: the &rdg_rx_dgram.number of the next datagram
+ * @count: how many datagrams are in @queue
  * @bytes: their payload
  * @unread_since: the last read, or when the queue stopped being empty
  * @rcu: lookups take no lock

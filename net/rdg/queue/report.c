@@ -132,6 +132,17 @@ void rdg_report_outcome(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict)
 		rdg_report_datagram(dgram, error);
 }
 
+/**
+ * rdg_report_peer() - queue an event about a peer on a socket's error queue
+ * @box: the outbox
+ * @peer: the peer's address
+ * @kind: the event
+ *
+ * If the queue is full, the event is counted in its overflow report.
+ *
+ * Context: The caller holds the lock of a connection that the socket watches, which
+ * keeps the socket open. Takes the outbox's lock.
+ */
 void rdg_report_peer(struct rdg_outbox *box, const struct in6_addr *peer, enum rdg_report_kind kind)
 {
 	struct rdg_endpoint about = { .addr = *peer };
@@ -143,7 +154,17 @@ void rdg_report_peer(struct rdg_outbox *box, const struct in6_addr *peer, enum r
 	spin_unlock_bh(&box->lock);
 }
 
-/* Removes the first report. Returns false if there is none. */
+/**
+ * rdg_report_take() - remove the oldest report from the error queue
+ * @box: the outbox of an open socket
+ * @about: gets the destination or peer that the report is about
+ * @report: gets the report
+ *
+ * Taking the last report also clears the socket's pending error.
+ *
+ * Context: Process context. Takes the outbox's lock.
+ * Return: false if the queue is empty.
+ */
 bool rdg_report_take(struct rdg_outbox *box, struct rdg_endpoint *about, struct rdg_report *report)
 {
 	struct rdg_notice *notice;

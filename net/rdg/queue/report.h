@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A socket's error queue, which is part of its outbox and under that one's lock. */
+/* A socket's error queue, which is part of its outbox and guarded by the outbox's lock. */
 #ifndef _RDG_REPORT_H
 #define _RDG_REPORT_H
 
@@ -12,7 +12,7 @@ struct rdg_outbox;
  * struct rdg_notice - an entry of the error queue
  * @node: in &rdg_reports.queue
  * @dest: set while further datagrams can merge into it
- * @next_index: the one that would
+ * @next_index: the &rdg_tx_dgram.index that a datagram must have to merge into it
  * @about: the destination or peer
  * @report: what the user gets
  */

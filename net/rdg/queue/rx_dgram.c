@@ -46,6 +46,13 @@ u32 rdg_rx_dgram_truesize(const struct rdg_rx_dgram *dgram)
 	return kmalloc_size_roundup(rdg_rx_dgram_size(dgram->len)) + dgram->nr_vecs * PAGE_SIZE;
 }
 
+/**
+ * rdg_rx_dgram_alloc() - allocate an empty incoming datagram
+ * @len: the length that it will have
+ *
+ * Context: Process or softirq context. Does not sleep.
+ * Return: the datagram, or NULL.
+ */
 struct rdg_rx_dgram *rdg_rx_dgram_alloc(u32 len)
 {
 	struct rdg_rx_dgram *dgram = kmalloc(rdg_rx_dgram_size(len), RDG_RX_DGRAM_GFP);
@@ -59,6 +66,12 @@ struct rdg_rx_dgram *rdg_rx_dgram_alloc(u32 len)
 	return dgram;
 }
 
+/**
+ * rdg_rx_dgram_free() - free a datagram, and release its pages
+ * @dgram: a datagram that is on no queue
+ *
+ * Context: Process or softirq context.
+ */
 void rdg_rx_dgram_free(struct rdg_rx_dgram *dgram)
 {
 	u32 i;
@@ -77,7 +90,10 @@ static struct bio_vec *rdg_rx_dgram_add(struct rdg_rx_dgram *dgram, struct page 
 	return vec;
 }
 
-/* Borrows only if enough entries remain to copy all that is still to come. */
+/*
+ * Takes references to the frame's pages instead of copying. It does so only if that
+ * leaves enough entries to copy all of the payload that is still to come.
+ */
 static bool rdg_rx_dgram_borrow(struct rdg_rx_dgram *dgram, struct rdg_inframe *frame, u32 offset,
 				u32 len)
 {
@@ -126,7 +142,20 @@ static bool rdg_rx_dgram_copy_in(struct rdg_net *rn, struct rdg_rx_dgram *dgram,
 	return true;
 }
 
-/* @len is not 0, and no more than is missing. Returns false for want of memory. */
+/**
+ * rdg_rx_dgram_append() - add part of a frame to a datagram's payload
+ * @rn: where to count
+ * @dgram: the datagram
+ * @frame: the frame
+ * @offset: where the bytes start in @frame
+ * @len: how many; not 0, and no more than the datagram lacks
+ *
+ * The bytes are copied, or else the datagram takes references to the frame's pages
+ * and marks them in @frame->lent.
+ *
+ * Context: Under the lock of the connection that is receiving @dgram.
+ * Return: false if memory ran out. The caller must then discard the datagram.
+ */
 bool rdg_rx_dgram_append(struct rdg_net *rn, struct rdg_rx_dgram *dgram, struct rdg_inframe *frame,
 			 u32 offset, u32 len)
 {
@@ -143,7 +172,15 @@ bool rdg_rx_dgram_append(struct rdg_net *rn, struct rdg_rx_dgram *dgram, struct 
 	return true;
 }
 
-/* Copies the first @len bytes. Returns false on a fault. */
+/**
+ * rdg_rx_dgram_copy_out() - copy the start of a datagram's payload to a reader
+ * @dgram: the datagram
+ * @to: the reader's buffer
+ * @len: how many bytes; at most the datagram's length
+ *
+ * Context: Process context. May sleep.
+ * Return: false on a fault.
+ */
 bool rdg_rx_dgram_copy_out(const struct rdg_rx_dgram *dgram, struct iov_iter *to, u32 len)
 {
 	const struct bio_vec *vec = rdg_rx_dgram_vecs(dgram);

@@ -95,6 +95,7 @@ static void rdg_sndbuf_rerank(struct rdg_sndbuf *buf, struct rdg_host_share *hos
  * @host: the share of the port's host, or NULL if it has none
  * @port: the port's share, or NULL if it has none
  *
+ * Context: The caller serialises all calls on @buf.
  * Return: whether it may. If not, rdg_sndbuf_give() will say when that changes.
  */
 bool rdg_sndbuf_has_room(struct rdg_sndbuf *buf, struct rdg_host_share *host,
@@ -167,6 +168,7 @@ static bool rdg_sndbuf_relieve_hosts(struct rdg_sndbuf *buf)
  * If many have room, a few are taken out of the ranks and the rest stay for later
  * calls. The caller then wakes everybody anyway.
  *
+ * Context: The caller serialises all calls on @buf.
  * Return: which of those who were refused have room now.
  */
 enum rdg_relief rdg_sndbuf_give(struct rdg_sndbuf *buf, struct rdg_port_share *port, u32 cost,
@@ -180,7 +182,10 @@ enum rdg_relief rdg_sndbuf_give(struct rdg_sndbuf *buf, struct rdg_port_share *p
 	host->used -= cost;
 	buf->used -= cost;
 
-	/* What is empty may be freed, so its wait passes to the next level up. */
+	/*
+	 * An empty share may be freed, so it cannot stay in a tree. If it was refused, its
+	 * host waits in its place, or for an empty host the whole buffer.
+	 */
 	if (refused && port->used)
 		rdg_rank_set(&port->rank, &host->refused, port->used);
 	else

@@ -17,7 +17,7 @@ struct rdg_rank {
 /**
  * struct rdg_host_share - what all ports of one host hold
  * @used: the sum of their costs
- * @weight: how much of that other hosts feel
+ * @weight: how much of that counts against other hosts: at most the buffer's size
  * @refused: its refused ports, by what each holds
  * @by_port: in &rdg_sndbuf.by_port while there are any
  * @by_total: in &rdg_sndbuf.by_total if a port was refused although it held nothing
@@ -49,7 +49,7 @@ struct rdg_port_share {
  * @weight: the sum of their @weight
  * @by_port: hosts with a refused port, the nearest to having room first
  * @by_total: hosts that are full, likewise
- * @crowded: somebody is waiting for @used to fall
+ * @crowded: a send was refused because the whole buffer is full
  */
 struct rdg_sndbuf {
 	u64 pool;

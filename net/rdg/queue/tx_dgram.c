@@ -17,7 +17,7 @@ static struct page **rdg_tx_dgram_pages(const struct rdg_tx_dgram *dgram)
 	return (struct page **)dgram->data;
 }
 
-/* Large pages are welcome, but not worth any reclaim. */
+/* Tries for a large page without reclaiming, and falls back to a single page. */
 static struct page *rdg_tx_dgram_alloc_page(struct rdg_tx_dgram *dgram, u32 index, u32 left)
 {
 	struct page *page;
@@ -85,7 +85,17 @@ static struct rdg_tx_dgram *rdg_tx_dgram_alloc(struct rdg_net *rn, u32 len)
 	return dgram;
 }
 
-/* Takes over @cached, which is NULL or what rdg_tx_page_cache_take() gave for @len. */
+/**
+ * rdg_tx_dgram_create() - make an outgoing datagram from a sender's buffer
+ * @rn: where to count
+ * @from: the payload
+ * @len: the datagram's length
+ * @cached: NULL, or what rdg_outbox_take_cached() returned for @len. It is used up
+ *	even on failure.
+ *
+ * Context: Process context. May sleep.
+ * Return: the datagram, or an error pointer: -ENOMEM or -EFAULT.
+ */
 struct rdg_tx_dgram *rdg_tx_dgram_create(struct rdg_net *rn, struct iov_iter *from, u32 len,
 					 struct rdg_tx_dgram *cached)
 {
@@ -107,6 +117,14 @@ struct rdg_tx_dgram *rdg_tx_dgram_create(struct rdg_net *rn, struct iov_iter *fr
 	return dgram;
 }
 
+/**
+ * rdg_tx_dgram_free() - free an outgoing datagram
+ * @dgram: a datagram that is on no list
+ *
+ * Frames in flight have their own references to its pages.
+ *
+ * Context: Process or softirq context.
+ */
 void rdg_tx_dgram_free(struct rdg_tx_dgram *dgram)
 {
 	struct page **pages = rdg_tx_dgram_pages(dgram);
@@ -117,7 +135,10 @@ void rdg_tx_dgram_free(struct rdg_tx_dgram *dgram)
 	kfree(dgram);
 }
 
-/* A peer's ack can come before the completions of the frames that it covers. */
+/*
+ * Whether a frame still refers to the datagram's pages. That can be so after it is
+ * resolved, because the peer's ack may come before the send completes.
+ */
 static bool rdg_tx_dgram_is_in_flight(const struct rdg_tx_dgram *dgram)
 {
 	struct page **pages = rdg_tx_dgram_pages(dgram);
@@ -146,7 +167,11 @@ static void rdg_tx_page_cache_remove(struct rdg_tx_page_cache *cache, struct rdg
 	WRITE_ONCE(cache->bytes, cache->bytes - dgram->entry.len);
 }
 
-/* Returns the latest, with nothing but its pages left, if they are free and suit @len. */
+/*
+ * Returns the newest cached datagram, cleared except for its pages, if it has the
+ * right number of pages for @len and no frame refers to them. Otherwise returns
+ * NULL.
+ */
 struct rdg_tx_dgram *rdg_tx_page_cache_take(struct rdg_tx_page_cache *cache, u32 len)
 {
 	struct rdg_tx_dgram *dgram =
@@ -171,7 +196,19 @@ void rdg_tx_page_cache_trim(struct rdg_tx_page_cache *cache, u64 bytes)
 	}
 }
 
-/* Appends part of the payload to a frame. Returns how much it had to copy. */
+/**
+ * rdg_tx_dgram_fill() - append part of a datagram's payload to a frame
+ * @dgram: the datagram
+ * @frame: a frame with room for @len more bytes
+ * @offset: where to start in the payload
+ * @len: how many bytes
+ *
+ * Long pieces are attached by reference if the frame can take them. The rest is
+ * copied.
+ *
+ * Context: Under the lock of the datagram's connection.
+ * Return: how many bytes were copied.
+ */
 u32 rdg_tx_dgram_fill(const struct rdg_tx_dgram *dgram, struct rdg_outframe *frame, u32 offset,
 		      u32 len)
 {

@@ -16,15 +16,15 @@
  * @dest: where its sender accounts for it; NULL for the answer to a ping
  * @in_dest: in a list of @dest, or among its connection's orphans, and
  *	afterwards perhaps in &rdg_tx_page_cache.dgrams
- * @by_expiry: in its connection's tree of deadlines, if it is @has_deadline
+ * @by_expiry: in its connection's tree of deadlines, if @has_deadline
  * @number: its number on its socket
  * @index: its number among those for @dest
  * @queued: when it was accepted, in jiffies
- * @expires: when it is given up, in jiffies, if it is @has_deadline
+ * @expires: when it is given up, in jiffies, if @has_deadline
  * @nr_large: how many of its pages, the first ones, are large
- * @has_deadline: it has a deadline
+ * @has_deadline: @expires is set
  * @orphan: its socket has closed
- * @last_orphan: it is the last orphan for @dest, and so stands for what they all keep
+ * @last_orphan: it is the last orphan for @dest; see rdg_orphan_charge()
  * @confirm: its delivery is to be reported
  * @data: a short payload, or else pointers to its pages. It does not change
  *	until the datagram is resolved.
