@@ -4,6 +4,13 @@
 
 #include "addr.h"
 
+/**
+ * rdg_addr_is_unicast() - tell whether an address can name one host
+ * @addr: the address
+ *
+ * Context: Any context.
+ * Return: false for a wildcard, multicast or limited broadcast address.
+ */
 bool rdg_addr_is_unicast(const struct in6_addr *addr)
 {
 	__be32 v4 = addr->s6_addr32[3];
@@ -13,6 +20,15 @@ bool rdg_addr_is_unicast(const struct in6_addr *addr)
 	return !ipv6_addr_any(addr) && !ipv6_addr_is_multicast(addr);
 }
 
+/**
+ * rdg_addr_is_local() - tell whether an address belongs to a namespace
+ * @net: the namespace
+ * @addr: the address
+ * @scope: the interface that must have an IPv6 address, or 0 for any
+ *
+ * Context: Process or softirq context.
+ * Return: whether it does.
+ */
 bool rdg_addr_is_local(struct net *net, const struct in6_addr *addr, u32 scope)
 {
 	struct net_device *dev = NULL;
@@ -32,7 +48,16 @@ bool rdg_addr_is_local(struct net *net, const struct in6_addr *addr, u32 scope)
 	return local;
 }
 
-/* Returns the family of @name, or an error. @scope is 0 unless it matters. */
+/**
+ * rdg_addr_parse() - read an IPv4 or IPv6 socket address
+ * @name: the socket address, in kernel memory
+ * @len: its length
+ * @to: gets the address and port
+ * @scope: gets the interface of a link-local address, or else 0
+ *
+ * Context: Any context.
+ * Return: the family of @name, -EINVAL if it is too short, or -EAFNOSUPPORT.
+ */
 int rdg_addr_parse(const void *name, int len, struct rdg_endpoint *to, u32 *scope)
 {
 	const union rdg_sockaddr *from = name;
@@ -60,7 +85,16 @@ int rdg_addr_parse(const void *name, int len, struct rdg_endpoint *to, u32 *scop
 	}
 }
 
-/* Returns the length of the address that it stored in @name. */
+/**
+ * rdg_addr_build() - write a socket address
+ * @name: room for a &union rdg_sockaddr
+ * @family: %AF_INET or %AF_INET6
+ * @from: the address and port
+ * @scope: the interface, for %AF_INET6
+ *
+ * Context: Any context.
+ * Return: its length.
+ */
 int rdg_addr_build(void *name, int family, const struct rdg_endpoint *from, u32 scope)
 {
 	union rdg_sockaddr *to = name;
@@ -82,6 +116,13 @@ int rdg_addr_build(void *name, int family, const struct rdg_endpoint *from, u32 
 	return sizeof(to->v6);
 }
 
+/**
+ * rdg_key_name() - format a connection's name, for the log and tracepoints
+ * @name: gets the name
+ * @key: the connection's key
+ *
+ * Context: Any context.
+ */
 void rdg_key_name(char name[RDG_NAME_LEN], const struct rdg_key *key)
 {
 	if (ipv6_addr_v4mapped(&key->local))

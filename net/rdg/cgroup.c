@@ -145,7 +145,16 @@ static void rdg_cgroup_account_add(struct rdg_cgroup_account *account, long page
 	account->pages += pages;
 }
 
-/* Covers a queue that grows @to so many bytes, or returns false. */
+/**
+ * rdg_cgroup_account_raise() - charge the cgroup for a queue that is growing
+ * @account: the account
+ * @to: the queue's new size in bytes
+ * @kind: what is being added
+ *
+ * Context: The caller holds the lock of the account's queue.
+ * Return: false if the cgroup or an ancestor is too near its limit. Nothing is
+ * charged then.
+ */
 bool rdg_cgroup_account_raise(struct rdg_cgroup_account *account, u64 to, enum rdg_charge kind)
 {
 	struct sock *sk = account->sk;
@@ -169,7 +178,15 @@ bool rdg_cgroup_account_raise(struct rdg_cgroup_account *account, u64 to, enum r
 	return true;
 }
 
-/* The queue has shrunk @to so many bytes. */
+/**
+ * rdg_cgroup_account_lower() - uncharge the cgroup for a queue that has shrunk
+ * @account: the account
+ * @to: the queue's new size in bytes
+ *
+ * A queue that is not empty keeps some slack, so that it charges less often.
+ *
+ * Context: The caller holds the lock of the account's queue.
+ */
 void rdg_cgroup_account_lower(struct rdg_cgroup_account *account, u64 to)
 {
 	long excess = account->pages - PFN_UP(to + min_t(u64, to, RDG_CHARGE_SLACK));
@@ -181,7 +198,14 @@ void rdg_cgroup_account_lower(struct rdg_cgroup_account *account, u64 to)
 	rdg_cgroup_account_add(account, -excess);
 }
 
-/* The socket is closing. What is still arriving for it is soon discarded. */
+/**
+ * rdg_cgroup_account_close() - stop charging, because the socket is closing
+ * @account: the account
+ *
+ * Datagrams that are still arriving go uncharged, but are soon discarded.
+ *
+ * Context: The caller holds the lock of the account's queue.
+ */
 void rdg_cgroup_account_close(struct rdg_cgroup_account *account)
 {
 	rdg_cgroup_account_lower(account, 0);

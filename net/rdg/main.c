@@ -66,7 +66,10 @@ static int rdg_listen_init(void)
 	return rdg_rdma_listen(rdg_conn_request);
 }
 
-/* Each needs only those before it. The last two let work in. */
+/*
+ * The stages of loading, in order. Each depends only on earlier ones, and the last
+ * two let in requests from peers and from programs.
+ */
 static const struct {
 	int (*init)(void);
 	void (*exit)(void);

@@ -12,7 +12,15 @@ static const struct {
 #undef RDG_COUNTER
 };
 
-/* @info starts zeroed. */
+/**
+ * rdg_counter_read() - read one of a namespace's counters
+ * @rn: the namespace's state
+ * @index: below %RDG_NR_COUNTERS
+ * @info: starts as zeros, and gets the counter's name, meaning and sum over all
+ *	CPUs
+ *
+ * Context: Any context.
+ */
 void rdg_counter_read(struct rdg_net *rn, unsigned int index, struct rdg_info_counter *info)
 {
 	int cpu;

@@ -76,7 +76,13 @@ static void rdg_user_give(struct rdg_user *user, unsigned int *count)
 	spin_unlock_bh(&rdg_users_lock);
 }
 
-/* Counts a socket for the calling user, and returns that user or an error. */
+/**
+ * rdg_user_add_socket() - count a new socket against the calling user's limit
+ *
+ * Context: Process context. May sleep.
+ * Return: the user, for rdg_user_remove_socket(); NULL if the caller has
+ * %CAP_NET_ADMIN, and so no limits; or an error pointer: -EDQUOT or -ENOMEM.
+ */
 struct rdg_user *rdg_user_add_socket(void)
 {
 	struct rdg_user *user, *fresh;
@@ -107,19 +113,40 @@ struct rdg_user *rdg_user_add_socket(void)
 	return allowed ? user : ERR_PTR(-EDQUOT);
 }
 
+/**
+ * rdg_user_remove_socket() - undo rdg_user_add_socket()
+ * @user: the user, or NULL for one without limits
+ *
+ * Context: Process or softirq context.
+ */
 void rdg_user_remove_socket(struct rdg_user *user)
 {
 	if (user)
 		rdg_user_give(user, &user->sockets);
 }
 
-/* A hint, to save making a connection that would then be refused. */
+/**
+ * rdg_user_may_connect() - guess whether a user may have another connection
+ * @user: the user, or NULL for one without limits
+ *
+ * This saves making a connection that rdg_user_add_connection() would refuse.
+ *
+ * Context: Any context.
+ * Return: whether the user is below the limit at the moment.
+ */
 bool rdg_user_may_connect(struct rdg_user *user)
 {
 	return !user || READ_ONCE(user->connections) < rdg_sysctl(max_user_connections);
 }
 
-/* With @force, the connection exists anyway, and counts even beyond the limit. */
+/**
+ * rdg_user_add_connection() - count an active connection against a user's limit
+ * @user: the user, or NULL for one without limits
+ * @force: count it even beyond the limit, because it is active already
+ *
+ * Context: Process or softirq context.
+ * Return: whether it was counted. If so, it holds a reference to @user.
+ */
 bool rdg_user_add_connection(struct rdg_user *user, bool force)
 {
 	bool allowed;
@@ -133,12 +160,28 @@ bool rdg_user_add_connection(struct rdg_user *user, bool force)
 	return allowed;
 }
 
+/**
+ * rdg_user_remove_connection() - undo rdg_user_add_connection()
+ * @user: the user, or NULL for one without limits
+ *
+ * Context: Process or softirq context.
+ */
 void rdg_user_remove_connection(struct rdg_user *user)
 {
 	if (user)
 		rdg_user_give(user, &user->connections);
 }
 
+/**
+ * rdg_account_open() - begin accounting for a queue's memory
+ * @account: the account
+ * @user: the user, or NULL for one without limits
+ * @direction: which of the user's quotas applies
+ *
+ * The account holds a reference to @user until rdg_account_close().
+ *
+ * Context: Process or softirq context.
+ */
 void rdg_account_open(struct rdg_account *account, struct rdg_user *user,
 		      enum rdg_direction direction)
 {
@@ -162,8 +205,12 @@ static void rdg_account_add(struct rdg_account *account, s64 bytes)
 
 /**
  * rdg_account_close_socket() - let a queue outlive its socket
- * @account: the queue's account
+ * @account: the account
  * @remains: the size of the queue itself, which the cap on sockets no longer bounds
+ *
+ * From now on a sending queue also counts against the host's limit on orphans.
+ *
+ * Context: The caller holds the lock of the account's queue.
  */
 void rdg_account_close_socket(struct rdg_account *account, u32 remains)
 {
@@ -173,6 +220,12 @@ void rdg_account_close_socket(struct rdg_account *account, u32 remains)
 		atomic64_add(account->used, &rdg_orphan_bytes);
 }
 
+/**
+ * rdg_account_close() - give back all that an account holds
+ * @account: the account
+ *
+ * Context: Process or softirq context. Nothing else may be using the queue.
+ */
 void rdg_account_close(struct rdg_account *account)
 {
 	rdg_account_add(account, -account->used);
@@ -183,6 +236,14 @@ void rdg_account_close(struct rdg_account *account)
 	spin_unlock_bh(&rdg_users_lock);
 }
 
+/**
+ * rdg_account_charge() - count memory against the user's quota
+ * @account: the account
+ * @bytes: how much
+ *
+ * Context: The caller holds the lock of the account's queue.
+ * Return: 0, or -EDQUOT with nothing charged.
+ */
 int rdg_account_charge(struct rdg_account *account, u32 bytes)
 {
 	s64 limit = (s64)rdg_sysctl(max_user_kbytes) << 10;
@@ -195,11 +256,24 @@ int rdg_account_charge(struct rdg_account *account, u32 bytes)
 	return -EDQUOT;
 }
 
+/**
+ * rdg_account_uncharge() - undo rdg_account_charge()
+ * @account: the account
+ * @bytes: how much
+ *
+ * Context: The caller holds the lock of the account's queue.
+ */
 void rdg_account_uncharge(struct rdg_account *account, u32 bytes)
 {
 	rdg_account_add(account, -(s64)bytes);
 }
 
+/**
+ * rdg_orphans_exceed_limit() - compare the host's orphans with max_orphan_kbytes
+ *
+ * Context: Any context.
+ * Return: whether they take more memory than that.
+ */
 bool rdg_orphans_exceed_limit(void)
 {
 	return atomic64_read(&rdg_orphan_bytes) > (s64)rdg_sysctl(max_orphan_kbytes) << 10;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Limits for each user, of which a NULL one is spared, and the host's on orphans. */
+/* The limits on each user, and the host's limit on orphans. A NULL user has no limits. */
 #ifndef _RDG_QUOTA_H
 #define _RDG_QUOTA_H
 
@@ -7,7 +7,11 @@
 
 struct rdg_user;
 
-/* Apart, or a full send quota would stop the deliveries that empty it. */
+/*
+ * Each direction has a quota of its own. With a shared one, a user whose sends had
+ * filled it could not receive, and so could never drain datagrams sent between its
+ * own sockets.
+ */
 enum rdg_direction {
 	RDG_SENDING,
 	RDG_RECEIVING,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The socket family: registration, and a socket's birth, polling and death. */
+/* The socket family: its registration, and creating, polling and closing sockets. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <asm/ioctls.h>
@@ -25,6 +25,7 @@ static struct proto rdg_proto = {
 	.sysctl_mem = rdg_memory_limits,
 };
 
+/* Records the calling process as the socket's owner, and lists the socket in its namespace. */
 void rdg_sock_set_owner(struct rdg_sock *rs)
 {
 	struct rdg_net *rn = rdg_net(sock_net(&rs->sk));
@@ -89,7 +90,7 @@ static __poll_t rdg_poll(struct file *file, struct socket *sock, poll_table *wai
 		mask |= EPOLLIN | EPOLLRDNORM | EPOLLRDHUP;
 	if (shutdown == SHUTDOWN_MASK)
 		mask |= EPOLLHUP;
-	/* Asking the outbox arms a wake-up, and counts as hearing its news. */
+	/* Asking the outbox has side effects on POLLOUT, so ask only if the caller wants it. */
 	if (shutdown & SEND_SHUTDOWN ||
 	    (poll_requested_events(wait) & (EPOLLOUT | EPOLLWRNORM | EPOLLWRBAND) &&
 	     rdg_outbox_is_writable(rs->outbox)))
@@ -141,7 +142,7 @@ static int rdg_compat_ioctl(struct socket *sock, unsigned int cmd, unsigned long
 }
 #endif
 
-/* A socket's true family, which may have been moved, is its sk_family. */
+/* The family can be changed at load time, or be AF_RDS, so only sk_family is reliable. */
 static const struct proto_ops rdg_ops = {
 	.family = PF_RDG,
 	.owner = THIS_MODULE,
@@ -165,7 +166,7 @@ static const struct proto_ops rdg_ops = {
 	.mmap = sock_no_mmap,
 };
 
-/* A load that fails must not leave behind sockets that were made meanwhile. */
+/* Set once loading can no longer fail, so that a failed load leaves no sockets behind. */
 static bool rdg_open_for_business;
 
 static int rdg_create(struct net *net, struct socket *sock, int protocol, int kern, int family)
@@ -236,6 +237,15 @@ static const struct net_proto_family rdg_rds = {
 	.owner = THIS_MODULE,
 };
 
+/**
+ * rdg_sockets_init() - register the address family, and AF_RDS if that is asked for
+ *
+ * Programs can create sockets once this succeeds, so it must be the last step of
+ * loading.
+ *
+ * Context: Process context. May sleep.
+ * Return: 0 or a negative errno.
+ */
 int rdg_sockets_init(void)
 {
 	int err;
@@ -273,6 +283,11 @@ unregister_proto:
 	return err;
 }
 
+/**
+ * rdg_sockets_exit() - undo rdg_sockets_init()
+ *
+ * Context: Process context. No socket is left, since each holds the module.
+ */
 void rdg_sockets_exit(void)
 {
 	if (rdg_rds_compat)

@@ -14,8 +14,10 @@ void rdg_dump_add(struct rdg_dump *dump, const void *record, size_t size)
 }
 
 /*
- * *@length is the room at @to. It becomes the bytes stored, or with -ENOSPC the
- * bytes needed. The kernel's buffer follows the need, not the caller's claim.
+ * Gathers records with @fn and copies them out. *@length is the room at @to. It
+ * becomes the bytes stored, or with -ENOSPC the bytes needed. The kernel's buffer
+ * is sized by what @fn produces, so a caller cannot make it large just by claiming
+ * much room.
  */
 int rdg_dump_to_user(rdg_dump_fn fn, struct net *net, u32 what, void __user *to, u64 *length)
 {

@@ -34,7 +34,7 @@ int rdg_rds_setsockopt(struct socket *sock, int name, sockptr_t value, unsigned 
 	case RDS_RECVERR:
 		return rdg_setsockopt(sock, SOL_RDG, RDG_RECVERR, value, len);
 	case RDS_CONG_MONITOR:
-		/* Its updates follow only ENOBUFS, which a send never gets. */
+		/* RDS sends congestion updates only after ENOBUFS, which rdg never returns. */
 		return rdg_option_get_int(value, len, &ignored);
 	case SO_RDS_TRANSPORT:
 		return rdg_rds_set_transport(rdg_sk(sock->sk), value, len);
@@ -79,7 +79,10 @@ int rdg_rds_ioctl(struct rdg_sock *rs, unsigned int cmd, void __user *arg)
 	}
 }
 
-/* No control message is supported; says whether RDS would have known this one. */
+/*
+ * No control message is supported. Returns -EOPNOTSUPP for one that RDS knows, and
+ * -EINVAL for any other.
+ */
 int rdg_rds_refuse_control(struct msghdr *msg)
 {
 	struct cmsghdr *cmsg = CMSG_FIRSTHDR(msg);

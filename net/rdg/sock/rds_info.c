@@ -7,7 +7,10 @@
 
 #include "sock.h"
 
-/* For each connection, since no new one can be made while they are listed. */
+/*
+ * The most datagrams listed for one connection. The listing holds the table's
+ * mutex, which keeps new connections from being made, so it must not take long.
+ */
 #define RDG_RDS_MAX_MESSAGES 65536
 
 struct rdg_rds_dump {

@@ -53,7 +53,7 @@ static int rdg_recv_datagram(struct rdg_sock *rs, struct msghdr *msg, size_t siz
 
 static int rdg_recv_try(struct rdg_sock *rs, struct msghdr *msg, size_t size, int flags)
 {
-	/* Read first: nothing is queued after it is set. */
+	/* Pairs with rdg_shutdown(). Once this is set, no more datagrams are queued. */
 	bool shut = smp_load_acquire(&rs->sk.sk_shutdown) & RCV_SHUTDOWN;
 	int ret = sock_error(&rs->sk);
 
@@ -63,7 +63,7 @@ static int rdg_recv_try(struct rdg_sock *rs, struct msghdr *msg, size_t size, in
 	return ret == -EAGAIN && shut ? 0 : ret;
 }
 
-/* Room to send is no news to a reader, which must not use up the wake-up either. */
+/* Ignores the wake-ups for room to send. Returning 0 passes them on to other waiters. */
 static int rdg_recv_wake(struct wait_queue_entry *wait, unsigned int mode, int sync, void *key)
 {
 	if (key && !(key_to_poll(key) & (EPOLLIN | EPOLLERR)))

@@ -4,7 +4,7 @@
 
 #include "sock.h"
 
-/* Apart from MSG_DONTWAIT, these ask for nothing that a datagram does not do. */
+/* The flags that a send accepts. Only MSG_DONTWAIT has an effect. */
 #define RDG_SEND_FLAGS (MSG_DONTWAIT | MSG_NOSIGNAL | MSG_EOR | MSG_MORE | MSG_CONFIRM | \
 			MSG_BATCH | MSG_CMSG_COMPAT | MSG_WAITALL)
 
@@ -48,7 +48,7 @@ static struct rdg_dest *rdg_send_reserve(struct rdg_sock *rs, const struct rdg_e
 	return err ? ERR_PTR(err) : rdg_outbox_reserve(rs->outbox, to, len);
 }
 
-/* An arriving datagram is no news to a sender. */
+/* Ignores the wake-ups for arriving datagrams, which share the wait queue. */
 static int rdg_send_wake(struct wait_queue_entry *wait, unsigned int mode, int sync, void *key)
 {
 	if (key && !(key_to_poll(key) & (EPOLLOUT | EPOLLERR)))
@@ -83,7 +83,7 @@ static bool rdg_sock_has_started(const struct rdg_sock *rs)
 	return smp_load_acquire(&rs->started);
 }
 
-/* One lane for all of a socket's datagrams keeps them in order. */
+/* The first send fixes the socket's lane, since only one lane keeps its datagrams in order. */
 static void rdg_send_fix_lane(struct rdg_sock *rs)
 {
 	if (likely(rdg_sock_has_started(rs)))
@@ -174,10 +174,10 @@ static void rdg_sock_walk_dests(struct rdg_sock *rs, rdg_dest_fn fn)
 	}
 }
 
-/* A NULL @peer cancels everything. */
+/* Cancels the unresolved datagrams for @peer, or all of them if @peer is NULL. */
 void rdg_sock_cancel(struct rdg_sock *rs, const struct rdg_endpoint *peer)
 {
-	/* Before that nothing is queued, and the lane may change under us. */
+	/* Until the first send nothing is queued, and the lane may still change. */
 	if (!rdg_sock_has_started(rs))
 		return;
 	if (peer)

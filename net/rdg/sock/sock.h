@@ -16,14 +16,14 @@
  * @outbox: its sending side
  * @user: whose limits apply
  * @local: its address; fixed once @bound
- * @scope: the interface of a link-local address; likewise
- * @name_family: the kind of sockaddr that it was bound with; likewise
+ * @scope: the interface of a link-local address; fixed once @bound
+ * @name_family: the kind of sockaddr that it was bound with; fixed once @bound
  * @lane: fixed once @started
  * @bound: set with release semantics, under the socket lock
- * @started: it has sent; likewise
+ * @started: it has sent; set in the same way as @bound
  * @rds_transport: %SO_RDS_TRANSPORT has been set
  * @pid: the process that bound or made it; guarded by the namespace's lock
- * @command: that process's name; likewise
+ * @command: that process's name; guarded like @pid
  */
 struct rdg_sock {
 	struct sock sk;
