@@ -23,9 +23,18 @@ scripts_for() {
 	files | xargs awk -v re="^#!.*($1)" 'FNR == 1 && $0 ~ re { print FILENAME } { nextfile }'
 }
 
+checkpatch() {
+	xargs -P "$(nproc)" -n 8 "$linux/scripts/checkpatch.pl" \
+		--strict --no-tree --terse --show-types --no-summary "$@" --file
+}
+
+# The exports for KUnit stand apart from their functions on purpose.
 check_checkpatch() {
-	files '*.[ch]' | xargs -P "$(nproc)" -n 8 "$linux/scripts/checkpatch.pl" \
-		--strict --no-tree --terse --show-types --no-summary --file
+	local exports=net/rdg/test/exports.c status=0
+
+	files '*.[ch]' ":!$exports" | checkpatch || status=1
+	files $exports | checkpatch --ignore EXPORT_SYMBOL || status=1
+	return $status
 }
 
 check_kerneldoc() {

@@ -36,9 +36,9 @@ static void cm_request(struct rdg_sim_end *end, u64 id, const struct rdg_hello *
 	if (refusal.reject) {
 		RDG_SIM_CHECK(sim, refusal.reject == RDG_REJECT_MTU);
 		sim->events[RDG_SIM_MTU]++;
-	} else if (rdg_dial_hold(&end->peering, &link->status)) {
-		return;
 	} else {
+		if (rdg_dial_hold(&end->peering, &link->status))
+			return;
 		refusal.reject = RDG_REJECT_RESOURCES;
 	}
 	rdg_sim_post(end->peer, id, &refusal, false);
