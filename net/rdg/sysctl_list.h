@@ -33,7 +33,7 @@ RDG_SYSCTL(max_incoming, 1024, 0, 1048576)
 RDG_SYSCTL(max_reports, 1024, 1, 65536)
 /* Replaced at load by an eighth of the host's memory. */
 RDG_SYSCTL(max_orphan_kbytes, 131072, 0, INT_MAX)
-/* These spare sockets that were made with CAP_NET_ADMIN. */
+/* These do not apply to sockets that were made with CAP_NET_ADMIN. */
 RDG_SYSCTL(max_user_connections, 512, 0, 1048576)
 RDG_SYSCTL(max_user_sockets, 4096, 0, 16777216)
 /* Replaced at load by a sixteenth of the host's memory. */
