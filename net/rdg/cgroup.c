@@ -19,6 +19,7 @@
 /* As fractions of the limit: the room to leave, and what rdg may hold regardless. */
 #define RDG_HEADROOM_SHIFT	4
 #define RDG_ALLOWANCE_SHIFT	4
+#define RDG_RESERVE_SHIFT	5
 
 /* A busy queue keeps this much more than it needs, so that it charges less often. */
 #define RDG_CHARGE_SLACK	SZ_32K
@@ -30,6 +31,7 @@
  * @parent: the record of its parent; a reference
  * @references: from accounts and children
  * @pages: the sum of the accounts' pages
+ * @reserved: the sum of their reserved pages
  */
 struct rdg_cgroup {
 	struct hlist_node node;
@@ -37,6 +39,7 @@ struct rdg_cgroup {
 	struct rdg_cgroup *parent;
 	unsigned int references;
 	atomic_long_t pages;
+	atomic_long_t reserved;
 };
 
 static DEFINE_HASHTABLE(rdg_cgroups, 6);
@@ -114,6 +117,11 @@ int rdg_cgroup_account_open(struct rdg_cgroup_account *account, struct sock *sk)
 	return 0;
 }
 
+static unsigned long rdg_cgroup_limit(const struct rdg_cgroup *cgroup)
+{
+	return min(READ_ONCE(cgroup->memcg->memory.max), READ_ONCE(cgroup->memcg->memory.high));
+}
+
 /*
  * A backlog stops at twice the headroom and half the allowance of the other kinds,
  * so that sockets which are not being read leave something for those which are.
@@ -122,8 +130,7 @@ int rdg_cgroup_account_open(struct rdg_cgroup_account *account, struct sock *sk)
 static bool rdg_cgroup_has_room(const struct rdg_cgroup *cgroup, unsigned long pages,
 				enum rdg_charge kind)
 {
-	struct page_counter *memory = &cgroup->memcg->memory;
-	unsigned long limit = min(READ_ONCE(memory->max), READ_ONCE(memory->high));
+	unsigned long limit = rdg_cgroup_limit(cgroup);
 	unsigned long held = atomic_long_read(&cgroup->pages);
 	unsigned long headroom = limit >> RDG_HEADROOM_SHIFT;
 	unsigned long allowance = limit >> RDG_ALLOWANCE_SHIFT;
@@ -132,17 +139,34 @@ static bool rdg_cgroup_has_room(const struct rdg_cgroup *cgroup, unsigned long p
 		headroom *= 2;
 		allowance /= 2;
 	}
-	return page_counter_read(memory) + pages <= limit - headroom ||
+	return page_counter_read(&cgroup->memcg->memory) + pages <= limit - headroom ||
 	       held + (kind == RDG_CHARGE_FIRST ? 0 : pages) <= allowance;
 }
 
-static void rdg_cgroup_account_add(struct rdg_cgroup_account *account, long pages)
+/*
+ * Unread sockets may have taken more than the allowance while there was room, and
+ * page cache the rest since. A reserve then keeps the other sockets going. There is
+ * none once most of the cgroup is rdg's, because none of that can be reclaimed.
+ */
+static bool rdg_cgroup_has_reserve(const struct rdg_cgroup *cgroup, enum rdg_charge kind)
+{
+	unsigned long limit = rdg_cgroup_limit(cgroup);
+
+	return kind != RDG_CHARGE_BACKLOG && atomic_long_read(&cgroup->pages) <= limit / 2 &&
+	       atomic_long_read(&cgroup->reserved) <= limit >> RDG_RESERVE_SHIFT;
+}
+
+static void rdg_cgroup_account_add(struct rdg_cgroup_account *account, long pages, long reserved)
 {
 	struct rdg_cgroup *cgroup;
 
-	for (cgroup = account->cgroup; cgroup; cgroup = cgroup->parent)
+	for (cgroup = account->cgroup; cgroup; cgroup = cgroup->parent) {
 		atomic_long_add(pages, &cgroup->pages);
+		if (reserved)
+			atomic_long_add(reserved, &cgroup->reserved);
+	}
 	account->pages += pages;
+	account->reserved += reserved;
 }
 
 /**
@@ -159,7 +183,7 @@ bool rdg_cgroup_account_raise(struct rdg_cgroup_account *account, u64 to, enum r
 {
 	struct sock *sk = account->sk;
 	struct rdg_cgroup *cgroup;
-	unsigned long pages;
+	unsigned long pages, reserved = 0;
 
 	if (!sk || PFN_UP(to) <= account->pages)
 		return true;
@@ -167,14 +191,18 @@ bool rdg_cgroup_account_raise(struct rdg_cgroup_account *account, u64 to, enum r
 		to += min_t(u64, to, RDG_CHARGE_SLACK) / 2;
 	pages = PFN_UP(to) - account->pages;
 
-	for (cgroup = account->cgroup; cgroup; cgroup = cgroup->parent)
-		if (!rdg_cgroup_has_room(cgroup, pages, kind))
+	for (cgroup = account->cgroup; cgroup; cgroup = cgroup->parent) {
+		if (rdg_cgroup_has_room(cgroup, pages, kind))
+			continue;
+		if (!rdg_cgroup_has_reserve(cgroup, kind))
 			return false;
+		reserved = pages;
+	}
 	if (!__sk_mem_schedule(sk, pages * PAGE_SIZE, SK_MEM_RECV))
 		return false;
 	/* That left the charge in sk_forward_alloc, where others could reclaim it. */
 	sk_mem_charge(sk, pages * PAGE_SIZE);
-	rdg_cgroup_account_add(account, pages);
+	rdg_cgroup_account_add(account, pages, reserved);
 	return true;
 }
 
@@ -195,7 +223,7 @@ void rdg_cgroup_account_lower(struct rdg_cgroup_account *account, u64 to)
 		return;
 	sk_mem_charge(account->sk, -(int)(excess * PAGE_SIZE));
 	__sk_mem_reclaim(account->sk, excess * PAGE_SIZE);
-	rdg_cgroup_account_add(account, -excess);
+	rdg_cgroup_account_add(account, -excess, -min_t(long, excess, account->reserved));
 }
 
 /**

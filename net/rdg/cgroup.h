@@ -13,11 +13,13 @@ struct sock;
  * @sk: the socket, or NULL if no cgroup is charged
  * @cgroup: rdg's record of the socket's cgroup; a reference
  * @pages: what is charged
+ * @reserved: how much of that came from a cgroup's reserve
  */
 struct rdg_cgroup_account {
 	struct sock *sk;
 	struct rdg_cgroup *cgroup;
 	unsigned long pages;
+	unsigned long reserved;
 };
 
 /* What a queue wants to add. Near the limit, each kind is refused before the next. */

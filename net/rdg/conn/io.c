@@ -170,7 +170,7 @@ static void rdg_link_receive(struct rdg_link *link, struct rdg_inframe *frame)
 	struct rdg_conn *conn = attempt->conn;
 	enum rdg_violation violation;
 
-	/* A frame that reaches a dialler before it has started has no credit, and fails. */
+	/* A frame that reaches a dialler before it has started finds no terms, and fails. */
 	violation = rdg_engine_input(&conn->engine, channel, frame);
 	trace_rdg_frame(conn->name, false, frame->len, &channel->credits,
 			conn->engine.tx.unacked_count);

@@ -174,6 +174,28 @@ TEST_F(cgroup, full_of_page_cache)
 	EXPECT_EQ(0, read_field(PARENT "/memory.events", "oom "));
 }
 
+TEST_F(cgroup, page_cache_and_unread_sockets)
+{
+	struct end far = far_end(), near, unread[2];
+
+	write_number(CGROUP "/memory.max", LIMIT);
+	join_cgroup();
+	near = near_end();
+	for (int i = 0; i < ARRAY_SIZE(unread); i++) {
+		unread[i] = near_end();
+		send_run(far, unread[i], 0, CHUNKS, CHUNK);
+		WAIT_UNTIL(socket_of(unread[i]).recv_datagrams == CHUNKS);
+	}
+	fill_page_cache();
+	ASSERT_GT(charged(), LIMIT / 16 * 15);
+
+	send_run(far, near, 0, 2 * CHUNKS, 1000);
+	expect_run(near, far, 0, 2 * CHUNKS, 1000);
+	for (int i = 0; i < ARRAY_SIZE(unread); i++)
+		expect_run(unread[i], far, 0, CHUNKS, CHUNK);
+	EXPECT_EQ(0, read_field(PARENT "/memory.events", "oom "));
+}
+
 TEST_F(cgroup, nearly_full_of_own_memory)
 {
 	struct end far = far_end(), near;
