@@ -2,19 +2,19 @@
 
 obj-m += rdg.o
 
-rdg-y := $(addprefix net/rdg/, addr.o main.o netns.o quota.o sysctl.o \
-	trace.o)
+rdg-y := $(addprefix net/rdg/, addr.o lanes.o main.o netns.o quota.o \
+	sysctl.o trace.o)
 rdg-$(CONFIG_MEMCG) += net/rdg/cgroup.o
 rdg-y += $(addprefix net/rdg/proto/, codec.o dial.o engine.o handshake.o \
-	pack.o rcvbuf.o rx.o rx_flow.o state.o sweep.o tx.o tx_flow.o)
+	mtu.o pack.o rcvbuf.o rx.o rx_flow.o state.o sweep.o tx.o tx_flow.o)
 rdg-y += $(addprefix net/rdg/link/, kinds.o link.o loop.o)
 rdg-y += $(addprefix net/rdg/link/rdma/, cm.o device.o listen.o \
-	page_cache.o qp.o recv.o send.o)
+	notify.o page_cache.o path.o qp.o recv.o request.o send.o sizes.o)
 rdg-y += $(addprefix net/rdg/queue/, dest.o outbox.o port.o report.o \
 	rx_dgram.o sndbuf.o tx_dgram.o)
 rdg-y += $(addprefix net/rdg/conn/, deliver.o expiry.o history.o info.o \
-	io.o machine.o ping.o request.o sched.o submit.o table.o timer.o usage.o \
-	watch.o)
+	io.o machine.o ping.o reap.o request.o sched.o submit.o table.o timer.o \
+	usage.o watch.o)
 rdg-y += $(addprefix net/rdg/sock/, address.o af_rdg.o info.o rds.o \
 	rds_info.o recv.o send.o sockopt.o)
 

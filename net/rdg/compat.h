@@ -4,6 +4,7 @@
 #define _RDG_COMPAT_H
 
 #include <linux/socket.h>
+#include <linux/sysctl.h>
 #include <linux/timer.h>
 #include <net/net_namespace.h>
 
@@ -20,6 +21,13 @@ register_net_sysctl_sz(struct net *net, const char *path, struct ctl_table *tabl
 {
 	return register_net_sysctl(net, path, table);
 }
+#endif
+
+/* What a sysctl's handler is given. */
+#ifdef RDG_HAVE_CONST_CTL_TABLE
+#define rdg_ctl_table const struct ctl_table
+#else
+#define rdg_ctl_table struct ctl_table
 #endif
 
 #ifndef RDG_HAVE_TIMER_DELETE_SYNC

@@ -63,7 +63,12 @@ static void rdg_pernet_exit(void)
 
 static int rdg_listen_init(void)
 {
-	return rdg_rdma_listen(rdg_conn_request);
+	static const struct rdg_rdma_user user = {
+		.request = rdg_conn_request,
+		.network_changed = rdg_conns_review,
+	};
+
+	return rdg_rdma_listen(&user);
 }
 
 /*

@@ -3,10 +3,17 @@
 #ifndef _RDG_PARAMS_H
 #define _RDG_PARAMS_H
 
-#include <linux/types.h>
+#include <linux/mm.h>
+#include <linux/sizes.h>
 
 /* Datagrams, ports or sockets to handle in one hold of a lock, in a walk of any length. */
 #define RDG_STEP 256
+
+/*
+ * A payload up to this long is copied to and from frames, and a longer one has pages.
+ * With 64 KiB pages, half of one would be too much to copy under a lock.
+ */
+#define RDG_DGRAM_SHORT (PAGE_SIZE < SZ_16K ? PAGE_SIZE / 2 : SZ_8K)
 
 extern unsigned short rdg_family;
 extern unsigned short rdg_service_port;

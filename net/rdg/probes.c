@@ -15,3 +15,8 @@ const void *rdg_probe = register_net_sysctl_sz;
 #include <linux/timer.h>
 const void *rdg_probe = timer_delete_sync;
 #endif
+
+#ifdef PROBE_CONST_CTL_TABLE
+#include <linux/sysctl.h>
+int proc_dointvec(const struct ctl_table *table, int write, void *buffer, size_t *len, loff_t *pos);
+#endif

@@ -181,6 +181,10 @@ enum rdg_cause {
 	RDG_CAUSE_CM_EVENT		= 18,	/* rdma_cm_event_type, status */
 	RDG_CAUSE_LOCAL_ERROR		= 19,	/* errno */
 	RDG_CAUSE_QP_STOPPED		= 20,	/* here, with no reason given */
+	RDG_CAUSE_CONNECT_RESET		= 21,	/* iWARP: reset, or timed out */
+	RDG_CAUSE_PORT_DOWN		= 22,	/* or its interface, on this host */
+	RDG_CAUSE_MTU_CHANGED		= 23,	/* this host's new RDMA MTU */
+	RDG_CAUSE_NEIGHBOUR_CHANGED	= 24,	/* the next hop's hardware address */
 };
 
 /* With these, extra is the peer's lowest version << 8 | its highest. */
@@ -216,7 +220,7 @@ struct rdg_fault {
 #define RDG_CONN_LOCAL		0x1	/* delivered in software */
 #define RDG_CONN_DIALLED	0x2	/* this side dialled the link */
 #define RDG_CONN_UNREACHABLE	0x4	/* no link for unreachable_ms */
-#define RDG_CONN_BLACK_HOLE	0x8	/* handshakes pass, large packets do not */
+#define RDG_CONN_BLACK_HOLE	0x8	/* large packets vanish; the MTU is lowered */
 #define RDG_CONN_STARVED	0x10	/* short of memory for receives now */
 
 /* Device and queue pair are the latest link's; id and terms may be an attempt's. */

@@ -20,6 +20,7 @@
 #include "link/link.h"
 #include "params.h"
 #include "proto/engine.h"
+#include "proto/mtu.h"
 #include "queue/outbox.h"
 
 #define RDG_HISTORY 8
@@ -51,7 +52,6 @@ struct rdg_drop {
  * @starvations: failed allocations for receiving
  * @unbound_sent: datagrams that the peer refused because their port was unbound
  * @unbound_received: datagrams that this host refused for that reason
- * @black_holes: how many links in a row lost long frames and completed none
  * @announced: the kernel's log says that the link is down
  *
  * Times are in jiffies_64, and 0 means never.
@@ -69,7 +69,6 @@ struct rdg_history {
 	struct rdg_tally starvations;
 	struct rdg_tally unbound_sent;
 	struct rdg_tally unbound_received;
-	u8 black_holes;
 	bool announced;
 };
 
@@ -78,12 +77,16 @@ struct rdg_history {
  * @conn: the connection that it is for
  * @link: the link, or NULL between links; only the connection's worker sets it
  * @dial: its state and terms; only the worker changes them
+ * @mtu: what it has learnt about the path's MTU
  * @channel: its credits, and the frames that it owes
  * @since: when it entered its state, in jiffies_64
  * @deadline: of the handshake, the backoff or the wait after BYE
  * @heard: when a frame last came
  * @probed: when a probe was last asked for
  * @audit_at: when next to look for hoarding
+ * @greeted: when our half of the handshake was sent
+ * @capped: when @mtu's cap was last set
+ * @lingering: earlier links that are still being destroyed
  * @closing: it has sent BYE
  * @ack_timer: sends an ack that found no frame to ride on
  *
@@ -93,12 +96,16 @@ struct rdg_attempt {
 	struct rdg_conn *conn;
 	struct rdg_link *link;
 	struct rdg_dial dial;
+	struct rdg_mtu mtu;
 	struct rdg_channel channel;
 	u64 since;
 	unsigned long deadline;
 	unsigned long heard;
 	unsigned long probed;
 	unsigned long audit_at;
+	unsigned long greeted;
+	unsigned long capped;
+	unsigned int lingering;
 	bool closing;
 	struct timer_list ack_timer;
 };
@@ -221,6 +228,7 @@ void rdg_conns_exit(void);
 void rdg_conns_destroy(struct net *net);
 int rdg_conns_walk(struct net *net, rdg_conn_fn fn, void *arg);
 int rdg_conns_reset(struct net *net, const struct in6_addr *peer);
+void rdg_conns_review(bool hopeful);
 bool rdg_conn_request(struct rdg_link *link, const struct rdg_key *key, struct rdg_hello *refusal);
 int rdg_conn_send(const struct rdg_key *key, struct rdg_tx_dgram *dgram);
 void rdg_conn_cancel(const struct rdg_key *key, struct rdg_outbox *box, u16 port);

@@ -4,13 +4,6 @@
 
 #include "internal.h"
 
-/*
- * A path that carries the handshake also carries frames of this length. A black
- * hole is a path that silently drops longer ones, usually because of a wrong MTU.
- */
-#define RDG_SMALL_FRAME		1024
-#define RDG_BLACK_HOLE_LINKS	3
-
 static const char *const rdg_cause_words[] = {
 	[RDG_CAUSE_DISCONNECTED] = "the peer closed it",
 	[RDG_CAUSE_KEEPALIVE] = "the peer did not answer a keepalive",
@@ -21,9 +14,13 @@ static const char *const rdg_cause_words[] = {
 	[RDG_CAUSE_ADDRESS_MOVED] = "the address moved",
 	[RDG_CAUSE_LOCAL_ERROR] = "this host could not post to it",
 	[RDG_CAUSE_QP_STOPPED] = "this host's device stopped the queue pair, and gave no reason",
+	[RDG_CAUSE_PORT_DOWN] = "this host's port went down",
+	[RDG_CAUSE_MTU_CHANGED] = "the path's MTU changed",
+	[RDG_CAUSE_NEIGHBOUR_CHANGED] = "the next hop's hardware address changed",
 };
 
-static struct rdg_diagnosis rdg_link_diagnose(const struct rdg_link *link)
+/* Explains the fault of a link that has failed. It always finds words. */
+struct rdg_diagnosis rdg_link_diagnose(const struct rdg_link *link)
 {
 	const struct rdg_fault *fault = &link->status.fault;
 	struct rdg_diagnosis diagnosis = {};
@@ -90,14 +87,6 @@ void rdg_history_link_up(struct rdg_conn *conn, const struct rdg_link *link)
 	history->announced = false;
 }
 
-bool rdg_history_is_black_hole(const struct rdg_conn *conn)
-{
-	const struct rdg_link *link = conn->attempt.link;
-
-	return conn->history.black_holes == RDG_BLACK_HOLE_LINKS &&
-	       !(link && link->largest_completed > RDG_SMALL_FRAME);
-}
-
 /* Idle closes in a row share one entry, so that they do not push out a fault. */
 static void rdg_history_file(struct rdg_history *history)
 {
@@ -125,15 +114,6 @@ void rdg_history_link_down(struct rdg_conn *conn, const struct rdg_link *link)
 	history->totals.last_cause = *fault;
 	history->totals.flushes += link->flushes;
 	rdg_count_add(conn->rn, flushes, link->flushes);
-
-	/*
-	 * A link on a bad path may end for another cause, if the peer notices first.
-	 * Therefore only a long frame that got through resets the count.
-	 */
-	if (drop->largest_completed > RDG_SMALL_FRAME)
-		history->black_holes = 0;
-	else if (diagnosis.packets_lost && drop->largest_in_flight > RDG_SMALL_FRAME)
-		history->black_holes = min(history->black_holes + 1, RDG_BLACK_HOLE_LINKS);
 
 	if (fault->cause == RDG_CAUSE_IDLE)
 		rdg_count(conn->rn, links_idled);

@@ -67,7 +67,7 @@ void rdg_conn_describe(const struct rdg_conn *conn, struct rdg_info_connection *
 	info->scope_id = conn->key.scope;
 	info->lane = conn->key.lane;
 	info->flags |= (conn->watchers.unreachable ? RDG_CONN_UNREACHABLE : 0) |
-		       (rdg_history_is_black_hole(conn) ? RDG_CONN_BLACK_HOLE : 0);
+		       (conn->attempt.mtu.cap ? RDG_CONN_BLACK_HOLE : 0);
 	info->peer_instance = conn->peering.session.peer_instance;
 	info->oldest_ms = oldest ? rdg_tx_dgram_age_ms(to_tx_dgram(oldest)) : RDG_NEVER;
 	info->queued_datagrams = tx->count - tx->unacked_count;

@@ -16,6 +16,10 @@ extern struct workqueue_struct *rdg_slow_wq;
 extern struct workqueue_struct *rdg_prompt_wq;
 void rdg_conn_tick_by(struct rdg_conn *conn, unsigned long when);
 
+/* reap.c */
+void rdg_attempt_discard_link(struct rdg_attempt *attempt);
+void rdg_conn_await_links(struct rdg_conn *conn);
+
 /* usage.c */
 void rdg_conn_file(struct rdg_conn *conn);
 struct rdg_conn *rdg_conns_first_idle(void);
@@ -29,6 +33,7 @@ void rdg_conn_tell(struct rdg_conn *conn, enum rdg_report_kind kind);
 bool rdg_conn_tell_one(struct rdg_conn *conn);
 
 /* history.c */
+struct rdg_diagnosis rdg_link_diagnose(const struct rdg_link *link);
 void rdg_history_starved(struct rdg_conn *conn);
 void rdg_history_freeze(const struct rdg_attempt *attempt);
 void rdg_history_link_up(struct rdg_conn *conn, const struct rdg_link *link);
@@ -36,7 +41,6 @@ void rdg_history_link_down(struct rdg_conn *conn, const struct rdg_link *link);
 void rdg_history_attempt_failed(struct rdg_conn *conn, const struct rdg_fault *fault);
 void rdg_history_tell(const struct rdg_conn *conn, struct rdg_hello *hello);
 void rdg_history_hear(struct rdg_conn *conn, const struct rdg_hello *hello);
-bool rdg_history_is_black_hole(const struct rdg_conn *conn);
 
 /* expiry.c */
 void rdg_conn_set_expiry(struct rdg_conn *conn, struct rdg_tx_dgram *dgram, unsigned int ms);
@@ -58,6 +62,7 @@ void rdg_conn_settle(struct rdg_conn *conn);
 void rdg_conn_io_work(struct work_struct *work);
 
 /* timer.c */
+void rdg_attempt_check_path(struct rdg_attempt *attempt);
 void rdg_conn_tick(struct work_struct *work);
 void rdg_conn_check_times(struct rdg_conn *conn);
 
@@ -66,6 +71,7 @@ void rdg_hello_init(struct rdg_hello *hello, struct rdg_link *link, u8 lane);
 void rdg_conn_work(struct work_struct *work);
 
 /* table.c. These take the lock themselves, and call @fn under it. */
+int rdg_conn_with(const struct rdg_key *key, rdg_conn_fn fn, void *arg);
 void rdg_conn_in_steps(const struct rdg_key *key, rdg_conn_fn fn, void *arg);
 int rdg_conn_with_new(const struct rdg_key *key, struct rdg_user *user, rdg_conn_fn fn, void *arg);
 

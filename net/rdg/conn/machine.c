@@ -6,6 +6,8 @@
  * routed, established or failed, and kick the worker. Each action is called with
  * the lock held, and drops it around calls that sleep.
  */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
 #include "internal.h"
 #include "trace.h"
 
@@ -19,7 +21,6 @@ void rdg_hello_init(struct rdg_hello *hello, struct rdg_link *link, u8 lane)
 		.features = RDG_FEATURES,
 		.frame_size = rdg_sysctl(frame_size),
 		.depth = rdg_sysctl(ring_depth),
-		.mtu = U16_MAX,
 		.instance = rdg_instance,
 	};
 	link->ops->limit(link, hello);
@@ -35,7 +36,7 @@ static void rdg_attempt_begin(struct rdg_attempt *attempt, struct rdg_link *link
 
 static unsigned int rdg_attempt_timeout_ms(const struct rdg_attempt *attempt)
 {
-	return rdg_attempt_ms(attempt->dial.failures, rdg_sysctl(connect_timeout_ms));
+	return rdg_dial_timeout_ms(&attempt->dial, rdg_sysctl(connect_timeout_ms));
 }
 
 static void rdg_attempt_dial(struct rdg_attempt *attempt) __must_hold(&attempt->conn->lock)
@@ -99,6 +100,8 @@ static void rdg_attempt_greet(struct rdg_attempt *attempt) __must_hold(&attempt-
 	rdg_hello_init(&limits, link, conn->key.lane);
 	spin_lock_bh(&conn->lock);
 
+	limits.mtu = rdg_mtu_limit(&attempt->mtu, limits.mtu);
+	attempt->mtu.offered = limits.mtu;
 	/* An acceptor must be ready for frames as soon as it has answered. */
 	if (dialled)
 		rdg_dial_offer(&conn->peering, dial, &limits);
@@ -123,6 +126,7 @@ static void rdg_attempt_connect(struct rdg_attempt *attempt)
 	/* Setting up the rings takes time, which must not count against the peer. */
 	attempt->deadline = jiffies + MAX_JIFFY_OFFSET;
 	rdg_attempt_greet(attempt);
+	attempt->greeted = jiffies;
 	attempt->deadline = jiffies + msecs_to_jiffies(rdg_attempt_timeout_ms(attempt));
 }
 
@@ -170,10 +174,12 @@ static void rdg_attempt_start(struct rdg_attempt *attempt) __must_hold(&attempt-
 	attempt->audit_at = jiffies + rdg_sysctl_jiffies(peer_timeout_ms);
 	conn->usage.used_at = jiffies;
 	rdg_history_link_up(conn, link);
-	if (rdg_link_is_dialled(link))
+	if (rdg_link_is_dialled(link)) {
+		attempt->dial.handshake_ms = jiffies_to_msecs(jiffies - attempt->greeted);
 		rdg_attempt_begin_session(attempt,
 					  rdg_dial_join(&conn->peering, &attempt->dial,
 							&link->status, rdg_fresh_session_id()));
+	}
 	if (conn->watchers.unreachable) {
 		rdg_conn_settle(conn);
 		rdg_conn_tell(conn, RDG_REPORT_PEER_BACK);
@@ -197,6 +203,22 @@ static void rdg_attempt_failed(struct rdg_attempt *attempt, const struct rdg_lin
 		rdg_history_attempt_failed(attempt->conn, &status->fault);
 }
 
+static void rdg_attempt_look_for_black_hole(struct rdg_attempt *attempt)
+{
+	const struct rdg_link *link = attempt->link;
+	struct rdg_mtu_evidence evidence = {
+		.mtu = attempt->dial.terms.mtu,
+		.largest_completed = link->largest_completed,
+		.largest_lost = rdg_link_diagnose(link).packets_lost ? link->largest_in_flight : 0,
+	};
+
+	if (!rdg_mtu_end_link(&attempt->mtu, &evidence))
+		return;
+	attempt->capped = jiffies;
+	pr_warn_ratelimited("%s: large packets vanish at MTU %u; going on with %u\n",
+			    attempt->conn->name, evidence.mtu, attempt->mtu.cap);
+}
+
 static void rdg_attempt_link_down(struct rdg_attempt *attempt)
 {
 	struct rdg_fault *fault = &attempt->link->status.fault;
@@ -206,6 +228,7 @@ static void rdg_attempt_link_down(struct rdg_attempt *attempt)
 		fault->cause = RDG_CAUSE_IDLE;
 	trace_rdg_drop(conn->name, true, fault);
 	rdg_history_link_down(conn, attempt->link);
+	rdg_attempt_look_for_black_hole(attempt);
 	rdg_dial_end_link(&attempt->dial, fault->cause, conn->history.dropping.info.lifetime_ms);
 }
 
@@ -237,11 +260,7 @@ static void rdg_attempt_drain(struct rdg_attempt *attempt, bool was_up)
 	else
 		rdg_attempt_failed(attempt, &link->status);
 	attempt->closing = false;
-	attempt->link = NULL;
-
-	spin_unlock_bh(&conn->lock);
-	link->ops->destroy(link);
-	spin_lock_bh(&conn->lock);
+	rdg_attempt_discard_link(attempt);
 }
 
 static void rdg_attempt_wait(struct rdg_attempt *attempt)
@@ -299,6 +318,7 @@ static bool rdg_attempt_decide(struct rdg_attempt *attempt, struct rdg_decision 
 {
 	struct rdg_dial_facts facts = {
 		.link = attempt->link ? &attempt->link->status : NULL,
+		.lingering = attempt->lingering,
 		.wanted = rdg_conn_is_wanted(attempt->conn),
 		.dying = attempt->conn->dead,
 		.backoff_over = time_after_eq(jiffies, attempt->deadline),
@@ -318,7 +338,7 @@ void rdg_conn_work(struct work_struct *work)
 		/* The next action may block, and the clocks must run meanwhile. */
 		rdg_conn_check_times(conn);
 	}
-	if (conn->attempt.dial.state == RDG_STATE_IDLE)
+	if (conn->attempt.dial.state == RDG_STATE_IDLE && !conn->attempt.lingering)
 		rdg_conn_deactivate(conn);
 	spin_unlock_bh(&conn->lock);
 }

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What others ask of a connection: a peer for a new link, and the operator for a reset. */
+/*
+ * What others ask of a connection: a peer for a new link, the operator for a reset,
+ * and the network for a second look at its path.
+ */
 #include "internal.h"
 
 struct rdg_request {
@@ -34,6 +37,14 @@ static int rdg_conn_hold(struct rdg_conn *conn, void *arg)
 	return 0;
 }
 
+static int rdg_conn_limit_mtu(struct rdg_conn *conn, void *arg)
+{
+	struct rdg_hello *limits = arg;
+
+	limits->mtu = rdg_mtu_limit(&conn->attempt.mtu, limits->mtu);
+	return 0;
+}
+
 /**
  * rdg_conn_request() - offer a peer's request for a link to its connection
  * @link: the new link, with the peer's hello in its status
@@ -55,6 +66,7 @@ bool rdg_conn_request(struct rdg_link *link, const struct rdg_key *key,
 	int err = 0;
 
 	rdg_hello_init(&limits, link, key->lane);
+	rdg_conn_with(key, rdg_conn_limit_mtu, &limits);
 	request.reject = rdg_handshake_check(&limits, &link->status.peer);
 	if (request.reject != RDG_REJECT_MTU)
 		err = rdg_conn_with_new(key, NULL, rdg_conn_hold, &request);
@@ -79,6 +91,7 @@ static int rdg_conn_reset(struct rdg_conn *conn, void *arg)
 
 	if (ipv6_addr_equal(&conn->key.peer, reset->peer)) {
 		reset->dropped = max(reset->dropped, 0);
+		rdg_mtu_lift_cap(&conn->attempt.mtu);
 		if (rdg_attempt_is_up(&conn->attempt)) {
 			rdg_attempt_drop(&conn->attempt, RDG_CAUSE_RESET, 0);
 			reset->dropped++;
@@ -92,7 +105,8 @@ static int rdg_conn_reset(struct rdg_conn *conn, void *arg)
  * @net: the namespace
  * @peer: the peer's address
  *
- * No datagram is lost, since the connections dial again if they need to.
+ * No datagram is lost, since the connections dial again if they need to. The path
+ * may have been repaired, so they then try the full MTU.
  *
  * Context: Process context. Takes the table's mutex, and connections' locks.
  * Return: how many links were dropped, or -ENOENT if there is no connection to
@@ -104,4 +118,27 @@ int rdg_conns_reset(struct net *net, const struct in6_addr *peer)
 
 	rdg_conns_walk(net, rdg_conn_reset, &reset);
 	return reset.dropped;
+}
+
+static int rdg_conn_review(struct rdg_conn *conn, void *hopeful)
+{
+	struct rdg_attempt *attempt = &conn->attempt;
+
+	rdg_attempt_check_path(attempt);
+	if (*(bool *)hopeful && attempt->dial.state == RDG_STATE_BACKOFF) {
+		attempt->deadline = jiffies;
+		rdg_conn_kick(conn);
+	}
+	return 0;
+}
+
+/**
+ * rdg_conns_review() - have every connection look at its path, which may have changed
+ * @hopeful: something has come back, so those that wait to dial again need not
+ *
+ * Context: Process context. Takes the table's mutex, and connections' locks.
+ */
+void rdg_conns_review(bool hopeful)
+{
+	rdg_conns_walk(NULL, rdg_conn_review, &hopeful);
 }

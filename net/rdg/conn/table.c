@@ -59,7 +59,7 @@ static struct rdg_conn *rdg_conn_alloc(const struct rdg_key *key)
  */
 static void rdg_conn_free(struct rdg_conn *conn)
 {
-	flush_work(&conn->work);
+	rdg_conn_await_links(conn);
 	cancel_work_sync(&conn->work);
 	cancel_delayed_work_sync(&conn->clock.tick);
 	timer_delete_sync(&conn->attempt.ack_timer);
@@ -167,7 +167,7 @@ static int rdg_conn_call(struct rdg_conn *conn, rdg_conn_fn fn, void *arg)
 }
 
 /* Calls @fn for the connection with @key. Returns its result, or -ENOENT if there is none. */
-static int rdg_conn_with(const struct rdg_key *key, rdg_conn_fn fn, void *arg)
+int rdg_conn_with(const struct rdg_key *key, rdg_conn_fn fn, void *arg)
 {
 	struct rdg_conn *conn;
 	int err = -ENOENT;

@@ -2,7 +2,7 @@
 /* Everything that a connection does because time has passed. */
 #include "internal.h"
 
-/* How soon a link that is up notices new settings, or that its address has left. */
+/* How soon a link that is up notices new settings, or a change of route, which no event tells. */
 #define RDG_POLL_MS 1000
 /* How long a new link waits for a first frame before it sends another. */
 #define RDG_NUDGE_MS 250
@@ -74,6 +74,21 @@ static void rdg_attempt_check_idle(struct rdg_attempt *attempt)
 	}
 }
 
+/* Ends a link or a handshake whose path has gone, and a link whose MTU no longer suits. */
+void rdg_attempt_check_path(struct rdg_attempt *attempt)
+{
+	struct rdg_link *link = attempt->link;
+
+	lockdep_assert_held(&attempt->conn->lock);
+	if (!link || rdg_link_has_failed(link))
+		return;
+	link->ops->poll(link);
+	if (rdg_attempt_is_up(attempt) &&
+	    rdg_mtu_is_outdated(&attempt->mtu, link->path_mtu, attempt->dial.terms.mtu))
+		rdg_attempt_drop(attempt, RDG_CAUSE_MTU_CHANGED,
+				 rdg_mtu_limit(&attempt->mtu, link->path_mtu));
+}
+
 static void rdg_attempt_check_link(struct rdg_attempt *attempt)
 {
 	struct rdg_link *link = attempt->link;
@@ -85,31 +100,20 @@ static void rdg_attempt_check_link(struct rdg_attempt *attempt)
 	}
 	if (link->ops->needs_keepalive)
 		rdg_attempt_check_peer(attempt);
-	if (link->ops->poll)
-		link->ops->poll(link);
+	rdg_attempt_check_path(attempt);
 	rdg_attempt_check_idle(attempt);
 	rdg_conn_tick_by(attempt->conn, jiffies + msecs_to_jiffies(RDG_POLL_MS));
 }
 
-static void rdg_attempt_check_handshake(struct rdg_attempt *attempt)
-{
-	struct rdg_link *link = attempt->link;
-
-	if (!link || link->status.established)
-		return;
-	if (attempt->dial.state == RDG_STATE_RESOLVING) {
-		if (!link->status.routed && rdg_conn_due(attempt->conn, attempt->deadline))
-			rdg_attempt_drop(attempt, RDG_CAUSE_NO_ROUTE, ETIMEDOUT);
-	} else if (!READ_ONCE(link->uncancellable) &&
-		   rdg_conn_due(attempt->conn, attempt->deadline)) {
-		rdg_attempt_drop(attempt, RDG_CAUSE_CONNECT_TIMEOUT, 0);
-	}
-}
-
 static void rdg_attempt_check_times(struct rdg_attempt *attempt)
 {
+	if (attempt->mtu.cap &&
+	    rdg_conn_due(attempt->conn, attempt->capped + rdg_sysctl_jiffies(mtu_retry_ms)))
+		rdg_mtu_lift_cap(&attempt->mtu);
+
 	switch (attempt->dial.state) {
 	case RDG_STATE_IDLE:
+	case RDG_STATE_RESOLVING:	/* the link keeps its own time */
 	case RDG_STATE_DRAINING:
 		break;
 	case RDG_STATE_UP:
@@ -121,7 +125,9 @@ static void rdg_attempt_check_times(struct rdg_attempt *attempt)
 			rdg_conn_kick(attempt->conn);
 		break;
 	default:
-		rdg_attempt_check_handshake(attempt);
+		if (attempt->link && !attempt->link->status.established &&
+		    rdg_conn_due(attempt->conn, attempt->deadline))
+			rdg_attempt_drop(attempt, RDG_CAUSE_CONNECT_TIMEOUT, 0);
 	}
 }
 

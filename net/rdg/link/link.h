@@ -7,6 +7,7 @@
 #define _RDG_LINK_H
 
 #include <linux/spinlock.h>
+#include <linux/workqueue.h>
 
 #include "addr.h"
 #include "netns.h"
@@ -29,8 +30,8 @@ struct rdg_diagnosis {
 
 /**
  * struct rdg_link_ops - what a link does for its owner
- * @resolve: start finding a route; sets &rdg_link_status.routed when it has one
- * @limit: lower a hello's frame size, depth and MTU to what the device allows
+ * @resolve: start finding a route; in time it sets &rdg_link_status.routed, or fails
+ * @limit: fit a hello's frame size, depth and MTU to the device and the path
  * @connect: post receives and dial, on a link that is routed; sets
  *	&rdg_link_status.established when the peer has accepted
  * @accept: post receives and accept the link's request; sets
@@ -41,7 +42,8 @@ struct rdg_diagnosis {
  *	may still take the owner's lock, to update its status.
  * @destroy: free a link that is drained, or was never connected or accepted
  * @diagnose: optional; explain a fault
- * @poll: optional; called at least once a second while it is up
+ * @poll: fail the link if its path has gone, or else update &rdg_link.path_mtu.
+ *	Called at least once a second while it is up, and when the network changes.
  * @start: the terms are settled and the link is in use
  * @resume: hand over the frames that were held back, until the owner sets
  *	&rdg_link.paused again
@@ -129,10 +131,12 @@ struct rdg_link_place {
  * @largest_in_flight: the longest of them
  * @largest_completed: the longest that has completed
  * @flushes: work requests that were flushed
- * @uncancellable: its dial can no longer be cancelled, and has a timeout of its own
+ * @path_mtu: the largest MTU that this host would give a new link, once it is up
+ * @lingers: set by a drain after which destroying the link can take minutes
  * @needs_nudge: the peer may overlook our first frames until another comes
  * @starved: a receive is waiting for memory
  * @paused: set by an owner that needs a break. Frames that arrive are held back.
+ * @reap_work: for the owner, to destroy a link that @lingers
  */
 struct rdg_link {
 	const struct rdg_link_ops *ops;
@@ -153,10 +157,12 @@ struct rdg_link {
 	u32 largest_in_flight;
 	u32 largest_completed;
 	u32 flushes;
-	bool uncancellable;
+	u16 path_mtu;
+	bool lingers;
 	bool needs_nudge;
 	bool starved;
 	bool paused;
+	struct work_struct reap_work;
 };
 
 static inline bool rdg_link_has_failed(const struct rdg_link *link)

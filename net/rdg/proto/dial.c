@@ -11,6 +11,10 @@
 #define RDG_MAX_REQUESTS	4
 /* A link that lasted less than this does not end a run of failures. */
 #define RDG_STABLE_MS		250
+/* Each link that lingers keeps its rings, so with this many there is no new dial. */
+#define RDG_MAX_LINGERING	2
+/* A peer cannot stretch our timeouts for ever by answering ever later. */
+#define RDG_MAX_HANDSHAKE_MS	5000U
 
 /**
  * rdg_dial_hold() - keep a peer's request until rdg_dial_decide() answers it
@@ -82,6 +86,8 @@ static enum rdg_event rdg_dial_own_event(enum rdg_state state, const struct rdg_
 		return RDG_EVENT_ROUTED;
 	if (state == RDG_STATE_IDLE && facts->wanted)
 		return RDG_EVENT_DEMAND;
+	if (facts->lingering >= RDG_MAX_LINGERING)
+		return RDG_NR_EVENTS;
 	if (state == RDG_STATE_BACKOFF && !facts->wanted)
 		return RDG_EVENT_QUIET;
 	if (state == RDG_STATE_BACKOFF && facts->backoff_over)
@@ -124,6 +130,14 @@ bool rdg_dial_decide(const struct rdg_peering *peering, const struct rdg_dial *d
 	decision->step = rdg_state_step(dial->state, event);
 	decision->reject = RDG_REJECT_CROSSED;
 	return true;
+}
+
+/* The timeout for each step of the next dial, which allows for a path known to be slow. */
+unsigned int rdg_dial_timeout_ms(const struct rdg_dial *dial, unsigned int base_ms)
+{
+	unsigned int known_ms = 2 * min(dial->handshake_ms, RDG_MAX_HANDSHAKE_MS);
+
+	return max(rdg_attempt_ms(dial->failures, base_ms), known_ms);
 }
 
 /**

@@ -54,6 +54,7 @@ struct rdg_peering {
  * @terms: our offer, and then what was agreed
  * @link_id: the number of the dial, from either side, that made the link
  * @failures: attempts and short-lived links in a row
+ * @handshake_ms: how long the peer took to answer our latest successful dial
  * @mtu_cap: the largest MTU that the peer takes, as its rejection said; or 0
  */
 struct rdg_dial {
@@ -61,18 +62,21 @@ struct rdg_dial {
 	struct rdg_hello terms;
 	u32 link_id;
 	u32 failures;
+	u32 handshake_ms;
 	u16 mtu_cap;
 };
 
 /**
  * struct rdg_dial_facts - what only the caller knows
  * @link: the attempt's link, or NULL
+ * @lingering: earlier links that are still being destroyed
  * @wanted: there is something to send, or a watcher
  * @dying: the connection is being destroyed
  * @backoff_over: the pause after the last link has passed
  */
 struct rdg_dial_facts {
 	const struct rdg_link_status *link;
+	unsigned int lingering;
 	bool wanted;
 	bool dying;
 	bool backoff_over;
@@ -102,6 +106,7 @@ enum rdg_continuity rdg_dial_answer(struct rdg_peering *peering, struct rdg_dial
 				    const struct rdg_hello *request, u64 fresh_id);
 enum rdg_continuity rdg_dial_join(struct rdg_peering *peering, struct rdg_dial *dial,
 				  const struct rdg_link_status *link, u64 fresh_id);
+unsigned int rdg_dial_timeout_ms(const struct rdg_dial *dial, unsigned int base_ms);
 bool rdg_dial_end_attempt(struct rdg_dial *dial, const struct rdg_link_status *link);
 void rdg_dial_end_link(struct rdg_dial *dial, enum rdg_cause cause, u64 lifetime_ms);
 

@@ -82,10 +82,10 @@ unsigned int rdg_backoff_ms(unsigned int failures, unsigned int max_ms, u32 rand
  * Short attempts notice a healed path soon. An occasional long one gets through
  * to a peer that is merely too slow for them.
  *
- * Return: @base_ms, or four times that for every fourth attempt from the eighth
- *	failure on.
+ * Return: @base_ms; but twice that after the fourth failure, and four times that
+ *	after every fourth from then on.
  */
 unsigned int rdg_attempt_ms(unsigned int failures, unsigned int base_ms)
 {
-	return failures >= 8 && failures % 4 == 0 ? 4 * base_ms : base_ms;
+	return failures && failures % 4 == 0 ? min(failures / 2, 4U) * base_ms : base_ms;
 }

@@ -257,7 +257,7 @@ struct rdg_tx_dgram *rdg_outbox_take_cached(struct rdg_outbox *box, u32 len)
 {
 	struct rdg_tx_dgram *dgram;
 
-	if (len <= RDG_TX_DGRAM_SHORT || !READ_ONCE(box->page_cache.bytes))
+	if (len <= RDG_DGRAM_SHORT || !READ_ONCE(box->page_cache.bytes))
 		return NULL;
 	spin_lock_bh(&box->lock);
 	dgram = rdg_tx_page_cache_take(&box->page_cache, len);

@@ -2,15 +2,17 @@
 /*
  * Incoming payloads. Short ones are copied, so that they pin no frame. Long ones
  * borrow the frames' pages, but however a peer cuts them up, never more than
- * twice their length.
+ * one for each RDG_DGRAM_SHORT bytes: with 4 KiB pages, twice their length.
  */
 #include <linux/bvec.h>
 #include <linux/sched.h>
 #include <linux/slab.h>
 
+#include "params.h"
 #include "rx_dgram.h"
 
-#define RDG_RX_DGRAM_SHORT	(PAGE_SIZE / 2)
+/* How much of a borrowed page a datagram can expect to fill, with frames of the usual size. */
+#define RDG_RX_DGRAM_PIECE	min_t(u32, PAGE_SIZE, SZ_32K)
 #define RDG_RX_DGRAM_GFP	(GFP_ATOMIC | __GFP_NOWARN | __GFP_NOMEMALLOC)
 
 static struct bio_vec *rdg_rx_dgram_vecs(const struct rdg_rx_dgram *dgram)
@@ -21,10 +23,11 @@ static struct bio_vec *rdg_rx_dgram_vecs(const struct rdg_rx_dgram *dgram)
 /* The most pages that a datagram of @len bytes may hold. */
 static u32 rdg_rx_dgram_max_vecs(u32 len)
 {
-	u32 pages = DIV_ROUND_UP(len, PAGE_SIZE);
+	u32 pieces = DIV_ROUND_UP(len, RDG_RX_DGRAM_PIECE);
 
-	return len > RDG_RX_DGRAM_SHORT ? min_t(u32, pages + pages / 4 + 2, 2 * len / PAGE_SIZE) :
-					  0;
+	if (len <= RDG_DGRAM_SHORT)
+		return 0;
+	return min_t(u32, pieces + pieces / 4 + 2, len / RDG_DGRAM_SHORT);
 }
 
 static size_t rdg_rx_dgram_size(u32 len)

@@ -37,7 +37,7 @@ static struct page *rdg_tx_dgram_alloc_page(struct rdg_tx_dgram *dgram, u32 inde
 /* How many pages of the smallest size hold a payload. */
 static u32 rdg_tx_dgram_span(u32 len)
 {
-	return len > RDG_TX_DGRAM_SHORT ? DIV_ROUND_UP(len, PAGE_SIZE) : 0;
+	return len > RDG_DGRAM_SHORT ? DIV_ROUND_UP(len, PAGE_SIZE) : 0;
 }
 
 static int rdg_tx_dgram_read_pages(struct rdg_net *rn, struct rdg_tx_dgram *dgram,
@@ -106,7 +106,7 @@ struct rdg_tx_dgram *rdg_tx_dgram_create(struct rdg_net *rn, struct iov_iter *fr
 		return ERR_PTR(-ENOMEM);
 	dgram->entry.len = len;
 
-	if (len > RDG_TX_DGRAM_SHORT)
+	if (len > RDG_DGRAM_SHORT)
 		err = rdg_tx_dgram_read_pages(rn, dgram, from);
 	else
 		err = copy_from_iter_full(dgram->data, len, from) ? 0 : -EFAULT;
@@ -215,7 +215,7 @@ u32 rdg_tx_dgram_fill(const struct rdg_tx_dgram *dgram, struct rdg_outframe *fra
 	u32 large = dgram->nr_large * RDG_LARGE_SIZE;
 	u32 n, copied = 0;
 
-	if (dgram->entry.len <= RDG_TX_DGRAM_SHORT) {
+	if (dgram->entry.len <= RDG_DGRAM_SHORT) {
 		memcpy(rdg_outframe_stage(frame, len), dgram->data + offset, len);
 		return len;
 	}

@@ -5,10 +5,8 @@
 #include <linux/uio.h>
 
 #include "netns.h"
+#include "params.h"
 #include "proto/tx.h"
-
-/* A longer payload has pages of its own. */
-#define RDG_TX_DGRAM_SHORT (PAGE_SIZE / 2)
 
 /**
  * struct rdg_tx_dgram - a datagram on its way out

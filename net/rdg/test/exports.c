@@ -4,6 +4,7 @@
 
 #include "../proto/dial.h"
 #include "../proto/engine.h"
+#include "../proto/mtu.h"
 #include "../queue/sndbuf.h"
 
 EXPORT_SYMBOL_GPL(rdg_attempt_ms);
@@ -15,6 +16,7 @@ EXPORT_SYMBOL_GPL(rdg_dial_end_link);
 EXPORT_SYMBOL_GPL(rdg_dial_hold);
 EXPORT_SYMBOL_GPL(rdg_dial_join);
 EXPORT_SYMBOL_GPL(rdg_dial_offer);
+EXPORT_SYMBOL_GPL(rdg_dial_timeout_ms);
 EXPORT_SYMBOL_GPL(rdg_engine_abandon);
 EXPORT_SYMBOL_GPL(rdg_engine_destroy);
 EXPORT_SYMBOL_GPL(rdg_engine_due);
@@ -33,6 +35,10 @@ EXPORT_SYMBOL_GPL(rdg_header_encode);
 EXPORT_SYMBOL_GPL(rdg_hello_decode);
 EXPORT_SYMBOL_GPL(rdg_hello_encode);
 EXPORT_SYMBOL_GPL(rdg_host_share_init);
+EXPORT_SYMBOL_GPL(rdg_mtu_end_link);
+EXPORT_SYMBOL_GPL(rdg_mtu_is_outdated);
+EXPORT_SYMBOL_GPL(rdg_mtu_lift_cap);
+EXPORT_SYMBOL_GPL(rdg_mtu_limit);
 EXPORT_SYMBOL_GPL(rdg_port_share_init);
 EXPORT_SYMBOL_GPL(rdg_rcvbuf_admit);
 EXPORT_SYMBOL_GPL(rdg_rcvbuf_close);

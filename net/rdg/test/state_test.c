@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <kunit/test.h>
 
-#include "../proto/state.h"
+#include "../proto/dial.h"
 
 static const char state_letters[] = {
 	[RDG_STATE_IDLE] = 'I', [RDG_STATE_RESOLVING] = 'R', [RDG_STATE_CONNECTING] = 'C',
@@ -91,8 +91,37 @@ static void some_late_attempts_are_long(struct kunit *test)
 	for (failures = 0; failures < 20; failures++) {
 		bool is_long = failures == 8 || failures == 12 || failures == 16;
 
-		KUNIT_EXPECT_EQ(test, rdg_attempt_ms(failures, 750), is_long ? 3000 : 750);
+		KUNIT_EXPECT_EQ(test, rdg_attempt_ms(failures, 750),
+				is_long ? 3000 : failures == 4 ? 1500 : 750);
 	}
+}
+
+static void a_slow_path_gets_longer_attempts(struct kunit *test)
+{
+	KUNIT_EXPECT_EQ(test, rdg_dial_timeout_ms(&(struct rdg_dial){ .handshake_ms = 10 }, 750),
+			750);
+	KUNIT_EXPECT_EQ(test, rdg_dial_timeout_ms(&(struct rdg_dial){ .handshake_ms = 1100 }, 750),
+			2200);
+	KUNIT_EXPECT_EQ(test, rdg_dial_timeout_ms(&(struct rdg_dial){ .handshake_ms = ~0 }, 750),
+			10000);
+}
+
+static void lingering_links_stop_dials_but_not_answers(struct kunit *test)
+{
+	struct rdg_dial_facts facts = { .lingering = 1, .wanted = true, .backoff_over = true };
+	struct rdg_peering peering = { .requests = LIST_HEAD_INIT(peering.requests) };
+	struct rdg_link_status request = { .peer.instance = 1 };
+	struct rdg_dial dial = { .state = RDG_STATE_BACKOFF };
+	struct rdg_decision decision;
+
+	KUNIT_ASSERT_TRUE(test, rdg_dial_decide(&peering, &dial, &facts, &decision));
+	KUNIT_EXPECT_EQ(test, decision.step.action, RDG_ACTION_DIAL);
+
+	facts.lingering = 2;
+	KUNIT_EXPECT_FALSE(test, rdg_dial_decide(&peering, &dial, &facts, &decision));
+	rdg_dial_hold(&peering, &request);
+	KUNIT_ASSERT_TRUE(test, rdg_dial_decide(&peering, &dial, &facts, &decision));
+	KUNIT_EXPECT_EQ(test, decision.step.action, RDG_ACTION_ACCEPT);
 }
 
 static struct kunit_case cases[] = {
@@ -100,6 +129,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(backoff_doubles_up_to_its_limit),
 	KUNIT_CASE(backoff_is_jittered_over_its_upper_half),
 	KUNIT_CASE(some_late_attempts_are_long),
+	KUNIT_CASE(a_slow_path_gets_longer_attempts),
+	KUNIT_CASE(lingering_links_stop_dials_but_not_answers),
 	{}
 };
 

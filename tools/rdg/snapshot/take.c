@@ -54,7 +54,7 @@ static void read_values(struct values *values, const char *directory)
 		const char *line = read_line(files.gl_pathv[i]);
 
 		/* "lifespan" is how long the kernel caches the counters. */
-		if (line && *line >= '0' && *line <= '9' &&
+		if (line && *line && !line[strspn(line, "0123456789")] &&
 		    strcmp(name, "lifespan"))
 			values_add(values, name, "", strtoull(line, NULL, 10));
 	}

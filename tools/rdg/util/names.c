@@ -43,6 +43,10 @@ const struct names cause_names = NAMES({
 	[RDG_CAUSE_CM_EVENT]		= "cm_event",
 	[RDG_CAUSE_LOCAL_ERROR]		= "local_error",
 	[RDG_CAUSE_QP_STOPPED]		= "qp_stopped",
+	[RDG_CAUSE_CONNECT_RESET]	= "connect_reset",
+	[RDG_CAUSE_PORT_DOWN]		= "port_down",
+	[RDG_CAUSE_MTU_CHANGED]		= "mtu_changed",
+	[RDG_CAUSE_NEIGHBOUR_CHANGED]	= "neighbour_changed",
 });
 
 const struct names stall_names = NAMES({
@@ -116,6 +120,9 @@ static const struct names cause_words = NAMES({
 	[RDG_CAUSE_CONNECT_TIMEOUT]	= "the handshake timed out",
 	[RDG_CAUSE_NO_LISTENER]		= "the peer does not run rdg",
 	[RDG_CAUSE_QP_STOPPED]		= "its device stopped the queue pair, and gave no reason",
+	[RDG_CAUSE_CONNECT_RESET]	= "the TCP connection was reset or timed out; the driver does not say which",
+	[RDG_CAUSE_PORT_DOWN]		= "the local port or interface is down",
+	[RDG_CAUSE_NEIGHBOUR_CHANGED]	= "the next hop's hardware address changed",
 });
 
 static const char *lookup(const struct names *names, __u64 value)
@@ -178,6 +185,8 @@ const char *fault_text(const struct rdg_fault *fault)
 	case RDG_CAUSE_CM_EVENT:
 		return text("connection manager event %s (status %d)",
 			    name_of(&cm_event_names, detail), (int)fault->extra);
+	case RDG_CAUSE_MTU_CHANGED:
+		return text("the path's RDMA MTU changed to %u", detail);
 	case RDG_CAUSE_LOCAL_ERROR:
 		return text("a local error: %s", strerror(detail));
 	default:

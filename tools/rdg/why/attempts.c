@@ -30,6 +30,7 @@ static bool is_persistent(const struct view *view)
 static bool is_silence(const struct rdg_fault *fault)
 {
 	return fault->cause == RDG_CAUSE_CONNECT_TIMEOUT ||
+	       fault->cause == RDG_CAUSE_CONNECT_RESET ||
 	       fault->cause == RDG_CAUSE_NO_ROUTE ||
 	       fault->cause == RDG_CAUSE_REPLACED ||
 	       (fault->cause == RDG_CAUSE_CM_EVENT &&
@@ -101,7 +102,8 @@ static struct verdict judge_absence(const struct end *end, const struct view *vi
 		return (struct verdict){};
 	if (refused)
 		return (struct verdict){ CAUSE_PEER_WITHOUT_RDG, end->other };
-	if (!is_persistent(view) || (drop && drop->cause == CAUSE_BLACK_HOLE))
+	if (!is_persistent(view) ||
+	    (drop && (drop->cause == CAUSE_BLACK_HOLE || drop->cause == CAUSE_PORT_DOWN)))
 		return (struct verdict){};
 	return (struct verdict){ CAUSE_LOST_PACKETS, end };
 }
@@ -142,6 +144,8 @@ static struct verdict judge(const struct end *end, const struct view *view)
 		return without_device(end);
 	case RDG_CAUSE_DEVICE_REMOVED:
 		return (struct verdict){ CAUSE_DEVICE_REMOVED, end };
+	case RDG_CAUSE_PORT_DOWN:
+		return (struct verdict){ CAUSE_PORT_DOWN, end };
 	default:
 		if (!is_persistent(view) || end->pair->causes)
 			return (struct verdict){};
@@ -161,6 +165,10 @@ static void tell_culprit(struct finding *finding, const struct end *end,
 			 versions_text(own->protocol_min, own->protocol_max));
 	if (finding->cause == CAUSE_LOST_PACKETS && !end->pair->last_drop)
 		port_evidence(finding, end, view);
+	if (finding->cause == CAUSE_LOST_PACKETS && !end->other->machine &&
+	    view->info->last_error.cause == RDG_CAUSE_CONNECT_RESET)
+		evidence(finding, "A reset would mean that %s does not run rdg; its snapshot would tell.",
+			 end->other->name);
 	if (culprit == end || !theirs)
 		return;
 

@@ -10,8 +10,8 @@ const struct cause_words cause_words[NR_CAUSES] = {
 	},
 	[CAUSE_BLACK_HOLE] = {
 		"mtu_black_hole", "An MTU black hole between",
-		"Small packets pass, so handshakes succeed; large ones vanish, so each link dies as soon as it carries data.",
-		"the MTU of every switch, router and tunnel on the path; \"ping -M do -s SIZE\" finds the largest packet that passes. Lowering either host's MTU works around it.",
+		"Small packets pass, so handshakes succeed; large ones vanish, so links died as soon as they carried data. A host that has noticed goes on with a smaller MTU, and so more slowly.",
+		"the MTU of every switch, router and tunnel on the path; \"ping -M do -s SIZE\" finds the largest packet that passes. After a repair, \"rdg reset\" tries the full MTU again at once.",
 	},
 	[CAUSE_STARVED_RING] = {
 		"starved_ring", "A starved receive ring on",
@@ -57,6 +57,16 @@ const struct cause_words cause_words[NR_CAUSES] = {
 		"address_moved", "A moved address on",
 		"The address left its interface, so its links were dropped. They are made again where it appears.",
 		"bond failovers, and changes to that host's addresses.",
+	},
+	[CAUSE_PORT_DOWN] = {
+		"port_down", "A port that went down on",
+		"The interface that has the address was set down or lost its carrier. Datagrams wait until it is back.",
+		"\"ip link\" and \"rdma link\" on that host, its cable, and its switch port.",
+	},
+	[CAUSE_PATH_CHANGED] = {
+		"path_changed", "A changed path at",
+		"That host saw the path's MTU or the next hop's hardware address change, and replaced the link. No datagram was lost.",
+		"changes to the MTU of its interfaces and routes, and to the MAC address of the peer or the router.",
 	},
 	[CAUSE_OPERATOR_RESET] = {
 		"operator_reset", "A reset on",

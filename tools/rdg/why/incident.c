@@ -145,6 +145,11 @@ static struct verdict judge(const struct rdg_fault *fault)
 		return (struct verdict){ 7, CAUSE_OPERATOR_RESET, false };
 	case RDG_CAUSE_ADDRESS_MOVED:
 		return (struct verdict){ 7, CAUSE_ADDRESS_MOVED, false };
+	case RDG_CAUSE_PORT_DOWN:
+		return (struct verdict){ 7, CAUSE_PORT_DOWN, false };
+	case RDG_CAUSE_MTU_CHANGED:
+	case RDG_CAUSE_NEIGHBOUR_CHANGED:
+		return (struct verdict){ 6, CAUSE_PATH_CHANGED, false };
 	case RDG_CAUSE_DEVICE_REMOVED:
 		return (struct verdict){ 8, CAUSE_DEVICE_REMOVED, false };
 	default:

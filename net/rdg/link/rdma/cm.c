@@ -8,6 +8,13 @@
 #include "rc.h"
 #include "sysctl.h"
 
+/* rdma_cm splits this into ten tries, and a busy subnet manager needs time for each. */
+#define RDG_PATH_QUERY_MS	10000
+/* A neighbour that answered this recently is not the reason for a peer's silence. */
+#define RDG_NEIGHBOUR_GRACE	(2 * HZ)
+/* No event says that a route has appeared. */
+#define RDG_ROUTE_POLL		(HZ / 4)
+
 static void rdg_cm_fail_errno(struct rdg_link *link, int err)
 {
 	enum rdg_cause cause;
@@ -27,6 +34,9 @@ static void rdg_cm_fail_errno(struct rdg_link *link, int err)
 	case -ECONNREFUSED:
 		cause = RDG_CAUSE_NO_LISTENER;
 		break;
+	case -ECONNRESET:
+		cause = RDG_CAUSE_CONNECT_RESET;
+		break;
 	default:
 		cause = RDG_CAUSE_LOCAL_ERROR;
 	}
@@ -44,7 +54,10 @@ static bool rdg_cm_take_hello(struct rdg_link *link, const struct rdma_cm_event 
 	return valid;
 }
 
-/* The status is a reason on InfiniBand and RoCE, but an errno on iWARP. */
+/*
+ * The status is a reason on InfiniBand and RoCE, but an errno on iWARP. There,
+ * ECONNRESET can mean a closed port, a firewall or, on irdma, a timeout.
+ */
 static void rdg_cm_rejected(struct rdg_link *link, const struct rdma_cm_event *event)
 {
 	if (rdg_link_is_dialled(link) && rdg_cm_take_hello(link, event) && link->status.peer.reject)
@@ -53,8 +66,21 @@ static void rdg_cm_rejected(struct rdg_link *link, const struct rdma_cm_event *e
 	else if (event->status == IB_CM_REJ_INVALID_SERVICE_ID ||
 		 event->status == -ECONNREFUSED)
 		rdg_link_fail(link, RDG_CAUSE_NO_LISTENER, 0, 0);
+	else if (event->status == -ECONNRESET)
+		rdg_link_fail(link, RDG_CAUSE_CONNECT_RESET, 0, 0);
 	else
 		rdg_link_fail(link, RDG_CAUSE_CM_EVENT, event->event, event->status);
+}
+
+/* qedr reports a timeout as EBUSY, and cxgb4 a missing neighbour as EHOSTUNREACH. */
+static void rdg_cm_connect_error(struct rdg_rc *rc, const struct rdma_cm_event *event)
+{
+	if (rc->iwarp && event->status == -EBUSY)
+		rdg_link_fail(&rc->link, RDG_CAUSE_CONNECT_TIMEOUT, 0, 0);
+	else if (rc->iwarp && event->status == -EHOSTUNREACH)
+		rdg_link_fail(&rc->link, RDG_CAUSE_NO_ROUTE, EHOSTUNREACH, 0);
+	else
+		rdg_link_fail(&rc->link, RDG_CAUSE_CM_EVENT, event->event, event->status);
 }
 
 /*
@@ -68,9 +94,14 @@ int rdg_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	struct rdg_link *link = &rc->link;
 	int err;
 
+	if (event->event != RDMA_CM_EVENT_ADDR_CHANGE &&
+	    event->event != RDMA_CM_EVENT_DEVICE_REMOVAL)
+		WRITE_ONCE(rc->awaits_reply, false);
+
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
-		err = rdma_resolve_route(id, rc->timeout_ms);
+		rdg_path_set_class(rc);
+		err = rdma_resolve_route(id, RDG_PATH_QUERY_MS);
 		if (err)
 			rdg_link_fail(link, RDG_CAUSE_NO_ROUTE, -err, 0);
 		break;
@@ -78,6 +109,7 @@ int rdg_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		rdg_link_reach(link, &link->status.routed);
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
+		WRITE_ONCE(rc->connected, true);
 		if (rdg_link_is_dialled(link) && !rdg_cm_take_hello(link, event))
 			rdg_link_fail(link, RDG_CAUSE_REJECTED_HERE, RDG_REJECT_MALFORMED, 0);
 		else
@@ -88,11 +120,12 @@ int rdg_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		rdg_link_fail(link, RDG_CAUSE_NO_ROUTE, -event->status, 0);
 		break;
 	case RDMA_CM_EVENT_UNREACHABLE:
-		/* On a working link, this says that the neighbour has changed. */
-		if (READ_ONCE(link->status.established))
-			rdg_link_fail(link, RDG_CAUSE_CM_EVENT, event->event, event->status);
-		else
+		/* On a working link this is about its neighbour, which path.c follows. */
+		if (!READ_ONCE(link->status.established))
 			rdg_link_fail(link, RDG_CAUSE_CONNECT_TIMEOUT, 0, 0);
+		break;
+	case RDMA_CM_EVENT_CONNECT_ERROR:
+		rdg_cm_connect_error(rc, event);
 		break;
 	case RDMA_CM_EVENT_REJECTED:
 		rdg_cm_rejected(link, event);
@@ -114,30 +147,48 @@ int rdg_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
+/* Finds the device for the local address, and fails the link if its port is down. */
+static bool rdg_cm_bind(struct rdg_rc *rc, union rdg_sockaddr *from)
+{
+	struct rdg_link *link = &rc->link;
+	struct rdma_cm_id *id;
+	bool usable;
+	int err;
+
+	id = rdma_create_id(link->key->net, rdg_cm_handler, rc, RDMA_PS_TCP, IB_QPT_RC);
+	err = PTR_ERR_OR_ZERO(id);
+	if (!err) {
+		rc->id = id;
+		err = rdma_bind_addr(id, &from->sa);
+	}
+	/* rdma_cm binds a loopback address to no device. */
+	if (err || !id->device) {
+		rdg_cm_fail_errno(link, err ?: -ENODEV);
+		return false;
+	}
+
+	spin_lock_bh(link->lock);
+	rdg_path_init(rc, link->key);
+	rdg_path_poll(link);
+	usable = !rdg_link_has_failed(link);
+	spin_unlock_bh(link->lock);
+	return usable;
+}
+
 static void rdg_cm_resolve(struct rdg_link *link, unsigned int timeout_ms)
 {
 	const struct rdg_key *key = link->key;
 	struct rdg_endpoint peer = { .addr = key->peer, .port = rdg_service_port };
 	struct rdg_endpoint local = { .addr = key->local };
 	int family = rdg_addr_family(&key->local);
-	struct rdg_rc *rc = to_rc(link);
 	union rdg_sockaddr from, to;
-	struct rdma_cm_id *id;
 	int err;
-
-	id = rdma_create_id(key->net, rdg_cm_handler, rc, RDMA_PS_TCP, IB_QPT_RC);
-	if (IS_ERR(id)) {
-		rdg_cm_fail_errno(link, PTR_ERR(id));
-		return;
-	}
-	rc->id = id;
-	rc->timeout_ms = timeout_ms;
-	if (key->lane)
-		rdma_set_service_type(id, key->lane);
 
 	rdg_addr_build(&from, family, &local, key->scope);
 	rdg_addr_build(&to, family, &peer, key->scope);
-	err = rdma_resolve_addr(id, &from.sa, &to.sa, timeout_ms);
+	if (!rdg_cm_bind(to_rc(link), &from))
+		return;
+	err = rdma_resolve_addr(to_rc(link)->id, &from.sa, &to.sa, timeout_ms);
 	if (err)
 		rdg_cm_fail_errno(link, err);
 }
@@ -145,13 +196,15 @@ static void rdg_cm_resolve(struct rdg_link *link, unsigned int timeout_ms)
 static int rdg_cm_dial_thread(void *data)
 {
 	struct rdg_rc *rc = data;
-	int err = rdma_connect(rc->id, &rc->param);
+	int err;
 
-	/* Destroying the id would now wait for the reply, or for its timeout. */
-	if (!err)
-		WRITE_ONCE(rc->link.uncancellable, true);
-	else
+	/* Set first, because the reply can come before rdma_connect() returns. */
+	WRITE_ONCE(rc->awaits_reply, true);
+	err = rdma_connect(rc->id, &rc->param);
+	if (err) {
+		WRITE_ONCE(rc->awaits_reply, false);
 		rdg_cm_fail_errno(&rc->link, err);
+	}
 	return 0;
 }
 
@@ -173,6 +226,20 @@ static int rdg_cm_dial(struct rdg_rc *rc)
 	return 0;
 }
 
+/*
+ * An adapter may take 4.096 us << local_ca_ack_delay to acknowledge a packet, and
+ * the peer's is probably of the same kind as ours. A shorter timeout would resend
+ * needlessly, so only an administrator can choose one.
+ */
+static u8 rdg_cm_ack_timeout(const struct rdg_rc *rc)
+{
+	int timeout = rdg_sysctl(ack_timeout);
+
+	if (rdg_sysctl_was_set(ack_timeout))
+		return timeout;
+	return clamp(rc->id->device->attrs.local_ca_ack_delay + 1, timeout, RDG_ACK_TIMEOUT_MAX);
+}
+
 /* Sets up the queue pair, with its receives posted, and then sends @hello. */
 static int rdg_cm_greet(struct rdg_rc *rc, const struct rdg_hello *hello)
 {
@@ -187,7 +254,7 @@ static int rdg_cm_greet(struct rdg_rc *rc, const struct rdg_hello *hello)
 		.rnr_retry_count = 0,
 	};
 
-	err = rdma_set_ack_timeout(rc->id, rdg_sysctl(ack_timeout));
+	err = rdma_set_ack_timeout(rc->id, rdg_cm_ack_timeout(rc));
 	if (!err)
 		err = rdg_qp_open(rc, hello);
 	if (err)
@@ -197,6 +264,9 @@ static int rdg_cm_greet(struct rdg_rc *rc, const struct rdg_hello *hello)
 
 	rdma_lock_handler(rc->id);
 	err = rdma_accept(rc->id, &rc->param);
+	/* On iWARP that has only begun the transition. */
+	if (!err && !rc->iwarp)
+		WRITE_ONCE(rc->connected, true);
 	rdma_unlock_handler(rc->id);
 	return err;
 }
@@ -243,6 +313,8 @@ static void rdg_cm_decline(struct rdg_link *link, const struct rdg_hello *refusa
 static void rdg_cm_start(struct rdg_link *link, const struct rdg_hello *terms)
 {
 	lockdep_assert_held(link->lock);
+	/* On iWARP, a frame can establish the link before rdma_cm says so. */
+	WRITE_ONCE(to_rc(link)->connected, true);
 	rdg_recv_set_depth(to_rc(link), terms->depth);
 }
 
@@ -257,31 +329,6 @@ static void rdg_cm_confirm(struct rdg_link *link)
 
 	if (rdma_cap_ib_cm(rc->id->device, rc->id->port_num))
 		rdma_notify(rc->id, IB_EVENT_COMM_EST);
-}
-
-static void rdg_cm_drain(struct rdg_link *link)
-{
-	struct rdg_rc *rc = to_rc(link);
-
-	if (rc->dialler) {
-		kthread_stop(rc->dialler);
-		put_task_struct(rc->dialler);
-	}
-	if (!rc->qp)
-		return;
-	rdma_disconnect(rc->id);
-	rdg_qp_drain(rc);
-}
-
-/* The id is destroyed first, because on iWARP it holds a reference to the queue pair. */
-static void rdg_cm_destroy(struct rdg_link *link)
-{
-	struct rdg_rc *rc = to_rc(link);
-
-	if (rc->id)
-		rdma_destroy_id(rc->id);
-	rdg_qp_close(rc);
-	kfree(rc);
 }
 
 static struct rdg_diagnosis rdg_cm_diagnose(const struct rdg_fault *fault)
@@ -302,9 +349,66 @@ static struct rdg_diagnosis rdg_cm_diagnose(const struct rdg_fault *fault)
 	return diagnosis;
 }
 
+/* Some failures suggest that packets are no longer going to the right place. */
+static void rdg_cm_review_path(struct rdg_rc *rc)
+{
+	struct rdg_fault fault;
+
+	spin_lock_bh(rc->link.lock);
+	fault = rc->link.status.fault;
+	spin_unlock_bh(rc->link.lock);
+
+	/*
+	 * rxe stops a queue pair whose packet the interface refuses, as a bond does
+	 * until it notices that its port is down. Our next message would stop the queue
+	 * pair of the connection manager too, unless it has to wait for the neighbour.
+	 */
+	if (fault.cause == RDG_CAUSE_QP_STOPPED || fault.cause == RDG_CAUSE_ADDRESS_MOVED)
+		rdg_path_doubt_next_hop(rc, 0);
+	else if (fault.cause == RDG_CAUSE_CONNECT_TIMEOUT || fault.cause == RDG_CAUSE_KEEPALIVE ||
+		 rdg_cm_diagnose(&fault).packets_lost)
+		rdg_path_doubt_next_hop(rc, RDG_NEIGHBOUR_GRACE);
+}
+
+/* Whether to put off ending the link on the wire, which destroying its id would do. */
+static bool rdg_cm_must_wait(const struct rdg_rc *rc)
+{
+	return rc->qp && !READ_ONCE(rc->device->removed) && rdg_notify_is_open() &&
+	       rdg_path_is_dead_end(rc);
+}
+
+static void rdg_cm_drain(struct rdg_link *link)
+{
+	struct rdg_rc *rc = to_rc(link);
+
+	if (rc->dialler) {
+		kthread_stop(rc->dialler);
+		put_task_struct(rc->dialler);
+	}
+	rdg_cm_review_path(rc);
+	rc->waits = rdg_cm_must_wait(rc);
+	if (!rc->waits && READ_ONCE(rc->connected))
+		rdma_disconnect(rc->id);
+	rdg_qp_drain(rc);
+	link->lingers = rc->waits || READ_ONCE(rc->awaits_reply);
+}
+
+/* The id is destroyed first, because on iWARP it holds a reference to the queue pair. */
+static void rdg_cm_destroy(struct rdg_link *link)
+{
+	struct rdg_rc *rc = to_rc(link);
+
+	while (rc->waits && rdg_cm_must_wait(rc))
+		schedule_timeout_idle(RDG_ROUTE_POLL);
+	if (rc->id)
+		rdma_destroy_id(rc->id);
+	rdg_qp_close(rc);
+	rdg_rc_free(rc);
+}
+
 static const struct rdg_link_ops rdg_rc_ops = {
 	.resolve = rdg_cm_resolve,
-	.limit = rdg_qp_limit,
+	.limit = rdg_sizes_limit,
 	.connect = rdg_cm_connect,
 	.accept = rdg_cm_accept,
 	.reject = rdg_cm_decline,
@@ -313,6 +417,7 @@ static const struct rdg_link_ops rdg_rc_ops = {
 	.drain = rdg_cm_drain,
 	.destroy = rdg_cm_destroy,
 	.diagnose = rdg_cm_diagnose,
+	.poll = rdg_path_poll,
 	.resume = rdg_recv_resume,
 	.get_frame = rdg_send_get_frame,
 	.send = rdg_send_frame,
@@ -329,6 +434,12 @@ struct rdg_rc *rdg_rc_alloc(enum rdg_role role)
 		rc->link.status.role = role;
 	}
 	return rc;
+}
+
+void rdg_rc_free(struct rdg_rc *rc)
+{
+	rdg_sizes_release(rc);
+	kfree(rc);
 }
 
 struct rdg_link *rdg_rdma_create(void)

@@ -36,6 +36,22 @@ void rdg_device_detach(struct rdg_rc *rc)
 	wake_up_all(&rdg_devices_wait);
 }
 
+static void rdg_device_event(struct ib_event_handler *handler, struct ib_event *event)
+{
+	switch (event->event) {
+	case IB_EVENT_PORT_ERR:
+		rdg_notify(0, false);
+		break;
+	case IB_EVENT_PORT_ACTIVE:
+	case IB_EVENT_GID_CHANGE:
+	case IB_EVENT_PKEY_CHANGE:
+		rdg_notify(RDG_NEWS_DEVICES, true);
+		break;
+	default:
+		break;
+	}
+}
+
 static int rdg_device_add(struct ib_device *ib)
 {
 	struct rdg_device *device = kzalloc(sizeof(*device), GFP_KERNEL);
@@ -50,12 +66,18 @@ static int rdg_device_add(struct ib_device *ib)
 	}
 	device->ib = ib;
 	device->pd = pd;
+	device->inline_size = -1;
+	mutex_init(&device->inline_lock);
 	INIT_LIST_HEAD(&device->links);
 	ib_set_client_data(ib, &rdg_client, device);
 
 	mutex_lock(&rdg_devices_lock);
 	list_add(&device->node, &rdg_devices);
 	mutex_unlock(&rdg_devices_lock);
+
+	INIT_IB_EVENT_HANDLER(&device->events, ib, rdg_device_event);
+	ib_register_event_handler(&device->events);
+	rdg_notify(RDG_NEWS_DEVICES, true);
 	return 0;
 }
 
@@ -64,6 +86,8 @@ static void rdg_device_remove(struct ib_device *ib, void *data)
 	struct rdg_device *device = data;
 	struct rdg_rc *rc;
 
+	ib_unregister_event_handler(&device->events);
+	WRITE_ONCE(device->removed, true);
 	mutex_lock(&rdg_devices_lock);
 	list_del(&device->node);
 	list_for_each_entry(rc, &device->links, device_node) {

@@ -1,153 +1,325 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The wildcard listeners, which follow devices as they come and go. */
+/*
+ * One listener for each of the host's addresses that has an RDMA device.
+ *
+ * A wildcard listener would be simpler, but rdma_cm starts it on every device, and
+ * if one refuses, as erdma does for IPv6, it gives up the listener or else that
+ * device, for all its users. Here a refusal costs only the address.
+ */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
-#include <linux/ipv6.h>
+#include <linux/inetdevice.h>
+#include <linux/rhashtable.h>
+#include <net/addrconf.h>
 
 #include "params.h"
 #include "rc.h"
 
-/* iw_cm allocates this many work items in advance, for each device. */
+/* iw_cm allocates this many work items in advance, for each listener. */
 #define RDG_BACKLOG 128
 
-static struct rdma_cm_id *rdg_listeners[2];
-static rdg_request_fn rdg_request;
+/* The pause before a refused address is tried again doubles between these. */
+#define RDG_RETRY_MIN_MS 50
+#define RDG_RETRY_MAX_MS 30000
 
-/*
- * Fills in the addresses of @key from a request, and returns whether they are
- * possible. Both come from the peer, so neither can be trusted.
- */
-static bool rdg_listen_key(struct rdma_cm_id *id, struct rdg_key *key)
-{
-	struct rdma_addr *addr = &id->route.addr;
-	struct rdg_endpoint local, peer;
+/* It is hashed whole, so it has no padding. */
+struct rdg_local {
+	struct in6_addr addr;
 	u32 scope;
+};
 
-	if (rdg_addr_parse(&addr->src_addr, sizeof(addr->src_addr), &local, &scope) < 0 ||
-	    rdg_addr_parse(&addr->dst_addr, sizeof(addr->dst_addr), &peer, &scope) < 0)
-		return false;
+/**
+ * struct rdg_listener - one address of the host
+ * @node: in rdg_listeners
+ * @list: in rdg_listener_list
+ * @local: the address
+ * @id: listens there, or is NULL
+ * @err: why there is no @id; -ENODEV if the address has no RDMA device
+ * @present: the current scan has found the address
+ * @lost: rdma_cm has said that @id's device is going, or no longer has the address
+ * @rcu: for the table
+ */
+struct rdg_listener {
+	struct rhash_head node;
+	struct list_head list;
+	struct rdg_local local;
+	struct rdma_cm_id *id;
+	int err;
+	bool present;
+	bool lost;
+	struct rcu_head rcu;
+};
 
-	key->net = &init_net;
-	key->local = local.addr;
-	key->peer = peer.addr;
-	key->scope = rdg_addr_needs_scope(&local.addr) ? addr->dev_addr.bound_dev_if : 0;
+/* @count goes on past @room, to tell how much is needed. */
+struct rdg_locals {
+	struct rdg_local *at;
+	size_t room;
+	size_t count;
+};
 
-	return rdg_addr_family(&key->local) == rdg_addr_family(&key->peer) &&
-	       rdg_addr_needs_scope(&key->local) == rdg_addr_needs_scope(&key->peer) &&
-	       rdg_addr_is_unicast(&key->peer) &&
-	       rdg_addr_is_local(key->net, &key->local, key->scope) &&
-	       !rdg_addr_is_local(key->net, &key->peer, key->scope);
+static const struct rhashtable_params rdg_listener_params = {
+	.head_offset = offsetof(struct rdg_listener, node),
+	.key_offset = offsetof(struct rdg_listener, local),
+	.key_len = sizeof(struct rdg_local),
+	.automatic_shrinking = true,
+};
+
+/* Only the work changes these, and it never runs beside itself. */
+static struct rhashtable rdg_listeners;
+static LIST_HEAD(rdg_listener_list);
+static unsigned int rdg_retry_ms;
+static int rdg_listen_err;
+
+static void rdg_listen_work_fn(struct work_struct *work);
+static DECLARE_DELAYED_WORK(rdg_listen_work, rdg_listen_work_fn);
+
+/* The &enum rdg_listen_news since the work last ran. */
+static atomic_t rdg_listen_news;
+/* Set when the module is going, so that the work finds no addresses. */
+static bool rdg_listen_closing;
+
+/* Brings the listeners up to date soon. Any context. */
+void rdg_listen_update(enum rdg_listen_news news)
+{
+	atomic_or(news, &rdg_listen_news);
+	mod_delayed_work(rdg_rdma_wq, &rdg_listen_work, 0);
 }
 
-static bool rdg_listen_offer(struct rdma_cm_id *id, const struct rdma_conn_param *param,
-			     struct rdg_hello *refusal)
+static void rdg_locals_add(struct rdg_locals *locals, const struct in6_addr *addr, int ifindex)
 {
-	struct rdg_hello request;
-	struct rdg_key key;
-	struct rdg_rc *rc;
-
-	refusal->reject = RDG_REJECT_MALFORMED;
-	if (!rdg_hello_decode(&request, param->private_data, param->private_data_len) ||
-	    !rdg_listen_key(id, &key))
-		return false;
-	key.lane = request.lane;
-
-	refusal->reject = RDG_REJECT_RESOURCES;
-	rc = rdg_rc_alloc(RDG_ROLE_ACCEPTOR);
-	if (!rc)
-		return false;
-	rc->id = id;
-	rc->link.status.peer = request;
-
-	/* rdma_cm delivers no other event for this id until this handler has returned. */
-	id->context = rc;
-	id->event_handler = rdg_cm_handler;
-	if (rdg_request(&rc->link, &key, refusal))
-		return true;
-	kfree(rc);
-	return false;
+	if (locals->count < locals->room)
+		locals->at[locals->count] = (struct rdg_local){
+			*addr, rdg_addr_needs_scope(addr) ? ifindex : 0
+		};
+	locals->count++;
 }
 
-/* For a request, @id is a new one, which a nonzero result destroys. */
-static int rdg_listen_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
+static void rdg_locals_add_interface(struct rdg_locals *locals, struct net_device *dev)
 {
-	struct rdg_hello refusal = {
-		.version_min = RDG_PROTOCOL_MIN,
-		.version_max = RDG_PROTOCOL_MAX,
-	};
+	struct in_device *in4 = __in_dev_get_rcu(dev);
+	struct inet6_dev *in6 = __in6_dev_get(dev);
+	struct inet6_ifaddr *ifa6;
+	struct in_ifaddr *ifa4;
+	struct in6_addr mapped;
 
-	if (event->event != RDMA_CM_EVENT_CONNECT_REQUEST ||
-	    rdg_listen_offer(id, &event->param.conn, &refusal))
-		return 0;
-
-	if (refusal.reject != RDG_REJECT_MTU)
-		rdg_count(rdg_net(&init_net), requests_rejected);
-	rdg_cm_reject(id, &refusal);
-	return -ECONNREFUSED;
+	if (in4) {
+		in_dev_for_each_ifa_rcu(ifa4, in4) {
+			ipv6_addr_set_v4mapped(ifa4->ifa_local, &mapped);
+			rdg_locals_add(locals, &mapped, dev->ifindex);
+		}
+	}
+	if (in6) {
+		read_lock_bh(&in6->lock);
+		list_for_each_entry(ifa6, &in6->addr_list, if_list)
+			rdg_locals_add(locals, &ifa6->addr, dev->ifindex);
+		read_unlock_bh(&in6->lock);
+	}
 }
 
-static int rdg_listen_on(struct rdma_cm_id **listener, int family)
+/* Lists the addresses that could have an RDMA device. The caller frees @locals->at. */
+static int rdg_locals_list(struct rdg_locals *locals)
 {
-	struct rdg_endpoint any = { .port = rdg_service_port };
+	struct net_device *dev;
+
+	while (!READ_ONCE(rdg_listen_closing)) {
+		locals->count = 0;
+		rcu_read_lock();
+		for_each_netdev_rcu(&init_net, dev)
+			if (dev->type == ARPHRD_ETHER || dev->type == ARPHRD_INFINIBAND)
+				rdg_locals_add_interface(locals, dev);
+		rcu_read_unlock();
+		if (locals->count <= locals->room)
+			return 0;
+
+		kvfree(locals->at);
+		locals->room = 2 * locals->count;
+		locals->at = kvmalloc_array(locals->room, sizeof(*locals->at), GFP_KERNEL);
+		if (!locals->at)
+			return -ENOMEM;
+	}
+	locals->count = 0;
+	return 0;
+}
+
+static int rdg_listener_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct rdg_listener *listener = id->context;
+
+	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)
+		return rdg_request_handler(id, event);
+	/* The removal of a device waits until the work has destroyed the id. */
+	WRITE_ONCE(listener->lost, true);
+	rdg_listen_update(RDG_NEWS_ADDRESSES);
+	return 0;
+}
+
+/* Returns an id that is bound to the service port at @addr. */
+static struct rdma_cm_id *rdg_listen_bind(int family, const struct rdg_local *local, void *context)
+{
+	struct rdg_endpoint endpoint = { local->addr, rdg_service_port };
 	union rdg_sockaddr name;
 	struct rdma_cm_id *id;
 	int err;
 
-	id = rdma_create_id(&init_net, rdg_listen_handler, NULL, RDMA_PS_TCP, IB_QPT_RC);
+	id = rdma_create_id(&init_net, rdg_listener_handler, context, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
-		return PTR_ERR(id);
-	*listener = id;
+		return id;
+	rdg_addr_build(&name, family, &endpoint, local->scope);
+	err = rdma_set_afonly(id, 1) ?: rdma_bind_addr(id, &name.sa);
+	if (!err)
+		return id;
+	rdma_destroy_id(id);
+	return ERR_PTR(err);
+}
 
-	rdg_addr_build(&name, family, &any, 0);
-	err = rdma_set_afonly(id, 1);
-	if (!err)
-		err = rdma_bind_addr(id, &name.sa);
-	if (!err)
+static void rdg_listener_stop(struct rdg_listener *listener)
+{
+	if (listener->id)
+		rdma_destroy_id(listener->id);
+	listener->id = NULL;
+	listener->lost = false;
+}
+
+static void rdg_listen_say_port_is_taken(void)
+{
+	pr_err_ratelimited("another program has RDMA port %u: stop it, or give all hosts another with port=N\n",
+			   rdg_service_port);
+}
+
+static void rdg_listener_start(struct rdg_listener *listener)
+{
+	const struct rdg_local *local = &listener->local;
+	struct rdma_cm_id *id = rdg_listen_bind(rdg_addr_family(&local->addr), local, listener);
+	int err = PTR_ERR_OR_ZERO(id);
+
+	if (!err) {
+		listener->id = id;
 		err = rdma_listen(id, RDG_BACKLOG);
-	return err;
-}
-
-/**
- * rdg_rdma_listen() - take requests on the service port, on every device
- * @request: called for each well-formed request, possibly before this returns
- *
- * It listens on IPv4, and on IPv6 if that is enabled.
- *
- * Context: Process context; may sleep.
- * Return: 0, or a negative errno with nothing left to undo: -EADDRINUSE if the
- *	port is taken, or -EINVAL if it is 0.
- */
-int rdg_rdma_listen(rdg_request_fn request)
-{
-	int err = -EINVAL;
-
-	rdg_request = request;
-	if (rdg_service_port)
-		err = rdg_listen_on(&rdg_listeners[0], AF_INET);
-	if (!err && ipv6_mod_enabled())
-		err = rdg_listen_on(&rdg_listeners[1], AF_INET6);
-	if (err == -EADDRINUSE || err == -EINVAL)
-		pr_err("cannot listen on RDMA port %u (%pe): free it, or give all hosts another with port=N\n",
-		       rdg_service_port, ERR_PTR(err));
+	}
+	/* An IPv6 address is not available while it is tentative, which is no news. */
+	if (err == -EADDRINUSE && err != listener->err)
+		rdg_listen_say_port_is_taken();
+	else if (err && err != listener->err && err != -ENODEV && err != -EADDRNOTAVAIL)
+		pr_info_ratelimited("cannot listen at %pI6c (%pe); other addresses are not affected\n",
+				    &local->addr, ERR_PTR(err));
 	if (err)
-		rdg_rdma_unlisten();
+		rdg_listener_stop(listener);
+	listener->err = err;
+}
+
+static int rdg_listener_add(const struct rdg_local *local)
+{
+	struct rdg_listener *listener;
+
+	listener = rhashtable_lookup_fast(&rdg_listeners, local, rdg_listener_params);
+	if (!listener) {
+		listener = kzalloc(sizeof(*listener), GFP_KERNEL);
+		if (!listener)
+			return -ENOMEM;
+		listener->local = *local;
+		if (rhashtable_insert_fast(&rdg_listeners, &listener->node, rdg_listener_params)) {
+			kfree(listener);
+			return -ENOMEM;
+		}
+		list_add_tail(&listener->list, &rdg_listener_list);
+	}
+	listener->present = true;
+	return 0;
+}
+
+/* Makes sure that each address has a listener, and marks those as present. */
+static int rdg_listen_scan(void)
+{
+	struct rdg_locals locals = {};
+	int err = rdg_locals_list(&locals);
+	size_t i;
+
+	for (i = 0; !err && i < locals.count; i++) {
+		err = rdg_listener_add(&locals.at[i]);
+		cond_resched();
+	}
+	kvfree(locals.at);
 	return err;
 }
 
-/**
- * rdg_rdma_unlisten() - undo rdg_rdma_listen()
- *
- * When this returns, the request callback is not running and will not be called
- * again. Links that it has taken are not affected.
- *
- * Context: Process context; may sleep. The caller must hold no lock that the
- *	callback takes.
- */
-void rdg_rdma_unlisten(void)
+/* Returns an error if it is worth trying again later. */
+static int rdg_listener_update(struct rdg_listener *listener, bool gone, bool devices_changed)
 {
-	unsigned int i;
+	if (listener->id && (gone || READ_ONCE(listener->lost) || !rdg_path_has_gid(listener->id)))
+		rdg_listener_stop(listener);
+	if (gone) {
+		rhashtable_remove_fast(&rdg_listeners, &listener->node, rdg_listener_params);
+		list_del(&listener->list);
+		kfree_rcu(listener, rcu);
+		return 0;
+	}
 
-	for (i = 0; i < ARRAY_SIZE(rdg_listeners); i++)
-		if (rdg_listeners[i])
-			rdma_destroy_id(rdg_listeners[i]);
+	/* A host can have thousands of addresses without a device, so leave those alone. */
+	if (!listener->id && (listener->err != -ENODEV || devices_changed))
+		rdg_listener_start(listener);
+	listener->present = false;
+	return listener->err == -ENODEV ? 0 : listener->err;
+}
+
+static void rdg_listen_work_fn(struct work_struct *work)
+{
+	unsigned int news = atomic_xchg(&rdg_listen_news, 0);
+	struct rdg_listener *listener, *next;
+	int scan_err = rdg_listen_scan();
+	int err;
+
+	rdg_listen_err = scan_err;
+	list_for_each_entry_safe(listener, next, &rdg_listener_list, list) {
+		err = rdg_listener_update(listener, !scan_err && !listener->present,
+					  news & RDG_NEWS_DEVICES);
+		if (err && rdg_listen_err != -EADDRINUSE)
+			rdg_listen_err = err;
+		cond_resched();
+	}
+
+	/* Nothing announces that an address has stopped being tentative, or a port is free. */
+	rdg_retry_ms = news ? RDG_RETRY_MIN_MS : min(2 * rdg_retry_ms, RDG_RETRY_MAX_MS);
+	if (rdg_listen_err)
+		queue_delayed_work(rdg_rdma_wq, &rdg_listen_work, msecs_to_jiffies(rdg_retry_ms));
+}
+
+/* A wildcard can be bound only if nobody has the port at any address. */
+static int rdg_listen_check_port(int family)
+{
+	struct rdma_cm_id *id = rdg_listen_bind(family, &(struct rdg_local){}, NULL);
+
+	if (!IS_ERR(id))
+		rdma_destroy_id(id);
+	else if (id == ERR_PTR(-EADDRNOTAVAIL) || id == ERR_PTR(-EADDRINUSE))
+		rdg_listen_say_port_is_taken();
+	return PTR_ERR_OR_ZERO(id);
+}
+
+/* Returns 0 or an errno. After a success, the caller must call rdg_listen_exit(). */
+int rdg_listen_init(void)
+{
+	if (!rdg_service_port) {
+		pr_err("cannot listen on RDMA port 0: give all hosts another with port=N\n");
+		return -EINVAL;
+	}
+	return rdg_listen_check_port(AF_INET) ?: rdg_listen_check_port(AF_INET6) ?:
+	       rhashtable_init(&rdg_listeners, &rdg_listener_params);
+}
+
+/* Starts the listeners. Returns -EADDRINUSE if siw finds its TCP port taken, or else 0. */
+int rdg_listen_start(void)
+{
+	rdg_listen_update(RDG_NEWS_DEVICES);
+	flush_delayed_work(&rdg_listen_work);
+	return READ_ONCE(rdg_listen_err) == -EADDRINUSE ? -EADDRINUSE : 0;
+}
+
+/* Nothing but the listeners themselves may call rdg_listen_update() any more. */
+void rdg_listen_exit(void)
+{
+	WRITE_ONCE(rdg_listen_closing, true);
+	rdg_listen_update(RDG_NEWS_ADDRESSES);
+	flush_delayed_work(&rdg_listen_work);
+	cancel_delayed_work_sync(&rdg_listen_work);
+	rhashtable_destroy(&rdg_listeners);
 }

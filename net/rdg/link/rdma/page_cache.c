@@ -23,7 +23,7 @@
 
 void rdg_recv_page_drop(struct rdg_rc *rc, struct rdg_recv_page page)
 {
-	ib_dma_unmap_page(rc->device->ib, page.dma, PAGE_SIZE, DMA_FROM_DEVICE);
+	ib_dma_unmap_page(rc->device->ib, page.dma, rc->recv.page_len, DMA_FROM_DEVICE);
 	put_page(virt_to_page(page.address));
 }
 
@@ -66,7 +66,7 @@ struct rdg_recv_page rdg_rx_page_cache_exchange(struct rdg_rc *rc, struct rdg_re
 	if (cache->count &&
 	    page_ref_count(virt_to_page(rdg_rx_page_cache_at(cache, 0)->address)) == 1) {
 		back = rdg_rx_page_cache_take_oldest(cache);
-		ib_dma_sync_single_for_device(rc->device->ib, back.dma, PAGE_SIZE,
+		ib_dma_sync_single_for_device(rc->device->ib, back.dma, rc->recv.page_len,
 					      DMA_FROM_DEVICE);
 	}
 	rdg_rx_page_cache_trim(rc, cache->base + cache->extra - 1);
@@ -95,18 +95,25 @@ void rdg_rx_page_cache_adapt(struct rdg_rc *rc, u32 longest)
 	u32 extra = min_t(u32, longest / PAGE_SIZE * RDG_EXTRA_DATAGRAMS, RDG_EXTRA_PER_LINK);
 	struct rdg_rx_page_cache *cache = &rc->page_cache;
 
-	if (extra < cache->extra && time_before(jiffies, cache->hold_until))
+	/* Bounce buffers are too scarce to be kept for speed. */
+	if (rc->bounced || (extra < cache->extra && time_before(jiffies, cache->hold_until)))
 		return;
 	cache->hold_until = jiffies + RDG_EXTRA_HOLD;
 	if (extra != cache->extra)
 		rdg_rx_page_cache_set_extra(rc, extra);
 }
 
+/* How many pages a link may always cache. */
+u32 rdg_rx_page_cache_base(u32 ring_pages)
+{
+	return DIV_ROUND_UP(ring_pages, RDG_PAGES_PER_CACHED);
+}
+
 int rdg_rx_page_cache_open(struct rdg_rc *rc)
 {
 	struct rdg_rx_page_cache *cache = &rc->page_cache;
 
-	cache->base = DIV_ROUND_UP(rc->recv.depth * rc->recv.nr_pages, RDG_PAGES_PER_CACHED);
+	cache->base = rdg_rx_page_cache_base(rc->recv.depth * rc->recv.nr_pages);
 	cache->pages = kvmalloc_node(array_size(cache->base + RDG_EXTRA_PER_LINK,
 						sizeof(*cache->pages)),
 				     GFP_KERNEL, ibdev_to_node(rc->device->ib));

@@ -1,40 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A link's queue pair and completion queue, and their errors. */
 #include "rc.h"
-#include "sysctl.h"
 #include "trace.h"
 
-/* ib_drain_qp() posts one more request on each queue. */
-#define RDG_DRAIN_SLOTS 1
-
-static u32 rdg_qp_send_depth(const struct ib_device_attr *attr)
-{
-	return min_t(int, rdg_sysctl(send_depth), attr->max_qp_wr - RDG_DRAIN_SLOTS);
-}
-
-/*
- * Lowers @hello to what the device and the path allow. A receive is made of
- * single pages, so that refilling needs no larger allocation, and the number of
- * entries that the device can scatter to therefore limits the frame size.
- */
-void rdg_qp_limit(struct rdg_link *link, struct rdg_hello *hello)
-{
-	struct rdma_cm_id *id = to_rc(link)->id;
-	const struct ib_device_attr *attr = &id->device->attrs;
-	struct ib_port_attr port;
-	int mtu = 0;
-
-	hello->frame_size = min_t(u64, hello->frame_size,
-				  (u64)attr->max_recv_sge * PAGE_SIZE);
-	hello->depth = min_t(int, hello->depth, attr->max_qp_wr - RDG_DRAIN_SLOTS);
-
-	if (rdma_cap_ib_cm(id->device, id->port_num)) {
-		mtu = ib_mtu_enum_to_int(id->route.path_rec->mtu);
-		if (!ib_query_port(id->device, id->port_num, &port))
-			mtu = min(mtu, ib_mtu_enum_to_int(port.active_mtu));
-	}
-	hello->mtu = clamp_t(int, mtu, 0, hello->mtu);
-}
+/* A longer frame is cheaper for the device to fetch than for the CPU to write to it. */
+#define RDG_INLINE_MAX 192
 
 /*
  * What a flushed work request means. On iWARP a peer that disconnects stops our
@@ -93,45 +63,82 @@ static void rdg_qp_event(struct ib_event *event, void *context)
 	}
 }
 
-static int rdg_qp_create(struct rdg_rc *rc, u32 send_sges)
+/* The longest inline send that the driver gets right, whatever it accepts. */
+static u32 rdg_qp_inline_limit(const struct ib_device *ib)
 {
-	/* Verbs has no way to ask how much can be inline, except by trying. */
-	static const u32 inline_sizes[] = { 192, 64, 0 };
-	unsigned int i;
-	int err;
-
-	for (i = 0; i < ARRAY_SIZE(inline_sizes); i++) {
-		struct ib_qp_init_attr attr = {
-			.event_handler = rdg_qp_event,
-			.qp_context = rc,
-			.send_cq = rc->cq,
-			.recv_cq = rc->cq,
-			.cap.max_send_wr = rc->send.depth + RDG_DRAIN_SLOTS,
-			.cap.max_recv_wr = rc->recv.depth + RDG_DRAIN_SLOTS,
-			.cap.max_send_sge = send_sges,
-			.cap.max_recv_sge = rc->recv.nr_pages,
-			.cap.max_inline_data = inline_sizes[i],
-			.sq_sig_type = IB_SIGNAL_REQ_WR,
-			.qp_type = IB_QPT_RC,
-		};
-
-		err = rdma_create_qp(rc->id, rc->device->pd, &attr);
-		if (!err) {
-			rc->qp = rc->id->qp;
-			rc->send.max_inline = min(inline_sizes[i], attr.cap.max_inline_data);
-			break;
-		}
+	switch (ib->ops.driver_id) {
+	case RDMA_DRIVER_BNXT_RE:
+		/* It copies a kernel user's inline data to one place, and sends from another. */
+		return 0;
+	case RDMA_DRIVER_HNS:
+		/* Longer data goes into a shared area, where its length is rounded down. */
+		return 32;
+	default:
+		return RDG_INLINE_MAX;
 	}
+}
+
+static int rdg_qp_create_with(struct rdg_rc *rc, u32 inline_size)
+{
+	u32 limit = rdg_qp_inline_limit(rc->device->ib);
+	struct ib_qp_init_attr attr = {
+		.event_handler = rdg_qp_event,
+		.qp_context = rc,
+		.send_cq = rc->cq,
+		.recv_cq = rc->cq,
+		.cap.max_send_wr = rc->send.depth + RDG_DRAIN_SLOTS,
+		.cap.max_recv_wr = rc->recv.depth + RDG_DRAIN_SLOTS,
+		.cap.max_send_sge = rc->send.max_sges,
+		.cap.max_recv_sge = rc->recv.nr_pages,
+		.cap.max_inline_data = min(inline_size, limit),
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.qp_type = IB_QPT_RC,
+	};
+	int err = rdma_create_qp(rc->id, rc->device->pd, &attr);
+
+	if (err)
+		return err;
+	rc->qp = rc->id->qp;
+	/* The driver answers with what it has room for, which may be more or less. */
+	rc->send.max_inline = min(attr.cap.max_inline_data, limit);
+	return 0;
+}
+
+/*
+ * Verbs has no way to ask how much can be inline, except by trying. Some drivers
+ * log each refusal, so only a device's first link tries.
+ */
+static int rdg_qp_create(struct rdg_rc *rc)
+{
+	static const u32 inline_sizes[] = { 96, 48, 0 };
+	struct rdg_device *device = rc->device;
+	unsigned int i;
+	int size, err;
+
+	mutex_lock(&device->inline_lock);
+	size = device->inline_size;
+	if (size >= 0) {
+		mutex_unlock(&device->inline_lock);
+		return rdg_qp_create_with(rc, size);
+	}
+	for (i = 0; i < ARRAY_SIZE(inline_sizes); i++) {
+		err = rdg_qp_create_with(rc, inline_sizes[i]);
+		if (!err)
+			device->inline_size = inline_sizes[i];
+		if (!err || err == -ENOMEM)
+			break;
+	}
+	mutex_unlock(&device->inline_lock);
 	return err;
 }
 
-static void rdg_qp_describe(struct rdg_rc *rc, u32 send_sges)
+static void rdg_qp_describe(struct rdg_rc *rc)
 {
 	struct rdma_cm_id *id = rc->id;
 	struct rdg_link_place place = {
 		.qp_num = rc->qp->qp_num,
 		.send_depth = rc->send.depth,
-		.send_sges = send_sges,
+		.send_sges = rc->send.max_sges,
 		.port = id->port_num,
 	};
 
@@ -155,19 +162,13 @@ static void rdg_qp_describe(struct rdg_rc *rc, u32 send_sges)
 int rdg_qp_open(struct rdg_rc *rc, const struct rdg_hello *terms)
 {
 	struct ib_device *ib = rc->id->device;
-	u32 send_sges = min_t(u32, ib->attrs.max_send_sge, RDG_FRAME_PIECES);
 	struct ib_cq *cq;
 	int err;
 
 	INIT_WORK(&rc->qp_event_work, rdg_qp_event_work);
 	INIT_DELAYED_WORK(&rc->recv.refill, rdg_recv_refill);
-	rc->iwarp = rdma_protocol_iwarp(ib, rc->id->port_num);
-	rc->recv.depth = terms->depth;
-	rc->recv.nr_pages = DIV_ROUND_UP(terms->frame_size, PAGE_SIZE);
-	rc->send.depth = rdg_qp_send_depth(&ib->attrs);
-	rc->send.buf_size = terms->frame_size;
 
-	err = rdg_device_attach(rc);
+	err = rdg_sizes_apply(rc, terms) ?: rdg_device_attach(rc);
 	if (err)
 		return err;
 
@@ -178,19 +179,38 @@ int rdg_qp_open(struct rdg_rc *rc, const struct rdg_hello *terms)
 		return PTR_ERR(cq);
 	rc->cq = cq;
 
-	err = rdg_qp_create(rc, send_sges);
+	err = rdg_qp_create(rc);
 	if (err)
 		return err;
-	rdg_qp_describe(rc, send_sges);
-	return rdg_send_open(rc, send_sges) ?: rdg_rx_page_cache_open(rc) ?: rdg_recv_open(rc);
+	rdg_qp_describe(rc);
+	return rdg_send_open(rc) ?: rdg_rx_page_cache_open(rc) ?: rdg_recv_open(rc);
 }
 
-/* Waits for all work requests. The link must have failed, so that no more are posted. */
+/*
+ * Waits for all work requests of a queue pair that was connected. The link must
+ * have failed, so that no more are posted. Some drivers never flush one that was
+ * not connected, and ib_drain_qp() would wait for ever.
+ */
 void rdg_qp_drain(struct rdg_rc *rc)
 {
+	if (!READ_ONCE(rc->connected) || rc->drained)
+		return;
 	ib_drain_qp(rc->qp);
 	cancel_delayed_work_sync(&rc->recv.refill);
 	flush_work(&rc->qp_event_work);
+	rc->drained = true;
+}
+
+/*
+ * Destroying an undrained queue pair can leave completions behind that point to
+ * it. Keep the poller away from those; ib_free_cq() needs it enabled, to stop it.
+ */
+static void rdg_qp_destroy(struct rdg_rc *rc)
+{
+	rdg_qp_drain(rc);
+	irq_poll_disable(&rc->cq->iop);
+	ib_destroy_qp(rc->qp);
+	irq_poll_enable(&rc->cq->iop);
 }
 
 void rdg_qp_close(struct rdg_rc *rc)
@@ -198,9 +218,10 @@ void rdg_qp_close(struct rdg_rc *rc)
 	if (!rc->device)
 		return;
 	if (rc->qp)
-		ib_destroy_qp(rc->qp);
+		rdg_qp_destroy(rc);
 	if (rc->cq)
 		ib_free_cq(rc->cq);
+	cancel_delayed_work_sync(&rc->recv.refill);
 	cancel_work_sync(&rc->qp_event_work);
 	rdg_send_close(rc);
 	rdg_recv_close(rc);

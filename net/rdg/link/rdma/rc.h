@@ -3,19 +3,54 @@
 #ifndef _RDG_RDMA_RC_H
 #define _RDG_RDMA_RC_H
 
+#include <linux/sizes.h>
 #include <linux/workqueue.h>
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_cm.h>
 
 #include "rdma.h"
 
+/* ib_drain_qp() posts one more request on each queue. */
+#define RDG_DRAIN_SLOTS 1
+
+/**
+ * struct rdg_device - an RDMA device
+ * @node: in the list of them
+ * @links: those that have anything of the device's
+ * @ib: the device
+ * @pd: for all its links
+ * @events: hears of changes to its ports
+ * @removed: it is going, and waits for its links
+ * @inline_lock: held by the link that finds out @inline_size
+ * @inline_size: the inline size to ask it for, or -1 until that is known
+ * @bulk_links: links that keep it busy with long frames
+ * @extra_cached: the sum of its links' page_cache.extra
+ */
 struct rdg_device {
 	struct list_head node;
 	struct list_head links;
 	struct ib_device *ib;
 	struct ib_pd *pd;
-	atomic_t bulk_links;	/* links that keep it busy with long frames */
-	atomic_t extra_cached;	/* the sum of its links' page_cache.extra */
+	struct ib_event_handler events;
+	bool removed;
+	struct mutex inline_lock; /* nothing else is held with it */
+	int inline_size;
+	atomic_t bulk_links;
+	atomic_t extra_cached;
+};
+
+/**
+ * struct rdg_path - what a link's id was bound to
+ * @key: its addresses
+ * @ifindex: the interface that has the local one; 0 until the id is bound
+ * @next_hop_ha: the hardware address of the peer, or of the router in between
+ * @knows_next_hop: @next_hop_ha is set
+ */
+struct rdg_path {
+	struct rdg_key key;
+	int ifindex;
+	u8 next_hop_ha[MAX_ADDR_LEN];
+	bool knows_next_hop;
 };
 
 /* One receive. Each page in @pages is mapped, at the address in its entry of @sges. */
@@ -57,6 +92,7 @@ struct rdg_rx_page_cache {
  * @slots: all of them
  * @depth: how many
  * @nr_pages: in each
+ * @page_len: how much of each page is mapped and posted
  * @batch: how many to post at a time
  * @nr_pending: how many are in @pending
  * @pending: a chain that is ready to be posted
@@ -68,6 +104,7 @@ struct rdg_recv_ring {
 	struct rdg_recv_slot *slots;
 	u32 depth;
 	u32 nr_pages;
+	u32 page_len;
 	u32 batch;
 	u32 nr_pending;
 	struct ib_recv_wr *pending;
@@ -90,6 +127,7 @@ struct rdg_send_slot {
  * @slots: all of them
  * @depth: how many
  * @buf_size: of each slot's buffer
+ * @max_sges: the most pieces in a frame
  * @max_inline: the longest frame to send inline
  * @oldest: the first slot in use
  * @unsignalled: sends since one asked for a completion
@@ -104,6 +142,7 @@ struct rdg_send_ring {
 	struct rdg_send_slot *slots;
 	u32 depth;
 	u32 buf_size;
+	u32 max_sges;
 	u32 max_inline;
 	u32 oldest;
 	u32 unsignalled;
@@ -119,6 +158,7 @@ struct rdg_send_ring {
  * struct rdg_rc - an RDMA link
  * @link: what its owner sees
  * @id: its connection manager identifier
+ * @path: what that is bound to
  * @device: set while it has anything that belongs to the device
  * @device_node: in &rdg_device.links
  * @cq: for sends and receives, so that its handlers never run side by side
@@ -128,15 +168,21 @@ struct rdg_send_ring {
  * @send: its sends
  * @qp_event: the first fatal event of the queue pair, plus 1
  * @qp_event_work: reports that; the event can come in a hard interrupt
- * @timeout_ms: for resolving
+ * @bounced: the bytes that it counts for in max_bounce_kbytes
  * @hello: our half of the handshake
  * @param: the connection parameters that carry @hello
  * @iwarp: the queue pair runs over TCP
+ * @connected: the queue pair has been ready to send, so its driver will flush it
+ * @drained: and it has
+ * @awaits_reply: an iWARP dial is out. Destroying the id would wait for its reply,
+ *	or for the driver's timeout, which can be minutes.
+ * @waits: the id is not to be destroyed until there is a route
  * @dialler: on iWARP, a reference to the thread that connects
  */
 struct rdg_rc {
 	struct rdg_link link;
 	struct rdma_cm_id *id;
+	struct rdg_path path;
 	struct rdg_device *device;
 	struct list_head device_node;
 	struct ib_cq *cq;
@@ -146,10 +192,14 @@ struct rdg_rc {
 	struct rdg_send_ring send;
 	atomic_t qp_event;
 	struct work_struct qp_event_work;
-	unsigned int timeout_ms;
+	u32 bounced;
 	struct rdg_wire_hello hello;
 	struct rdma_conn_param param;
 	bool iwarp;
+	bool connected;
+	bool drained;
+	bool awaits_reply;
+	bool waits;
 	struct task_struct *dialler;
 };
 
@@ -158,6 +208,47 @@ static inline struct rdg_rc *to_rc(struct rdg_link *link)
 	return container_of(link, struct rdg_rc, link);
 }
 
+/* Large pages are mapped and synced only as far as a frame can fill them. */
+static inline u32 rdg_recv_page_len(u32 frame_size)
+{
+	return min_t(u32, round_up(frame_size, SZ_4K), PAGE_SIZE);
+}
+
+/* What the listeners should look at again. */
+enum rdg_listen_news {
+	RDG_NEWS_ADDRESSES	= 0x1,
+	RDG_NEWS_DEVICES	= 0x2,	/* also which addresses have a device */
+};
+
+/* notify.c */
+extern const struct rdg_rdma_user *rdg_rdma_user;
+bool rdg_notify_is_open(void);
+void rdg_notify(enum rdg_listen_news news, bool hopeful);
+
+/* listen.c */
+int rdg_listen_init(void);
+int rdg_listen_start(void);
+void rdg_listen_update(enum rdg_listen_news news);
+void rdg_listen_exit(void);
+
+/* request.c */
+int rdg_request_handler(struct rdma_cm_id *id, struct rdma_cm_event *event);
+
+/* path.c */
+void rdg_path_init(struct rdg_rc *rc, const struct rdg_key *key);
+void rdg_path_set_class(struct rdg_rc *rc);
+u16 rdg_path_mtu(const struct rdg_rc *rc);
+bool rdg_path_has_gid(const struct rdma_cm_id *id);
+void rdg_path_poll(struct rdg_link *link);
+bool rdg_path_is_dead_end(const struct rdg_rc *rc);
+void rdg_path_doubt_next_hop(struct rdg_rc *rc, unsigned long grace);
+
+/* sizes.c */
+bool rdg_device_bounces(struct ib_device *ib);
+void rdg_sizes_limit(struct rdg_link *link, struct rdg_hello *hello);
+int rdg_sizes_apply(struct rdg_rc *rc, const struct rdg_hello *terms);
+void rdg_sizes_release(struct rdg_rc *rc);
+
 /* device.c */
 extern struct workqueue_struct *rdg_rdma_wq;
 int rdg_device_attach(struct rdg_rc *rc);
@@ -165,11 +256,11 @@ void rdg_device_detach(struct rdg_rc *rc);
 
 /* cm.c */
 struct rdg_rc *rdg_rc_alloc(enum rdg_role role);
+void rdg_rc_free(struct rdg_rc *rc);
 int rdg_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event);
 void rdg_cm_reject(struct rdma_cm_id *id, const struct rdg_hello *refusal);
 
 /* qp.c */
-void rdg_qp_limit(struct rdg_link *link, struct rdg_hello *hello);
 int rdg_qp_open(struct rdg_rc *rc, const struct rdg_hello *terms);
 void rdg_qp_drain(struct rdg_rc *rc);
 void rdg_qp_close(struct rdg_rc *rc);
@@ -184,6 +275,7 @@ void rdg_recv_refill(struct work_struct *work);
 void rdg_recv_close(struct rdg_rc *rc);
 
 /* page_cache.c */
+u32 rdg_rx_page_cache_base(u32 ring_pages);
 int rdg_rx_page_cache_open(struct rdg_rc *rc);
 void rdg_rx_page_cache_adapt(struct rdg_rc *rc, u32 longest);
 struct rdg_recv_page rdg_rx_page_cache_exchange(struct rdg_rc *rc, struct rdg_recv_page lent);
@@ -191,7 +283,7 @@ void rdg_rx_page_cache_close(struct rdg_rc *rc);
 void rdg_recv_page_drop(struct rdg_rc *rc, struct rdg_recv_page page);
 
 /* send.c */
-int rdg_send_open(struct rdg_rc *rc, u32 max_sges);
+int rdg_send_open(struct rdg_rc *rc);
 void rdg_send_close(struct rdg_rc *rc);
 struct rdg_outframe *rdg_send_get_frame(struct rdg_link *link);
 void rdg_send_frame(struct rdg_link *link, struct rdg_outframe *frame);

@@ -41,7 +41,7 @@ static bool rdg_recv_fill(struct rdg_rc *rc, struct rdg_recv_slot *slot, gfp_t g
 		page = alloc_pages_node(ibdev_to_node(ib), gfp | __GFP_NOWARN, 0);
 		if (!page)
 			return false;
-		dma = ib_dma_map_page(ib, page, 0, PAGE_SIZE, DMA_FROM_DEVICE);
+		dma = ib_dma_map_page(ib, page, 0, rc->recv.page_len, DMA_FROM_DEVICE);
 		if (ib_dma_mapping_error(ib, dma)) {
 			put_page(page);
 			return false;
@@ -49,7 +49,7 @@ static bool rdg_recv_fill(struct rdg_rc *rc, struct rdg_recv_slot *slot, gfp_t g
 		slot->pages[i] = page_address(page);
 		slot->sges[i] = (struct ib_sge){
 			.addr = dma,
-			.length = PAGE_SIZE,
+			.length = rc->recv.page_len,
 			.lkey = rc->device->pd->local_dma_lkey,
 		};
 	}
@@ -112,6 +112,12 @@ void rdg_recv_refill(struct work_struct *work)
 	spin_unlock_bh(link->lock);
 }
 
+/* How much of its @nth page a frame of @len bytes fills. */
+static u32 rdg_recv_filled(u32 len, u32 nth)
+{
+	return min_t(u32, len - nth * PAGE_SIZE, PAGE_SIZE);
+}
+
 static void rdg_recv_frame(struct rdg_rc *rc, struct rdg_recv_slot *slot, u32 len)
 {
 	u32 i, used = min_t(u32, DIV_ROUND_UP(len, PAGE_SIZE), rc->recv.nr_pages);
@@ -125,14 +131,14 @@ static void rdg_recv_frame(struct rdg_rc *rc, struct rdg_recv_slot *slot, u32 le
 	u32 missing = 0;
 
 	for (i = 0; i < used; i++)
-		ib_dma_sync_single_for_cpu(ib, slot->sges[i].addr, PAGE_SIZE,
+		ib_dma_sync_single_for_cpu(ib, slot->sges[i].addr, rdg_recv_filled(len, i),
 					   DMA_FROM_DEVICE);
 	link->events->receive(link, &frame);
 	rdg_rx_page_cache_adapt(rc, frame.longest_borrower);
 	for (i = 0; i < used; i++) {
 		if (!(frame.lent & BIT(i)))
-			ib_dma_sync_single_for_device(ib, slot->sges[i].addr, PAGE_SIZE,
-						      DMA_FROM_DEVICE);
+			ib_dma_sync_single_for_device(ib, slot->sges[i].addr,
+						      rdg_recv_filled(len, i), DMA_FROM_DEVICE);
 		else if (!rdg_recv_lend(rc, slot, i))
 			missing++;
 	}

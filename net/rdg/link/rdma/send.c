@@ -145,31 +145,46 @@ struct rdg_outframe *rdg_send_get_frame(struct rdg_link *link)
 	return &rdg_send_slot(ring, link->in_flight)->frame;
 }
 
-static bool rdg_send_map(struct rdg_rc *rc, struct rdg_send_slot *slot)
+/* Maps a piece of a datagram's page. Returns false if the device has no room for it. */
+static bool rdg_send_map_page(struct ib_device *ib, struct rdg_piece *piece, struct ib_sge *sge)
+{
+	sge->addr = ib_dma_map_page(ib, piece->page, piece->offset, piece->len, DMA_TO_DEVICE);
+	if (ib_dma_mapping_error(ib, sge->addr))
+		return false;
+	/* The datagram can be cancelled while the device still reads it. */
+	get_page(piece->page);
+	return true;
+}
+
+/* The slot's buffer is always mapped and holds a whole frame, so this cannot fail. */
+static void rdg_send_copy_piece(struct rdg_outframe *frame, struct rdg_piece *piece)
+{
+	memcpy(frame->buf + frame->staged, page_address(piece->page) + piece->offset, piece->len);
+	piece->page = NULL;
+	piece->offset = frame->staged;
+	frame->staged += piece->len;
+}
+
+static void rdg_send_map(struct rdg_rc *rc, struct rdg_send_slot *slot)
 {
 	struct rdg_outframe *frame = &slot->frame;
 	struct ib_device *ib = rc->device->ib;
 	int i;
 
-	ib_dma_sync_single_for_device(ib, slot->dma, frame->staged, DMA_TO_DEVICE);
 	for (i = 0; i < frame->nr_pieces; i++) {
 		struct rdg_piece *piece = &frame->pieces[i];
 		struct ib_sge *sge = &slot->sges[i];
 
-		sge->length = piece->len;
-		if (!piece->page) {
-			sge->addr = slot->dma + piece->offset;
-			continue;
+		if (piece->page && !rdg_send_map_page(ib, piece, sge)) {
+			rdg_count_add(rc->link.rn, tx_copied_bytes, piece->len);
+			rdg_send_copy_piece(frame, piece);
 		}
-		sge->addr = ib_dma_map_page(ib, piece->page, piece->offset, piece->len,
-					    DMA_TO_DEVICE);
-		if (ib_dma_mapping_error(ib, sge->addr))
-			break;
-		/* The datagram can be cancelled while the device still reads it. */
-		get_page(piece->page);
+		if (!piece->page)
+			sge->addr = slot->dma + piece->offset;
+		sge->length = piece->len;
 	}
-	slot->wr.num_sge = i;
-	return i == frame->nr_pieces;
+	slot->wr.num_sge = frame->nr_pieces;
+	ib_dma_sync_single_for_device(ib, slot->dma, frame->staged, DMA_TO_DEVICE);
 }
 
 void rdg_send_frame(struct rdg_link *link, struct rdg_outframe *frame)
@@ -193,9 +208,8 @@ void rdg_send_frame(struct rdg_link *link, struct rdg_outframe *frame)
 		slot->wr.num_sge = 1;
 		slot->wr.send_flags = IB_SEND_INLINE;
 		rdg_count(link->rn, tx_inline_frames);
-	} else if (!rdg_send_map(rc, slot)) {
-		rdg_qp_post_failed(rc, -ENOMEM);
-		return;
+	} else {
+		rdg_send_map(rc, slot);
 	}
 
 	if (frame->batching || rdg_frame_is_long(frame) ||
@@ -226,7 +240,7 @@ void rdg_send_flush(struct rdg_link *link)
 		rdg_count(link->rn, tx_posts);
 }
 
-static int rdg_send_slot_open(struct rdg_rc *rc, struct rdg_send_slot *slot, u32 max_sges)
+static int rdg_send_slot_open(struct rdg_rc *rc, struct rdg_send_slot *slot)
 {
 	struct ib_device *ib = rc->device->ib;
 	u32 i, size = rc->send.buf_size;
@@ -243,17 +257,17 @@ static int rdg_send_slot_open(struct rdg_rc *rc, struct rdg_send_slot *slot, u32
 	ib_dma_sync_single_for_cpu(ib, slot->dma, size, DMA_TO_DEVICE);
 
 	slot->frame.buf = buf;
-	slot->frame.max_pieces = max_sges;
+	slot->frame.max_pieces = rc->send.max_sges;
 	slot->cqe.done = rdg_send_done;
 	slot->wr.wr_cqe = &slot->cqe;
 	slot->wr.sg_list = slot->sges;
 	slot->wr.opcode = IB_WR_SEND;
-	for (i = 0; i < max_sges; i++)
+	for (i = 0; i < rc->send.max_sges; i++)
 		slot->sges[i].lkey = rc->device->pd->local_dma_lkey;
 	return 0;
 }
 
-int rdg_send_open(struct rdg_rc *rc, u32 max_sges)
+int rdg_send_open(struct rdg_rc *rc)
 {
 	struct rdg_send_ring *ring = &rc->send;
 	int err = 0;
@@ -266,7 +280,7 @@ int rdg_send_open(struct rdg_rc *rc, u32 max_sges)
 	if (!ring->slots)
 		return -ENOMEM;
 	for (i = 0; i < ring->depth && !err; i++)
-		err = rdg_send_slot_open(rc, &ring->slots[i], max_sges);
+		err = rdg_send_slot_open(rc, &ring->slots[i]);
 	return err;
 }
 

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Hearing of changes to interfaces, addresses, routes and neighbours.
+ *
+ * An event only says that it is time to look again: the listeners then compare
+ * themselves with the host's addresses, and each link with its path. So events
+ * can be merged, and neither their order nor their context matters.
+ */
+#include <linux/inetdevice.h>
+#include <net/addrconf.h>
+#include <net/netevent.h>
+
+#include "rc.h"
+
+/* Changes come in bursts, and each look visits every connection. */
+#define RDG_SETTLE_MS 10
+
+const struct rdg_rdma_user *rdg_rdma_user;
+/* Devices report events at any time; this keeps them out unless the module is listening. */
+static DEFINE_SPINLOCK(rdg_notify_lock);
+static bool rdg_notify_open;
+static atomic_t rdg_notify_hopeful;
+
+static void rdg_notify_work_fn(struct work_struct *work)
+{
+	rdg_rdma_user->network_changed(atomic_xchg(&rdg_notify_hopeful, false));
+}
+
+static DECLARE_DELAYED_WORK(rdg_notify_work, rdg_notify_work_fn);
+
+/**
+ * rdg_notify() - say that something has changed
+ * @news: for the listeners, or 0 if it concerns only links
+ * @hopeful: a dial that has been failing might succeed now
+ *
+ * Context: Any.
+ */
+void rdg_notify(enum rdg_listen_news news, bool hopeful)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&rdg_notify_lock, flags);
+	if (rdg_notify_open) {
+		if (news)
+			rdg_listen_update(news);
+		if (hopeful)
+			atomic_set(&rdg_notify_hopeful, true);
+		queue_delayed_work(rdg_rdma_wq, &rdg_notify_work, msecs_to_jiffies(RDG_SETTLE_MS));
+	}
+	spin_unlock_irqrestore(&rdg_notify_lock, flags);
+}
+
+static void rdg_notify_set_open(bool open)
+{
+	spin_lock_irq(&rdg_notify_lock);
+	WRITE_ONCE(rdg_notify_open, open);
+	spin_unlock_irq(&rdg_notify_lock);
+}
+
+/* False once the module has begun to unload. */
+bool rdg_notify_is_open(void)
+{
+	return READ_ONCE(rdg_notify_open);
+}
+
+/* An IPoIB interface changes its device, in a bond, without an event for any GID. */
+static void rdg_notify_interface(struct net_device *dev, bool hopeful)
+{
+	if (net_eq(dev_net(dev), &init_net))
+		rdg_notify(dev->type == ARPHRD_INFINIBAND ? RDG_NEWS_DEVICES : RDG_NEWS_ADDRESSES,
+			   hopeful && netif_carrier_ok(dev));
+}
+
+static int rdg_netdev_event(struct notifier_block *block, unsigned long event, void *info)
+{
+	switch (event) {
+	case NETDEV_UP:
+	case NETDEV_DOWN:
+	case NETDEV_CHANGE:
+	case NETDEV_CHANGEADDR:
+	case NETDEV_CHANGEMTU:
+	case NETDEV_BONDING_FAILOVER:
+	case NETDEV_UNREGISTER:
+		rdg_notify_interface(netdev_notifier_info_to_dev(info), true);
+	}
+	return NOTIFY_DONE;
+}
+
+static int rdg_inet_event(struct notifier_block *block, unsigned long event, void *info)
+{
+	rdg_notify_interface(((struct in_ifaddr *)info)->ifa_dev->dev, event == NETDEV_UP);
+	return NOTIFY_DONE;
+}
+
+static int rdg_inet6_event(struct notifier_block *block, unsigned long event, void *info)
+{
+	rdg_notify_interface(((struct inet6_ifaddr *)info)->idev->dev, event == NETDEV_UP);
+	return NOTIFY_DONE;
+}
+
+/* Failed dials cause these events themselves, so they must not hasten the next one. */
+static int rdg_neighbour_event(struct notifier_block *block, unsigned long event, void *info)
+{
+	struct neighbour *neighbour = info;
+
+	if (event == NETEVENT_NEIGH_UPDATE && READ_ONCE(neighbour->nud_state) & NUD_VALID &&
+	    net_eq(dev_net(neighbour->dev), &init_net))
+		rdg_notify(0, false);
+	return NOTIFY_DONE;
+}
+
+static struct {
+	int (*add)(struct notifier_block *block);
+	int (*remove)(struct notifier_block *block);
+	struct notifier_block block;
+} rdg_notifiers[] = {
+	{ register_netdevice_notifier, unregister_netdevice_notifier, { rdg_netdev_event } },
+	{ register_inetaddr_notifier, unregister_inetaddr_notifier, { rdg_inet_event } },
+	{ register_inet6addr_notifier, unregister_inet6addr_notifier, { rdg_inet6_event } },
+	{ register_netevent_notifier, unregister_netevent_notifier, { rdg_neighbour_event } },
+};
+
+static void rdg_notify_unwind(unsigned int registered)
+{
+	while (registered--)
+		rdg_notifiers[registered].remove(&rdg_notifiers[registered].block);
+	rdg_notify_set_open(false);
+	cancel_delayed_work_sync(&rdg_notify_work);
+	rdg_listen_exit();
+}
+
+/**
+ * rdg_rdma_listen() - take requests on the service port, and follow the network
+ * @user: its functions may be called before this returns
+ *
+ * Context: Process context; may sleep.
+ * Return: 0, or a negative errno with nothing left to undo: -EADDRNOTAVAIL or
+ *	-EADDRINUSE if the port is taken, or -EINVAL if it is 0.
+ */
+int rdg_rdma_listen(const struct rdg_rdma_user *user)
+{
+	int err = rdg_listen_init();
+	unsigned int i;
+
+	if (err)
+		return err;
+	rdg_rdma_user = user;
+	rdg_notify_set_open(true);
+	for (i = 0; i < ARRAY_SIZE(rdg_notifiers); i++) {
+		err = rdg_notifiers[i].add(&rdg_notifiers[i].block);
+		if (err)
+			break;
+	}
+	if (!err)
+		err = rdg_listen_start();
+	if (err)
+		rdg_notify_unwind(i);
+	return err;
+}
+
+/**
+ * rdg_rdma_unlisten() - undo rdg_rdma_listen()
+ *
+ * When this returns, the user's functions are not running and will not be called
+ * again. Links that it has taken are not affected.
+ *
+ * Context: Process context; may sleep. The caller must hold no lock that those
+ *	functions take.
+ */
+void rdg_rdma_unlisten(void)
+{
+	rdg_notify_unwind(ARRAY_SIZE(rdg_notifiers));
+}

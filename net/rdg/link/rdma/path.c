@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What the host's network stack knows about a link's path: the interface that
+ * carries its address, the route to the peer, and the next hop.
+ *
+ * A queue pair keeps the MTU and the addresses that it was connected with, and an
+ * adapter just resends into the void when they stop being right. So they are
+ * compared with the stack's now and then, and whenever notify.c hears of a change.
+ */
+#include <linux/inetdevice.h>
+#include <net/inet_ecn.h>
+#include <net/ip6_route.h>
+#include <net/neighbour.h>
+#include <net/route.h>
+#include <rdma/ib_cache.h>
+
+#include "lanes.h"
+#include "rc.h"
+
+/* Remembers what the link's id is bound to. Nothing else here may be called before. */
+void rdg_path_init(struct rdg_rc *rc, const struct rdg_key *key)
+{
+	rc->path.key = *key;
+	rc->path.ifindex = rc->id->route.addr.dev_addr.bound_dev_if;
+	rc->iwarp = rdma_protocol_iwarp(rc->id->device, rc->id->port_num);
+}
+
+static bool rdg_path_is_roce(const struct rdg_rc *rc)
+{
+	return rdma_protocol_roce(rc->id->device, rc->id->port_num);
+}
+
+/* Returns a reference to the route to the peer, or NULL. */
+static struct dst_entry *rdg_path_route(const struct rdg_path *path)
+{
+	const struct rdg_key *key = &path->key;
+	struct flowi6 flow = {
+		.flowi6_oif = path->ifindex, .daddr = key->peer, .saddr = key->local
+	};
+	struct dst_entry *dst;
+
+	if (rdg_addr_family(&key->peer) == AF_INET) {
+		struct flowi4 flow4 = {
+			.flowi4_oif = path->ifindex,
+			.daddr = key->peer.s6_addr32[3],
+			.saddr = key->local.s6_addr32[3],
+		};
+		struct rtable *route = ip_route_output_key(key->net, &flow4);
+
+		return IS_ERR(route) ? NULL : &route->dst;
+	}
+	if (!IS_ENABLED(CONFIG_IPV6))
+		return NULL;
+	dst = ip6_route_output(key->net, NULL, &flow);
+	if (!dst->error)
+		return dst;
+	dst_release(dst);
+	return NULL;
+}
+
+/* Returns a reference to the neighbour that @route leads to, or NULL. */
+static struct neighbour *rdg_path_next_hop(const struct rdg_path *path, struct dst_entry *route)
+{
+	const struct in6_addr *peer = &path->key.peer;
+
+	if (!route)
+		return NULL;
+	if (rdg_addr_family(peer) == AF_INET)
+		return dst_neigh_lookup(route, &peer->s6_addr32[3]);
+	return dst_neigh_lookup(route, peer);
+}
+
+/*
+ * On RoCE, the largest RDMA MTU whose packets fit both the interface and the
+ * route. The port's own figure would ignore VLANs and routers, and asking for it
+ * takes the RTNL in several drivers.
+ */
+static u16 rdg_path_roce_mtu(const struct net_device *dev, const struct dst_entry *route)
+{
+	unsigned int bytes = READ_ONCE(dev->mtu);
+
+	if (route)
+		bytes = min(bytes, dst_mtu(route));
+	return ib_mtu_enum_to_int(iboe_get_mtu(bytes) ?: IB_MTU_256);
+}
+
+/* The largest MTU that a routed link can have from this side; 0 on iWARP. */
+u16 rdg_path_mtu(const struct rdg_rc *rc)
+{
+	struct dst_entry *route;
+	struct net_device *dev;
+	u16 mtu;
+
+	if (rc->iwarp)
+		return 0;
+	/* On InfiniBand the subnet manager has worked this out for the whole path. */
+	mtu = max(ib_mtu_enum_to_int(rc->id->route.path_rec->mtu), 0);
+	if (!rdg_path_is_roce(rc))
+		return mtu;
+
+	route = rdg_path_route(&rc->path);
+	rcu_read_lock();
+	dev = dev_get_by_index_rcu(rc->path.key.net, rc->path.ifindex);
+	if (dev)
+		mtu = rdg_path_roce_mtu(dev, route);
+	rcu_read_unlock();
+	dst_release(route);
+	return mtu;
+}
+
+/* IPoIB can lose its carrier over a multicast group while queue pairs work on. */
+static bool rdg_path_port_is_up(const struct rdma_cm_id *id, const struct net_device *dev)
+{
+	enum ib_port_state state;
+
+	if (!rdma_protocol_ib(id->device, id->port_num))
+		return netif_running(dev) && netif_carrier_ok(dev);
+	return ib_get_cached_port_state(id->device, id->port_num, &state) ||
+	       state >= IB_PORT_ACTIVE;
+}
+
+/* Whether the device still has the GID that a bound id was given. */
+bool rdg_path_has_gid(const struct rdma_cm_id *id)
+{
+	const struct ib_gid_attr *ours = id->route.addr.dev_addr.sgid_attr;
+	const struct ib_gid_attr *now;
+
+	if (!ours || !rdma_protocol_roce(id->device, id->port_num))
+		return true;
+	now = rdma_get_gid_attr(id->device, id->port_num, ours->index);
+	if (IS_ERR(now))
+		return false;
+	rdma_put_gid_attr(now);
+	return now == ours;
+}
+
+/*
+ * Why this host's end of the path cannot be used, or RDG_CAUSE_NONE. On RoCE an
+ * address is a GID, which also goes when the interface or its MAC address does.
+ */
+static enum rdg_cause rdg_path_local_fault(const struct rdg_rc *rc)
+{
+	const struct rdg_key *key = &rc->path.key;
+	struct net_device *dev;
+	bool down;
+
+	if (rdg_path_is_roce(rc) ? !rdg_path_has_gid(rc->id) :
+				   !rdg_addr_is_local(key->net, &key->local, key->scope))
+		return RDG_CAUSE_ADDRESS_MOVED;
+
+	rcu_read_lock();
+	dev = dev_get_by_index_rcu(key->net, rc->path.ifindex);
+	down = dev && !rdg_path_port_is_up(rc->id, dev);
+	rcu_read_unlock();
+	return down ? RDG_CAUSE_PORT_DOWN : RDG_CAUSE_NONE;
+}
+
+/* The first call that finds the next hop's address takes it for the queue pair's. */
+static bool rdg_path_next_hop_changed(struct rdg_path *path)
+{
+	struct dst_entry *route = rdg_path_route(path);
+	struct neighbour *hop = rdg_path_next_hop(path, route);
+	char ha[MAX_ADDR_LEN] = {};
+	bool changed = false;
+
+	dst_release(route);
+	if (!hop)
+		return false;
+	if (READ_ONCE(hop->nud_state) & NUD_VALID) {
+		neigh_ha_snapshot(ha, hop, hop->dev);
+		changed = path->knows_next_hop && memcmp(ha, path->next_hop_ha, sizeof(ha));
+		memcpy(path->next_hop_ha, ha, sizeof(ha));
+		path->knows_next_hop = true;
+	}
+	neigh_release(hop);
+	return changed;
+}
+
+/* Fails the link if its path has gone, and otherwise updates its path_mtu. */
+void rdg_path_poll(struct rdg_link *link)
+{
+	struct rdg_rc *rc = to_rc(link);
+	enum rdg_cause cause;
+
+	lockdep_assert_held(link->lock);
+	if (!rc->path.ifindex)
+		return;
+
+	cause = rdg_path_local_fault(rc);
+	/* An iWARP device's TCP follows neighbours and MTUs by itself. */
+	if (!cause && link->status.established && !rc->iwarp) {
+		link->path_mtu = rdg_path_mtu(rc);
+		if (rdg_path_next_hop_changed(&rc->path))
+			cause = RDG_CAUSE_NEIGHBOUR_CHANGED;
+	}
+	if (cause)
+		rdg_link_fail_locked(link, cause, 0, 0);
+}
+
+/*
+ * Whether a message of the connection manager would be posted, and then find no
+ * route. It would be lost, and rxe would stop the queue pair that all such messages
+ * share, until the device is made again.
+ */
+bool rdg_path_is_dead_end(const struct rdg_rc *rc)
+{
+	struct dst_entry *route;
+
+	if (!rdg_path_is_roce(rc) || !rdg_path_has_gid(rc->id))
+		return false;
+	route = rdg_path_route(&rc->path);
+	dst_release(route);
+	return !route;
+}
+
+/**
+ * rdg_path_doubt_next_hop() - have the stack look for a failed link's next hop again
+ * @rc: the link
+ * @grace: leave it alone if it has answered within this many jiffies
+ *
+ * RDMA bypasses the stack, which would otherwise go on trusting an address that no
+ * longer answers for up to a minute. The stack's question also tells the neighbour
+ * our own address, which may be new. Other packets wait until the answer comes,
+ * and static entries are not affected.
+ */
+void rdg_path_doubt_next_hop(struct rdg_rc *rc, unsigned long grace)
+{
+	struct dst_entry *route;
+	struct neighbour *hop;
+
+	if (!rc->path.ifindex)
+		return;
+	route = rdg_path_route(&rc->path);
+	hop = rdg_path_next_hop(&rc->path, route);
+	dst_release(route);
+	if (!hop)
+		return;
+	if (READ_ONCE(hop->nud_state) & NUD_VALID &&
+	    time_after_eq(jiffies, READ_ONCE(hop->confirmed) + grace))
+		neigh_update(hop, NULL, NUD_FAILED, NEIGH_UPDATE_F_OVERRIDE, 0);
+	neigh_event_send(hop, NULL);
+	neigh_release(hop);
+}
+
+/*
+ * Asks for the lane's class of service, before the route is resolved. Any value,
+ * even 0, overrides the administrator's default_roce_tos, so a lane that has no
+ * class asks for nothing.
+ */
+void rdg_path_set_class(struct rdg_rc *rc)
+{
+	struct sockaddr_in6 *source = (struct sockaddr_in6 *)&rc->id->route.addr.src_addr;
+	bool infiniband = rdma_protocol_ib(rc->id->device, rc->id->port_num);
+	u8 lane = rc->path.key.lane;
+	int tos = rdg_lane_tos(lane);
+
+	if (tos < 0) {
+		/* InfiniBand's QoS class is a plain number, without ECN bits. */
+		tos = infiniband ? lane : lane & ~INET_ECN_MASK;
+		if (!tos)
+			return;
+	}
+	rdma_set_service_type(rc->id, tos);
+	/* For IPv6, rdma_cm's path query takes the class from the source address. */
+	if (infiniband && source->sin6_family == AF_INET6)
+		source->sin6_flowinfo = ip6_make_flowinfo(tos, 0);
+}
