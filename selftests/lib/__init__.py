@@ -3,7 +3,7 @@
 
 from .agent import Process
 from .cluster import Cluster, Shape
-from .faults import cut, drop, heal, netem, set_mtu
+from .faults import cut, drop, dropped, heal, netem, set_mtu, unplugged
 from .form import by_form
 from .guest import Guest
 from .registry import test
@@ -14,6 +14,6 @@ from .workspace import TOP, Workspace
 
 __all__ = [
     "Cluster", "Failure", "Guest", "Process", "Shape", "TOP", "Workspace",
-    "by_form", "cut", "drop", "heal", "kselftest", "kunit", "netem", "note",
-    "parallel", "run_tap", "set_mtu", "test", "wait_for",
+    "by_form", "cut", "drop", "dropped", "heal", "kselftest", "kunit", "netem",
+    "note", "parallel", "run_tap", "set_mtu", "test", "unplugged", "wait_for",
 ]

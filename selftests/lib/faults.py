@@ -5,8 +5,12 @@ Packets are dropped where they arrive. A drop on the way out would return an
 error to the driver, which a broken cable does not do.
 """
 
+import contextlib
+import re
+from typing import Iterator
+
 from .guest import Guest
-from .watch import parallel
+from .watch import parallel, wait_for
 
 TRAFFIC = {"rxe": "udp dport 4791", "siw": "meta l4proto tcp"}
 
@@ -50,8 +54,30 @@ def netem(guest: Guest, settings: str, nic: int = 0) -> None:
         f"qdisc replace dev eth{nic} root {kind}\n" for kind in kinds))
 
 
-def set_mtu(guest: Guest, mtu: int) -> None:
-    """Set eth0's MTU, and drop larger RoCE packets, which virtio accepts."""
-    guest.run(f"ip link set eth0 mtu {mtu} && nft -f -", stdin=(
+def set_mtu(guest: Guest, mtu: int, interface: str = "eth0") -> None:
+    """Set an MTU, and drop larger RoCE packets, which virtio accepts."""
+    guest.run(f"ip link set {interface} mtu {mtu} && nft -f -", stdin=(
         f"{_chain('mtu')} flush chain inet harness mtu; add rule inet harness "
-        f"mtu iif eth0 {TRAFFIC['rxe']} meta length > {mtu} counter drop\n"))
+        f"mtu iif {interface} {TRAFFIC['rxe']} meta length > {mtu} "
+        "counter drop\n"))
+
+
+def dropped(guest: Guest) -> int:
+    """How many packets the present rules of drop() and set_mtu() have met."""
+    rules = guest.run("nft list table inet harness").stdout
+    return sum(map(int, re.findall(r"counter packets (\d+)", rules)))
+
+
+@contextlib.contextmanager
+def unplugged(guest: Guest, nic: int = 0) -> Iterator[None]:
+    """Take an interface's carrier away for the length of a block."""
+    def set_carrier(present: bool) -> None:
+        state = "up" if present else "down"
+        guest.qemu.set_carrier(nic, present)
+        wait_for(lambda: guest.read(f"/sys/class/net/eth{nic}/operstate")
+                 == state, f"{guest.name}'s eth{nic} to be {state}")
+
+    set_carrier(False)
+    yield
+    # Not after a failure, which ends these guests anyway.
+    set_carrier(True)

@@ -150,15 +150,19 @@ class Guest:
         self.run("ip -batch -", stdin="".join(
             f"address add {ip}/{15 if ip.version == 4 else 64} dev eth{nic}\n"
             for ip in parsed))
-        if self.driver == "rxe":
-            # One ordered queue fills the GID table, so the last one tells.
-            last = parsed[-1]
-            gid = ipaddress.IPv6Address(
-                f"::ffff:{last}" if last.version == 4 else last)
-            search = (f"cd /sys/class/infiniband/rxe{nic}/ports/1/gids && "
-                      f"grep -qsx {gid.packed.hex(':', 2)} ? ?? ???*")
-            watch.wait_for(lambda: not self.run(search, check=False).status,
-                           f"a GID for {last}")
+        # One ordered queue fills the GID table, so the last one tells.
+        self.await_gid(str(parsed[-1]), nic)
+
+    def await_gid(self, address: str, nic: int = 0) -> None:
+        """Wait until an RDMA device can use an address."""
+        if self.driver != "rxe":
+            return
+        gid = ipaddress.IPv6Address(
+            address if ":" in address else f"::ffff:{address}")
+        search = (f"cd /sys/class/infiniband/rxe{nic}/ports/1/gids && "
+                  f"grep -qsx {gid.packed.hex(':', 2)} ? ?? ???*")
+        watch.wait_for(lambda: not self.run(search, check=False).status,
+                       f"a GID for {address}")
 
     def boot(self) -> None:
         """Start the machine, with no network set up and without rdg."""

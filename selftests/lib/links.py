@@ -14,6 +14,9 @@ RETRY_EXC_ERR = 12
 # No busy host makes a link fail with these, so a test can count its failures.
 PATIENT = {"ack_timeout": 21, "connect_timeout_ms": 60000,
            "peer_timeout_ms": 600000}
+# With these no timer ends a link before a test's own backstop does.
+UNTIMED = {**PATIENT, "ack_timeout": 24, "keepalive_ms": 0,
+           "idle_timeout_ms": 0}
 
 
 def tune(*guests: Guest, **settings: int) -> None:
@@ -59,6 +62,14 @@ def await_state(guest: Guest, peer: Guest | str, state: str) -> Any:
         return entry if entry["state"] == state else None
 
     return wait_for(probe, f"{guest.name}'s connection to be {state}")
+
+
+def await_mtu(guest: Guest, peer: Guest | str, mtu: int) -> None:
+    def probe() -> bool:
+        entry = connection(guest, peer)
+        return (entry["state"], entry["mtu"]) == ("up", mtu)
+
+    wait_for(probe, f"{guest.name} to have a link with an RDMA MTU of {mtu}")
 
 
 def resources(guest: Guest, kind: str) -> list[str]:

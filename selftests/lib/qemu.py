@@ -191,6 +191,9 @@ class Qemu:
         else:
             self.agent.started.wait(timeout=5 * watch.TIMEOUT)
 
+    def set_carrier(self, nic: int, present: bool) -> None:
+        self._ask("set_link", {"name": f"net{nic}", "up": present})
+
     def save(self, path: Path) -> None:
         def saved() -> bool:
             status: str = self._ask("query-migrate")["status"]
