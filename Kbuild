@@ -25,6 +25,10 @@ obj-m += rdg_test.o
 include $(src)/net/rdg/test/Makefile.inc
 endif
 
+ifdef RDG_STRICT
+include $(src)/net/rdg/test/strict/Makefile.inc
+endif
+
 ifdef RDG_GCOV
 GCOV_PROFILE := y
 endif

@@ -55,7 +55,7 @@ build() {
 }
 
 check_module() {
-	build stock-6.1 C=2 && build stock-6.12 C=2
+	build stock-6.1 C=2 RDG_STRICT=1 && build stock-6.12 C=2
 }
 
 # Prints "USER PROVIDER" for each use of another object's symbol.

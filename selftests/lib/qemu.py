@@ -35,6 +35,8 @@ COMMAND_LINE = """console=ttyS0 loglevel=7 printk.devkmsg=on oops=panic
     panic=-1 nokaslr norandmaps no_timer_check tsc=reliable cryptomgr.notests
     sysrq_always_enabled watchdog_thresh=60
     rcupdate.rcu_cpu_stall_timeout=120""".split()
+# For strict mode. The guests' own devices do not use the DMA API.
+BOUNCING = ["swiotlb=force", "dma_debug_entries=16384"]
 
 # A guest is killed when the thread that started it ends, so that none outlives
 # the harness. This thread lasts as long as the harness does.
@@ -95,7 +97,7 @@ class Machine:
             """.split() + [
             "-kernel", str(self.kernel.directory / "image"),
             "-initrd", str(self.kernel.initramfs()),
-            "-append", " ".join(COMMAND_LINE)]
+            "-append", " ".join(COMMAND_LINE + BOUNCING * self.kernel.debug)]
 
     def snapshot(self) -> Path | None:
         if self._uses_kvm():

@@ -65,7 +65,8 @@ class Workspace:
                 shutil.copytree(release("module", kernel.name), modules)
             else:
                 subprocess.run([TOP / "scripts/module.sh", kernel.name,
-                                self.build / kernel.name, modules], check=True)
+                                self.build / kernel.name, modules, "--",
+                                *["RDG_STRICT=1"] * kernel.debug], check=True)
 
     def release_programs(self) -> str:
         """Provide the release's programs, and say where guests find them."""
