@@ -209,6 +209,9 @@ static void diff_ports(const struct snapshot *before, const struct snapshot *aft
 		}
 		diff_record(port_fields, old, new);
 		diff_values(&old->counters, &new->counters, diff_total);
+		heading(text("The whole device of RDMA port %s/%u",
+			     escaped(new->device), new->port));
+		diff_values(&old->device_counters, &new->device_counters, diff_total);
 	}
 }
 

@@ -252,6 +252,8 @@ static void decode_port(const struct node *node, void *to)
 
 	decode_record(node, port_fields, port);
 	decode_values(node, "counters", &port->counters);
+	if (has_member(node, "device_counters"))
+		decode_values(node, "device_counters", &port->device_counters);
 }
 
 static void check_format(const struct node *root)

@@ -168,6 +168,7 @@ json_object *encode_snapshot(const struct snapshot *snapshot)
 		json_object *object = encode_record(port_fields, port);
 
 		put(object, "counters", encode_values(&port->counters));
+		put(object, "device_counters", encode_values(&port->device_counters));
 		push(array, object);
 	}
 	return root;

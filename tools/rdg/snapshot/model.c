@@ -115,8 +115,10 @@ void snapshot_free(struct snapshot *snapshot)
 		free(connection->history.at);
 		free(connection->stalls.at);
 	}
-	for_each(port, &snapshot->ports)
+	for_each(port, &snapshot->ports) {
 		free(port->counters.at);
+		free(port->device_counters.at);
+	}
 	free(snapshot->counters.at);
 	free(snapshot->connections.at);
 	free(snapshot->sockets.at);

@@ -50,6 +50,7 @@ struct port {
 	char interface[16];
 	__u32 mtu;
 	struct values counters;
+	struct values device_counters;	/* of all its device's ports together */
 };
 
 /* One host at one moment, whether it came from the kernel or from a file. */

@@ -97,6 +97,9 @@ static void survey_port(struct port *port, const char *directory)
 				   "mtu"));
 	read_values(&port->counters, text("%s/counters", directory));
 	read_values(&port->counters, text("%s/hw_counters", directory));
+	/* qib keeps its counters in a directory of its own. */
+	read_values(&port->counters, text("%s/diag_counters", directory));
+	read_values(&port->device_counters, text("%s/../../hw_counters", directory));
 }
 
 void snapshot_take(struct snapshot *snapshot)

@@ -93,7 +93,8 @@ static void tell_incident(struct finding *finding, const struct incident *incide
 		tell_loss(finding, incident);
 	else if (incident->cause == CAUSE_BLACK_HOLE)
 		tell_black_hole(finding, incident->first);
-	else if (incident->cause != CAUSE_LINK_ERROR)
+	else if (incident->cause != CAUSE_LINK_ERROR &&
+		 incident->cause != CAUSE_STARVED_RING)
 		return;
 	for_both(end, incident->first->end->pair->ends)
 		if (end_view(end))

@@ -98,7 +98,7 @@ void find_unbound_ports(struct diagnosis *diagnosis, struct pair *pair);
 void find_stalls(struct diagnosis *diagnosis, struct pair *pair);
 void find_full_sockets(struct diagnosis *diagnosis, const struct machine *machine);
 
-/* What the RDMA port under @view says about lost packets. */
+/* What the RDMA port under @view has counted; see counters.c. */
 void port_evidence(struct finding *finding, const struct end *end,
 		   const struct view *view);
 
