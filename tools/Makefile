@@ -5,7 +5,7 @@
 #
 #   main.c        the list of commands
 #   commands/     each command's options and top level
-#   perf/, why/   the benchmark, and the diagnosis
+#   perf/, why/   the benchmark and the check, and the diagnosis
 #   snapshot/     a host's state, from the module or a file, and as JSON
 #   util/         text, tables, options, addresses and sockets
 

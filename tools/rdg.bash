@@ -26,7 +26,7 @@ _rdg() {
 				<<<"$help" 2>/dev/null; then
 			case ${help%%$'\n'*} in
 			*"rdg info "*) choices="connections history sockets counters" ;;
-			*"rdg perf "*) choices="server latency stream $(_rdg_peers "$rdg")" ;;
+			*"rdg perf "*) choices="server latency stream check $(_rdg_peers "$rdg")" ;;
 			*"rdg ping "* | *"rdg reset "*) choices=$(_rdg_peers "$rdg") ;;
 			*FILE* | *BEFORE*) compopt -o default ;;
 			esac

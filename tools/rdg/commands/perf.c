@@ -8,7 +8,7 @@
 #include "commands/commands.h"
 #include "perf/perf.h"
 
-enum perf_mode { MODE_SERVER, MODE_LATENCY, MODE_STREAM };
+enum perf_mode { MODE_SERVER, MODE_LATENCY, MODE_STREAM, MODE_CHECK };
 
 static void parse_sizes(struct perf_sizes *sizes, char *list, const char *what)
 {
@@ -79,15 +79,38 @@ static void parse_option(struct perf_options *options, int letter)
 	case 'R':
 		options->rds = true;
 		break;
+	case 'N':
+		options->no_resets = true;
+		break;
+	case 'p':
+		options->patience_ms = parse_time(optarg, "--patience", 1);
+		break;
 	case 'j':
 		options->json = true;
 		break;
 	}
 }
 
-static void check_options(const struct perf_options *options,
-			  enum perf_mode mode)
+/* Fails if one of the options in @letters was given. */
+static void refuse_options(const bool *given, const char *letters,
+			   const char *reason)
 {
+	const struct command_option *option = perf_command.options;
+
+	for (; option->name; option++)
+		if (given[(int)option->letter] && strchr(letters, option->letter))
+			usage_error("--%s is %s", option->name, reason);
+}
+
+static void check_options(const struct perf_options *options,
+			  enum perf_mode mode, const bool *given)
+{
+	if (mode == MODE_CHECK)
+		refuse_options(given, "swnlR", "not for check");
+	else
+		refuse_options(given, "Np", "for check");
+	if (mode == MODE_CHECK && options->peers.count > 1)
+		usage_error("check takes one server");
 	if (mode == MODE_SERVER && options->peers.count > 1)
 		usage_error("a server has one address");
 	if (mode != MODE_LATENCY && options->background.count)
@@ -108,22 +131,30 @@ static void raise_file_limit(void)
 
 static int perf_run(int argc, char **argv)
 {
-	static const char *const modes[] = { "server", "latency", "stream" };
+	static const char *const modes[] = {
+		"server", "latency", "stream", "check"
+	};
 	/* Threads use it until the program exits. */
 	static struct perf_options options = {
-		.sockets = 1, .lanes = 1, .warm_up_ms = 1000, .time_ms = 5000
+		.sockets = 1, .lanes = 1, .warm_up_ms = 1000,
+		.patience_ms = PERF_PATIENCE_MS,
 	};
+	bool given[UCHAR_MAX + 1] = {};
 	enum perf_mode mode;
 	int letter;
 
-	while ((letter = next_option(argc, argv)))
+	while ((letter = next_option(argc, argv))) {
 		parse_option(&options, letter);
+		given[letter] = true;
+	}
 	expect_operands(argc, 2, INT_MAX);
 	mode = parse_keyword(argv[optind++], "mode", modes, ARRAY_SIZE(modes));
 	while (optind < argc)
 		*append(&options.peers) = parse_server(argv[optind++]);
-	check_options(&options, mode);
+	check_options(&options, mode, given);
 
+	if (!options.time_ms)
+		options.time_ms = mode == MODE_CHECK ? 45000 : 5000;
 	options.sockets = MAX(options.sockets, options.lanes);
 	if (!options.sizes.count)
 		*append(&options.sizes) = mode == MODE_LATENCY ? 64 : 65536;
@@ -136,6 +167,8 @@ static int perf_run(int argc, char **argv)
 
 	if (mode == MODE_SERVER)
 		perf_serve(&options);
+	if (mode == MODE_CHECK)
+		return perf_check(&options) ? EXIT_OK : EXIT_FAULT;
 	if (mode == MODE_LATENCY)
 		perf_latency(&options);
 	else
@@ -145,14 +178,18 @@ static int perf_run(int argc, char **argv)
 
 const struct command perf_command = {
 	.name = "perf",
-	.operands = "server|latency|stream ADDRESS[:PORT]...",
-	.summary = "measure round trips and streams",
+	.operands = "server|latency|stream|check ADDRESS[:PORT]...",
+	.summary = "measure round trips and streams, or check adapters",
 	.description =
 		"Run \"server\" with an address of one host, then \"latency\" or \"stream\" on another\n"
-		"with the addresses of one or more servers. A server uses PORT (4100) and the next.",
+		"with the addresses of one or more servers. A server uses PORT (4100) and the next.\n"
+		"\n"
+		"\"check\" tries the adapters between here and one server with datagrams of every\n"
+		"size, and exits with 1 if any is lost, duplicated, reordered or damaged. With\n"
+		"CAP_NET_ADMIN it also resets every link to that peer, which delays other traffic.",
 	.options = {
 		{ 's', "size", "BYTES,...", "datagram sizes, used in turn (64; 65536 for stream)" },
-		{ 't', "time", "SECONDS", "how long to measure (5)" },
+		{ 't', "time", "SECONDS", "how long to measure (5; 45 for check)" },
 		{ 'w', "warm-up", "SECONDS", "how long to run before that (1)" },
 		{ 'n', "sockets", "COUNT", "sending sockets, each with a thread (1)" },
 		{ 'l', "lanes", "COUNT", "connections to each server, each with a socket (1)" },
@@ -162,6 +199,8 @@ const struct command perf_command = {
 		{ 'i', "idle", "COUNT", "also bind COUNT sockets that do nothing" },
 		{ 'B', "buffer", "BYTES", "the size of socket buffers" },
 		{ 'R', "rds", NULL, "use AF_RDS; both ends must" },
+		{ 'N', "no-resets", NULL, "check: do not reset the links to the peer" },
+		{ 'p', "patience", "SECONDS", "check: how long the server may be silent (30)" },
 		{ 'j', "json", NULL, "print JSON" },
 	},
 	.run = perf_run,

@@ -18,20 +18,37 @@
 #define NS_PER_SECOND		1000000000ULL
 
 enum perf_kind {
-	PERF_ECHO = 1,
+	PERF_NONE,
+	PERF_ECHO,
 	PERF_START,
 	PERF_READY,
 	PERF_DATA,
 	PERF_RESULT,
+	PERF_CHECK,		/* check.h explains this and the rest */
+	PERF_CHECK_ANSWER,
+	PERF_CHECK_END,
+	PERF_CHECK_RESULT,
 };
 
-/* Starts every datagram. All that goes over the wire is big-endian. */
+/*
+ * This starts every datagram but the numbered ones of a check. All that goes
+ * over the wire is big-endian.
+ */
 struct perf_header {
 	__u8 version;
 	__u8 kind;
 	__be16 sender;
 	__be32 run;		/* tells this run from leftovers of the last */
 };
+
+/* Returns PERF_NONE for a datagram that has no header of this version. */
+static inline enum perf_kind perf_kind_of(const struct perf_header *header,
+					  size_t length)
+{
+	if (length < sizeof(*header) || header->version != PERF_VERSION)
+		return PERF_NONE;
+	return header->kind;
+}
 
 struct perf_start {
 	struct perf_header header;
@@ -64,7 +81,9 @@ struct perf_options {
 	unsigned int read_rate;
 	int warm_up_ms;
 	int time_ms;
+	int patience_ms;
 	int buffer;
+	bool no_resets;
 	bool rds;
 	bool json;
 };
@@ -95,14 +114,17 @@ void perf_open_idle(const struct perf_options *options);
 void perf_send(int fd, const void *data, size_t size, const union endpoint *to);
 size_t perf_await(int fd, void *data, size_t size, int timeout_ms);
 pthread_t perf_thread(void *(*run)(void *), void *argument);
+/* A server's send, which only complains if it fails. */
+void perf_answer(int fd, const void *data, size_t size, const union endpoint *to);
 /* Call before die() in a thread: it lets only one of them through. */
 void perf_last_words(void);
 void perf_sleep_until(__u64 ns);
 
-/* server.c and client.c */
+/* server.c, client.c and check_client.c */
 __noreturn void perf_serve(const struct perf_options *options);
 void perf_latency(const struct perf_options *options);
 void perf_stream(const struct perf_options *options);
+bool perf_check(const struct perf_options *options);
 
 /* report.c. Either of @trips and @stream may be NULL. */
 void perf_record(struct perf_histogram *histogram, __u64 ns);

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* rdg perf server: one thread echoes, and one reads and counts streams. */
+/*
+ * rdg perf server: one thread echoes and serves checks, and one reads and
+ * counts streams.
+ */
 #include <endian.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "perf/perf.h"
+#include "perf/check.h"
 
 /* A slow reader sleeps in steps of this, and makes up for at most ten. */
 #define PACE_STEP_NS	(2 * NS_PER_MS)
@@ -50,7 +53,7 @@ static void port_open(struct port *port, const struct perf_options *options,
 		socket_set(port->fd, RDG_RECVERR, 0);
 }
 
-/* Returns the length of the next datagram that is from an rdg perf. */
+/* Returns the length of the next datagram, which may be from anyone. */
 static size_t port_read(struct port *port)
 {
 	for (;;) {
@@ -59,22 +62,13 @@ static size_t port_read(struct port *port)
 					  RDG_MAX_DATAGRAM, 0, &port->from.any,
 					  &size);
 
-		if (length < 0 && errno != EINTR) {
+		if (length >= 0)
+			return length;
+		if (errno != EINTR) {
 			perf_last_words();
 			die("cannot receive: %m");
 		}
-		if (length >= (ssize_t)sizeof(*port->buffer) &&
-		    port->buffer->version == PERF_VERSION)
-			return length;
 	}
-}
-
-/* A client that has gone is no reason to stop. */
-static void port_answer(struct port *port, const void *data, size_t size,
-			const union endpoint *to)
-{
-	if (sendto(port->fd, data, size, 0, &to->any, endpoint_size(to)) < 0)
-		perror("rdg: cannot answer a client");
 }
 
 static void *echo(void *argument)
@@ -84,8 +78,10 @@ static void *echo(void *argument)
 	for (;;) {
 		size_t length = port_read(port);
 
-		if (port->buffer->kind == PERF_ECHO)
-			port_answer(port, port->buffer, length, &port->from);
+		if (perf_kind_of(port->buffer, length) == PERF_ECHO)
+			perf_answer(port->fd, port->buffer, length, &port->from);
+		else
+			check_serve(port->fd, port->buffer, length, &port->from);
 	}
 	return NULL;
 }
@@ -108,7 +104,7 @@ static void run_start(struct run *run, struct port *port)
 		.next_read = now + warm_up / 2,
 	};
 	start->header.kind = PERF_READY;
-	port_answer(port, &start->header, sizeof(start->header), &run->client);
+	perf_answer(port->fd, &start->header, sizeof(start->header), &run->client);
 }
 
 static void run_finish(struct run *run, struct port *port, __u64 now)
@@ -121,7 +117,7 @@ static void run_finish(struct run *run, struct port *port, __u64 now)
 
 	for (size_t i = 0; i < PERF_MAX_SOCKETS; i++)
 		result.bytes[i] = htobe64(run->bytes[i]);
-	port_answer(port, &result, sizeof(result), &run->client);
+	perf_answer(port->fd, &result, sizeof(result), &run->client);
 	run->active = false;
 }
 
@@ -162,13 +158,12 @@ void perf_serve(const struct perf_options *options)
 
 	for (;;) {
 		size_t length = port_read(&streams);
-		const struct perf_header *header = streams.buffer;
+		enum perf_kind kind = perf_kind_of(streams.buffer, length);
 
-		if (header->kind == PERF_START &&
-		    length >= sizeof(struct perf_start))
+		if (kind == PERF_START && length >= sizeof(struct perf_start))
 			run_start(&run, &streams);
-		else if (header->kind == PERF_DATA && run.active &&
-			 header->run == run.id)
+		else if (kind == PERF_DATA && run.active &&
+			 streams.buffer->run == run.id)
 			run_count(&run, &streams, length);
 	}
 }

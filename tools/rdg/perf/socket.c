@@ -2,6 +2,7 @@
 /* rdg perf: sockets of either family, used only in ways that both allow. */
 #include <errno.h>
 #include <poll.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <time.h>
@@ -89,6 +90,13 @@ void perf_send(int fd, const void *data, size_t size, const union endpoint *to)
 		perf_last_words();
 		socket_send_failed(to);
 	}
+}
+
+/* A client that has gone is no reason to stop. */
+void perf_answer(int fd, const void *data, size_t size, const union endpoint *to)
+{
+	if (sendto(fd, data, size, 0, &to->any, endpoint_size(to)) < 0)
+		perror("rdg: cannot answer a client");
 }
 
 /* Receives a server's answer, and returns its length. */

@@ -124,6 +124,15 @@ void endpoint_ip(const union endpoint *endpoint, __u8 *ip)
 	}
 }
 
+bool endpoint_equal(const union endpoint *a, const union endpoint *b)
+{
+	__u8 ips[2][IP_SIZE];
+
+	endpoint_ip(a, ips[0]);
+	endpoint_ip(b, ips[1]);
+	return ip_equal(ips[0], ips[1]) && endpoint_port(a) == endpoint_port(b);
+}
+
 const char *endpoint_text(const union endpoint *endpoint)
 {
 	unsigned int port = endpoint_port(endpoint);

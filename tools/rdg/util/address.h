@@ -32,6 +32,8 @@ socklen_t endpoint_size(const union endpoint *endpoint);
 unsigned int endpoint_port(const union endpoint *endpoint);
 void endpoint_set_port(union endpoint *endpoint, unsigned int port);
 void endpoint_ip(const union endpoint *endpoint, __u8 *ip);
+/* Compares addresses and ports, and takes IPv4-mapped addresses for IPv4. */
+bool endpoint_equal(const union endpoint *a, const union endpoint *b);
 /* Leaves out port 0. */
 const char *endpoint_text(const union endpoint *endpoint);
 
