@@ -10,7 +10,8 @@
 static bool rdg_strict_refuses(const struct rdma_cm_id *id)
 {
 	return rdg_strict_profile && rdg_strict_profile->refuses_ipv6 &&
-	       id->route.addr.src_addr.ss_family == AF_INET6;
+	       id->route.addr.src_addr.ss_family == AF_INET6 &&
+	       (!id->device || rdma_protocol_iwarp(id->device, id->port_num));
 }
 
 int rdg_strict_listen(struct rdma_cm_id *id, int backlog)
@@ -22,12 +23,22 @@ int rdg_strict_listen(struct rdma_cm_id *id, int backlog)
 	return -EAFNOSUPPORT;
 }
 
+static void rdg_strict_connected(struct ib_qp *qp, struct rdg_strict_qp *sqp)
+{
+	struct ib_qp_init_attr init_attr;
+	struct ib_qp_attr attr = {};
+
+	WRITE_ONCE(sqp->connected, true);
+	if (!ib_query_qp(qp, &attr, IB_QP_TIMEOUT, &init_attr))
+		atomic_set(&rdg_strict.ack_timeout, attr.timeout);
+}
+
 static int rdg_strict_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct rdg_strict_qp *sqp = rdg_strict_qp(id->qp);
 
 	if (event->event == RDMA_CM_EVENT_ESTABLISHED)
-		WRITE_ONCE(sqp->connected, true);
+		rdg_strict_connected(id->qp, sqp);
 	return sqp->handler(id, event);
 }
 
@@ -83,7 +94,7 @@ int rdg_strict_accept(struct rdma_cm_id *id, struct rdma_conn_param *param)
 	int err = rdma_accept(id, param);
 
 	if (sqp && !err)
-		WRITE_ONCE(sqp->connected, true);
+		rdg_strict_connected(id->qp, sqp);
 	return err;
 }
 

@@ -92,6 +92,7 @@ static void rdg_strict_publish(void)
 	debugfs_create_atomic_t("failed_maps", 0400, dir, &rdg_strict.failed_maps);
 	debugfs_create_atomic_t("mapped_bytes", 0400, dir, &rdg_strict.mapped_bytes);
 	debugfs_create_atomic_t("inline_refusals", 0400, dir, &rdg_strict.inline_refusals);
+	debugfs_create_atomic_t("ack_timeout", 0400, dir, &rdg_strict.ack_timeout);
 	rdg_strict_dir = dir;
 }
 

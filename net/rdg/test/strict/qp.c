@@ -169,7 +169,10 @@ int rdg_strict_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
 		return ib_post_send(qp, wr, bad);
 	for (; wr && !err; wr = wr->next) {
 		err = rdg_strict_post_one(qp, sqp, *wr);
-		if (err && bad)
+		/* On iWARP this can be the first sign, since events come through a worker. */
+		if (!err)
+			WRITE_ONCE(sqp->connected, true);
+		else if (bad)
 			*bad = wr;
 	}
 	return err;

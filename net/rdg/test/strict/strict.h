@@ -23,7 +23,7 @@
  * @granted_inline: the inline size that it reports, or 0 for what was asked
  * @ack_delay: its local_ca_ack_delay
  * @breaks_inline: it sends something else than an inline request's data
- * @refuses_ipv6: it can neither listen nor connect over IPv6
+ * @refuses_ipv6: on iWARP it can neither listen nor connect over IPv6
  * @dials_on: on iWARP it cannot cancel a dial, and destroying the id waits for the end
  * @scarce: it admits that it bounces, as a device in a confidential guest does
  * @refused: on iWARP, the status of RDMA_CM_EVENT_REJECTED for a TCP reset, or 0
@@ -59,6 +59,7 @@ struct rdg_strict_profile {
  * @failed_maps: mappings refused because of @fail_maps
  * @mapped_bytes: how much is mapped now
  * @inline_refusals: queue pairs refused for their inline size, each a line in a real log
+ * @ack_timeout: that of the queue pair which was established last
  */
 struct rdg_strict_state {
 	bool omit_sync_for_cpu;
@@ -72,6 +73,7 @@ struct rdg_strict_state {
 	atomic_t failed_maps;
 	atomic_t mapped_bytes;
 	atomic_t inline_refusals;
+	atomic_t ack_timeout;
 };
 
 /**
