@@ -5,8 +5,9 @@ import json
 
 from lib import (Guest, drop, heal, netem, note, parallel, set_mtu, test,
                  wait_for)
-from lib.links import (PATIENT, WR_FLUSH_ERR, Cables, await_state, connection,
-                       is_cut, is_status, notice_cuts_quickly, tune)
+from lib.links import (PATIENT, WR_FLUSH_ERR, Cables, await_mtu, await_state,
+                       connection, is_cut, is_status, notice_cuts_quickly,
+                       tune)
 from lib.traffic import Traffic
 
 DRIVERS = ("rxe", "siw")
@@ -144,8 +145,17 @@ def black_hole(a: Guest, b: Guest) -> None:
     large = traffic.send(source, to, sizes=(8000, 8000), count=5)
     wait_for(lambda: "black_hole" in connection(a, b)["flags"], "the flag")
     assert a.hw_counter("retry_exceeded_err") >= 3
-    heal(b)
     traffic.settle(large)
-    wait_for(lambda: "black_hole" not in connection(a, b)["flags"],
-             "the flag to clear")
+    assert connection(a, b)["mtu"] <= 1024
+
+    # The full size is tried again, and kept only once the path takes it.
+    failures = a.hw_counter("retry_exceeded_err")
+    tune(a, mtu_retry_ms=1000)
+    traffic.send(source, to, sizes=(8000, 8000), window=2)
+    wait_for(lambda: a.hw_counter("retry_exceeded_err") > failures, "a trial")
+    traffic.advance()
+    heal(b)
+    await_mtu(a, b, 4096)
+    traffic.advance()
+    assert "black_hole" not in connection(a, b)["flags"]
     traffic.finish()

@@ -188,7 +188,7 @@ static void rdg_cm_resolve(struct rdg_link *link, unsigned int timeout_ms)
 	rdg_addr_build(&to, family, &peer, key->scope);
 	if (!rdg_cm_bind(to_rc(link), &from))
 		return;
-	err = rdma_resolve_addr(to_rc(link)->id, &from.sa, &to.sa, timeout_ms);
+	err = rdg_path_resolve(to_rc(link), &from.sa, &to.sa, timeout_ms);
 	if (err)
 		rdg_cm_fail_errno(link, err);
 }

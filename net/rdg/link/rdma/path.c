@@ -11,6 +11,7 @@
 #include <net/inet_ecn.h>
 #include <net/ip6_route.h>
 #include <net/neighbour.h>
+#include <net/netevent.h>
 #include <net/route.h>
 #include <rdma/ib_cache.h>
 
@@ -58,16 +59,41 @@ static struct dst_entry *rdg_path_route(const struct rdg_path *path)
 	return NULL;
 }
 
-/* Returns a reference to the neighbour that @route leads to, or NULL. */
-static struct neighbour *rdg_path_next_hop(const struct rdg_path *path, struct dst_entry *route)
+/* Returns a reference to the neighbour that the route leads to, or NULL. */
+static struct neighbour *rdg_path_next_hop(const struct rdg_path *path)
 {
 	const struct in6_addr *peer = &path->key.peer;
+	struct dst_entry *route = rdg_path_route(path);
+	struct neighbour *hop;
 
 	if (!route)
 		return NULL;
-	if (rdg_addr_family(peer) == AF_INET)
-		return dst_neigh_lookup(route, &peer->s6_addr32[3]);
-	return dst_neigh_lookup(route, peer);
+	hop = dst_neigh_lookup(route, &peer->s6_addr32[rdg_addr_family(peer) == AF_INET ? 3 : 0]);
+	dst_release(route);
+	return hop;
+}
+
+static bool rdg_hop_is_known(const struct neighbour *hop)
+{
+	return READ_ONCE(hop->nud_state) & NUD_VALID;
+}
+
+/*
+ * Like rdma_resolve_addr(). That asks for the next hop before it listens for the answer,
+ * and after a very prompt one would wait out its whole timeout. So repeat such an answer.
+ */
+int rdg_path_resolve(struct rdg_rc *rc, struct sockaddr *from, struct sockaddr *to,
+		     unsigned int timeout_ms)
+{
+	struct neighbour *hop = rdg_path_next_hop(&rc->path);
+	bool asking = hop && !rdg_hop_is_known(hop);
+	int err = rdma_resolve_addr(rc->id, from, to, timeout_ms);
+
+	if (asking && rdg_hop_is_known(hop))
+		call_netevent_notifiers(NETEVENT_NEIGH_UPDATE, hop);
+	if (hop)
+		neigh_release(hop);
+	return err;
 }
 
 /*
@@ -158,15 +184,13 @@ static enum rdg_cause rdg_path_local_fault(const struct rdg_rc *rc)
 /* The first call that finds the next hop's address takes it for the queue pair's. */
 static bool rdg_path_next_hop_changed(struct rdg_path *path)
 {
-	struct dst_entry *route = rdg_path_route(path);
-	struct neighbour *hop = rdg_path_next_hop(path, route);
+	struct neighbour *hop = rdg_path_next_hop(path);
 	char ha[MAX_ADDR_LEN] = {};
 	bool changed = false;
 
-	dst_release(route);
 	if (!hop)
 		return false;
-	if (READ_ONCE(hop->nud_state) & NUD_VALID) {
+	if (rdg_hop_is_known(hop)) {
 		neigh_ha_snapshot(ha, hop, hop->dev);
 		changed = path->knows_next_hop && memcmp(ha, path->next_hop_ha, sizeof(ha));
 		memcpy(path->next_hop_ha, ha, sizeof(ha));
@@ -225,18 +249,11 @@ bool rdg_path_is_dead_end(const struct rdg_rc *rc)
  */
 void rdg_path_doubt_next_hop(struct rdg_rc *rc, unsigned long grace)
 {
-	struct dst_entry *route;
-	struct neighbour *hop;
+	struct neighbour *hop = rc->path.ifindex ? rdg_path_next_hop(&rc->path) : NULL;
 
-	if (!rc->path.ifindex)
-		return;
-	route = rdg_path_route(&rc->path);
-	hop = rdg_path_next_hop(&rc->path, route);
-	dst_release(route);
 	if (!hop)
 		return;
-	if (READ_ONCE(hop->nud_state) & NUD_VALID &&
-	    time_after_eq(jiffies, READ_ONCE(hop->confirmed) + grace))
+	if (rdg_hop_is_known(hop) && time_after_eq(jiffies, READ_ONCE(hop->confirmed) + grace))
 		neigh_update(hop, NULL, NUD_FAILED, NEIGH_UPDATE_F_OVERRIDE, 0);
 	neigh_event_send(hop, NULL);
 	neigh_release(hop);

@@ -236,6 +236,8 @@ int rdg_request_handler(struct rdma_cm_id *id, struct rdma_cm_event *event);
 
 /* path.c */
 void rdg_path_init(struct rdg_rc *rc, const struct rdg_key *key);
+int rdg_path_resolve(struct rdg_rc *rc, struct sockaddr *from, struct sockaddr *to,
+		     unsigned int timeout_ms);
 void rdg_path_set_class(struct rdg_rc *rc);
 u16 rdg_path_mtu(const struct rdg_rc *rc);
 bool rdg_path_has_gid(const struct rdma_cm_id *id);
