@@ -207,14 +207,18 @@ def mtu_black_hole(a: Guest, b: Guest) -> None:
     sender.close_stdin()
     wait_for(lambda: "black_hole" in sum(
         (each["flags"] for each in a.info()["connections"]), []), "the flag")
-    during = snapshots(a, b)
-    heal(b)
     sender.wait()
     reader.wait()
-
-    for files in during, during[:1], snapshots(a, b):
+    during = snapshots(a, b)
+    for files in during, during[:1]:
         finding, = why("mtu_black_hole", *files)["findings"]
-        assert finding["ongoing"] == (files[0] is during[0]), finding
+        assert finding["ongoing"], finding
+
+    heal(b)
+    tune(a, mtu_retry_ms=100)
+    wait_for(lambda: connection(a, b)["state"] == "idle", "the cap to lift")
+    findings = why("mtu_black_hole path_changed", *snapshots(a, b))["findings"]
+    assert not any(finding["ongoing"] for finding in findings), findings
 
 
 @test(drivers=DRIVERS)
