@@ -13,7 +13,7 @@
  * A payload up to this long is copied to and from frames, and a longer one has pages.
  * With 64 KiB pages, half of one would be too much to copy under a lock.
  */
-#define RDG_DGRAM_SHORT (PAGE_SIZE < SZ_16K ? PAGE_SIZE / 2 : SZ_8K)
+#define RDG_DGRAM_SHORT min_t(u32, PAGE_SIZE / 2, SZ_8K)
 
 extern unsigned short rdg_family;
 extern unsigned short rdg_service_port;

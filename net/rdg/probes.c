@@ -18,5 +18,7 @@ const void *rdg_probe = timer_delete_sync;
 
 #ifdef PROBE_CONST_CTL_TABLE
 #include <linux/sysctl.h>
-int proc_dointvec(const struct ctl_table *table, int write, void *buffer, size_t *len, loff_t *pos);
+#include <linux/build_bug.h>
+int (*rdg_probe)(const struct ctl_table *table, int write, void *buffer, size_t *len, loff_t *pos);
+static_assert(__same_type(proc_dointvec, *rdg_probe));
 #endif

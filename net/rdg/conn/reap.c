@@ -1,18 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Destroying links that have been drained. That can take minutes, as when a driver
- * cannot cancel a dial, and meanwhile the connection must be free to make another.
+ * Destroying links that have been drained. One may have to linger for minutes, as when
+ * its driver cannot cancel a dial, and meanwhile the connection must be free to make
+ * another. There can be hundreds, so they are polled, and none holds a worker.
  */
 #include <linux/wait_bit.h>
 
 #include "internal.h"
 
+#define RDG_REAP_POLL (HZ / 4)
+
+static bool rdg_link_lingers(const struct rdg_link *link)
+{
+	return link->ops->lingers && link->ops->lingers(link);
+}
+
 static void rdg_link_reap(struct work_struct *work)
 {
-	struct rdg_link *link = container_of(work, struct rdg_link, reap_work);
+	struct rdg_link *link = container_of(work, struct rdg_link, reap_work.work);
 	struct rdg_attempt *attempt = link->owner;
 	struct rdg_conn *conn = attempt->conn;
 
+	if (rdg_link_lingers(link)) {
+		queue_delayed_work(rdg_slow_wq, &link->reap_work, RDG_REAP_POLL);
+		return;
+	}
 	link->ops->destroy(link);
 
 	spin_lock_bh(&conn->lock);
@@ -32,10 +44,10 @@ void rdg_attempt_discard_link(struct rdg_attempt *attempt) __must_hold(&attempt-
 
 	lockdep_assert_held(&conn->lock);
 	attempt->link = NULL;
-	if (link->lingers) {
+	if (rdg_link_lingers(link)) {
 		WRITE_ONCE(attempt->lingering, attempt->lingering + 1);
-		INIT_WORK(&link->reap_work, rdg_link_reap);
-		queue_work(rdg_slow_wq, &link->reap_work);
+		INIT_DELAYED_WORK(&link->reap_work, rdg_link_reap);
+		queue_delayed_work(rdg_slow_wq, &link->reap_work, RDG_REAP_POLL);
 		return;
 	}
 	spin_unlock_bh(&conn->lock);

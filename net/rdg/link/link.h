@@ -40,6 +40,8 @@ struct rdg_diagnosis {
  * @confirm: end the handshake of an accepted link that has been started
  * @drain: stop a failed link, and wait for its work requests. Until @destroy it
  *	may still take the owner's lock, to update its status.
+ * @lingers: optional; whether a drained link should not be destroyed yet, which can
+ *	be so for minutes. It may be called with the lock held, so it must not sleep.
  * @destroy: free a link that is drained, or was never connected or accepted
  * @diagnose: optional; explain a fault
  * @poll: fail the link if its path has gone, or else update &rdg_link.path_mtu.
@@ -67,6 +69,7 @@ struct rdg_link_ops {
 	void (*reject)(struct rdg_link *link, const struct rdg_hello *refusal);
 	void (*confirm)(struct rdg_link *link);
 	void (*drain)(struct rdg_link *link);
+	bool (*lingers)(const struct rdg_link *link);
 	void (*destroy)(struct rdg_link *link);
 	struct rdg_diagnosis (*diagnose)(const struct rdg_fault *fault);
 	void (*poll)(struct rdg_link *link);
@@ -132,11 +135,10 @@ struct rdg_link_place {
  * @largest_completed: the longest that has completed
  * @flushes: work requests that were flushed
  * @path_mtu: the largest MTU that this host would give a new link, once it is up
- * @lingers: set by a drain after which destroying the link can take minutes
  * @needs_nudge: the peer may overlook our first frames until another comes
  * @starved: a receive is waiting for memory
  * @paused: set by an owner that needs a break. Frames that arrive are held back.
- * @reap_work: for the owner, to destroy a link that @lingers
+ * @reap_work: for the owner, to destroy a link that lingers
  */
 struct rdg_link {
 	const struct rdg_link_ops *ops;
@@ -158,11 +160,10 @@ struct rdg_link {
 	u32 largest_completed;
 	u32 flushes;
 	u16 path_mtu;
-	bool lingers;
 	bool needs_nudge;
 	bool starved;
 	bool paused;
-	struct work_struct reap_work;
+	struct delayed_work reap_work;
 };
 
 static inline bool rdg_link_has_failed(const struct rdg_link *link)

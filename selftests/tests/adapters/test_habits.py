@@ -115,3 +115,25 @@ def few_bounce_buffers(a: Guest, b: Guest) -> None:
     tune(a, max_bounce_kbytes=16384)
     traffic.settle(late)
     assert traffic.finish()["delivered"] == len(addresses) + 1
+
+
+@strict_test("erdma")
+def address_moves_between_devices(a: Guest, b: Guest) -> None:
+    """Unlike RoCE, iWARP has no GID that would go with the address."""
+    address, = aliases(1, 1)
+    tune(a, b, **PATIENT)
+    b.run("modprobe macvlan")
+    ip(b, "link add other link eth0 up type macvlan mode bridge")
+    b.run("rdma link add siw1 type siw netdev other")
+    b.sysctl("net.ipv4.conf.all.arp_ignore", 1)
+    b.add_addresses([address])
+    a.run(f"rdg ping -c 1 -W 0 {address}")
+    assert connection(b, a)["device"] == "siw0"
+
+    # No scan can find the address missing.
+    ip(b, f"address add {address}/32 dev other",
+       f"address delete {address}/15 dev eth0")
+    ip(a, "neighbour flush dev eth0")
+    a.run(f"rdg reset {address}")
+    a.run(f"rdg ping -c 1 -W 0 {address}")
+    assert connection(b, a)["device"] == "siw1"

@@ -101,7 +101,7 @@ static void request_check(struct check *check)
 	send_echo(check);
 	length = await_answer(check);
 	if (is_message(check, length, PERF_ECHO, sizeof(struct perf_header)))
-		die("the server at %s is too old to know \"check\"; upgrade rdg there, and start it again",
+		die("the server at %s is too old for a check; upgrade rdg there, and restart it",
 		    endpoint_text(check->server));
 	expect_message(check, length, PERF_CHECK_ANSWER, sizeof(*answer));
 	if (answer->refusal)

@@ -120,7 +120,7 @@ static const struct names cause_words = NAMES({
 	[RDG_CAUSE_CONNECT_TIMEOUT]	= "the handshake timed out",
 	[RDG_CAUSE_NO_LISTENER]		= "the peer does not run rdg",
 	[RDG_CAUSE_QP_STOPPED]		= "its device stopped the queue pair, and gave no reason",
-	[RDG_CAUSE_CONNECT_RESET]	= "the TCP connection was reset or timed out; the driver does not say which",
+	[RDG_CAUSE_CONNECT_RESET]	= "the TCP connection was reset, or timed out",
 	[RDG_CAUSE_PORT_DOWN]		= "the local port or interface is down",
 	[RDG_CAUSE_NEIGHBOUR_CHANGED]	= "the next hop's hardware address changed",
 });

@@ -167,7 +167,7 @@ static void tell_culprit(struct finding *finding, const struct end *end,
 		port_evidence(finding, end, view);
 	if (finding->cause == CAUSE_LOST_PACKETS && !end->other->machine &&
 	    view->info->last_error.cause == RDG_CAUSE_CONNECT_RESET)
-		evidence(finding, "A reset would mean that %s does not run rdg; its snapshot would tell.",
+		evidence(finding, "A reset would mean that %s has no rdg; its snapshot would tell.",
 			 end->other->name);
 	if (culprit == end || !theirs)
 		return;

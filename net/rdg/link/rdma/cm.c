@@ -12,8 +12,6 @@
 #define RDG_PATH_QUERY_MS	10000
 /* A neighbour that answered this recently is not the reason for a peer's silence. */
 #define RDG_NEIGHBOUR_GRACE	(2 * HZ)
-/* No event says that a route has appeared. */
-#define RDG_ROUTE_POLL		(HZ / 4)
 
 static void rdg_cm_fail_errno(struct rdg_link *link, int err)
 {
@@ -277,7 +275,7 @@ static void rdg_cm_connect(struct rdg_link *link, const struct rdg_hello *offer)
 	int err;
 
 	if (offer->mtu)
-		rc->id->route.path_rec->mtu = ib_mtu_int_to_enum(offer->mtu);
+		rdg_path_set_mtu(rc, offer->mtu);
 	err = rdg_cm_greet(rc, offer);
 	if (err)
 		rdg_cm_fail_errno(link, err);
@@ -370,11 +368,16 @@ static void rdg_cm_review_path(struct rdg_rc *rc)
 		rdg_path_doubt_next_hop(rc, RDG_NEIGHBOUR_GRACE);
 }
 
-/* Whether to put off ending the link on the wire, which destroying its id would do. */
-static bool rdg_cm_must_wait(const struct rdg_rc *rc)
+/*
+ * Destroying an id waits for a dial that is out, and sends a disconnect request. There is
+ * no putting that off once the device or the module is going.
+ */
+static bool rdg_cm_lingers(const struct rdg_link *link)
 {
+	const struct rdg_rc *rc = container_of(link, struct rdg_rc, link);
+
 	return rc->qp && !READ_ONCE(rc->device->removed) && rdg_notify_is_open() &&
-	       rdg_path_is_dead_end(rc);
+	       (READ_ONCE(rc->awaits_reply) || rdg_path_is_dead_end(rc));
 }
 
 static void rdg_cm_drain(struct rdg_link *link)
@@ -386,11 +389,9 @@ static void rdg_cm_drain(struct rdg_link *link)
 		put_task_struct(rc->dialler);
 	}
 	rdg_cm_review_path(rc);
-	rc->waits = rdg_cm_must_wait(rc);
-	if (!rc->waits && READ_ONCE(rc->connected))
+	if (READ_ONCE(rc->connected) && !rdg_cm_lingers(link))
 		rdma_disconnect(rc->id);
 	rdg_qp_drain(rc);
-	link->lingers = rc->waits || READ_ONCE(rc->awaits_reply);
 }
 
 /* The id is destroyed first, because on iWARP it holds a reference to the queue pair. */
@@ -398,8 +399,6 @@ static void rdg_cm_destroy(struct rdg_link *link)
 {
 	struct rdg_rc *rc = to_rc(link);
 
-	while (rc->waits && rdg_cm_must_wait(rc))
-		schedule_timeout_idle(RDG_ROUTE_POLL);
 	if (rc->id)
 		rdma_destroy_id(rc->id);
 	rdg_qp_close(rc);
@@ -415,6 +414,7 @@ static const struct rdg_link_ops rdg_rc_ops = {
 	.confirm = rdg_cm_confirm,
 	.start = rdg_cm_start,
 	.drain = rdg_cm_drain,
+	.lingers = rdg_cm_lingers,
 	.destroy = rdg_cm_destroy,
 	.diagnose = rdg_cm_diagnose,
 	.poll = rdg_path_poll,

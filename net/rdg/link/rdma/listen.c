@@ -8,6 +8,7 @@
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/hash.h>
 #include <linux/inetdevice.h>
 #include <linux/rhashtable.h>
 #include <net/addrconf.h>
@@ -35,7 +36,8 @@ struct rdg_local {
  * @local: the address
  * @id: listens there, or is NULL
  * @err: why there is no @id; -ENODEV if the address has no RDMA device
- * @present: the current scan has found the address
+ * @interfaces: a hash of those that had the address in the last scan
+ * @found_on: likewise in the current scan; 0 if that has not found the address
  * @lost: rdma_cm has said that @id's device is going, or no longer has the address
  * @rcu: for the table
  */
@@ -45,14 +47,20 @@ struct rdg_listener {
 	struct rdg_local local;
 	struct rdma_cm_id *id;
 	int err;
-	bool present;
+	u64 interfaces;
+	u64 found_on;
 	bool lost;
 	struct rcu_head rcu;
 };
 
+struct rdg_sighting {
+	struct rdg_local local;
+	int ifindex;
+};
+
 /* @count goes on past @room, to tell how much is needed. */
 struct rdg_locals {
-	struct rdg_local *at;
+	struct rdg_sighting *at;
 	size_t room;
 	size_t count;
 };
@@ -88,8 +96,8 @@ void rdg_listen_update(enum rdg_listen_news news)
 static void rdg_locals_add(struct rdg_locals *locals, const struct in6_addr *addr, int ifindex)
 {
 	if (locals->count < locals->room)
-		locals->at[locals->count] = (struct rdg_local){
-			*addr, rdg_addr_needs_scope(addr) ? ifindex : 0
+		locals->at[locals->count] = (struct rdg_sighting){
+			{ *addr, rdg_addr_needs_scope(addr) ? ifindex : 0 }, ifindex
 		};
 	locals->count++;
 }
@@ -125,7 +133,7 @@ static int rdg_locals_list(struct rdg_locals *locals)
 		locals->count = 0;
 		rcu_read_lock();
 		for_each_netdev_rcu(&init_net, dev)
-			if (dev->type == ARPHRD_ETHER || dev->type == ARPHRD_INFINIBAND)
+			if (!(dev->flags & IFF_LOOPBACK))
 				rdg_locals_add_interface(locals, dev);
 		rcu_read_unlock();
 		if (locals->count <= locals->room)
@@ -186,28 +194,45 @@ static void rdg_listen_say_port_is_taken(void)
 			   rdg_service_port);
 }
 
-static void rdg_listener_start(struct rdg_listener *listener)
+/* Returns 0, or an errno that is -EADDRINUSE exactly if another program has the port. */
+static int rdg_listener_listen(struct rdg_listener *listener)
 {
 	const struct rdg_local *local = &listener->local;
-	struct rdma_cm_id *id = rdg_listen_bind(rdg_addr_family(&local->addr), local, listener);
-	int err = PTR_ERR_OR_ZERO(id);
+	struct rdma_cm_id *id;
+	int err;
 
-	if (!err) {
-		listener->id = id;
-		err = rdma_listen(id, RDG_BACKLOG);
-	}
-	/* An IPv6 address is not available while it is tentative, which is no news. */
+	/* An IPv6 address is not yet local while it is tentative. */
+	if (!rdg_addr_is_local(&init_net, &local->addr, local->scope))
+		return -EADDRNOTAVAIL;
+	id = rdg_listen_bind(rdg_addr_family(&local->addr), local, listener);
+	/* rdma_cm says this both of a wildcard that has the port, and of an address that left. */
+	if (id == ERR_PTR(-EADDRNOTAVAIL) &&
+	    rdg_addr_is_local(&init_net, &local->addr, local->scope))
+		return -EADDRINUSE;
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+
+	listener->id = id;
+	err = rdma_listen(id, RDG_BACKLOG);
+	/* A VLAN has its parent's link-local address, and a driver may not tell them apart. */
+	return err == -EADDRINUSE && local->scope ? -EEXIST : err;
+}
+
+static void rdg_listener_start(struct rdg_listener *listener)
+{
+	int err = rdg_listener_listen(listener);
+
 	if (err == -EADDRINUSE && err != listener->err)
 		rdg_listen_say_port_is_taken();
 	else if (err && err != listener->err && err != -ENODEV && err != -EADDRNOTAVAIL)
 		pr_info_ratelimited("cannot listen at %pI6c (%pe); other addresses are not affected\n",
-				    &local->addr, ERR_PTR(err));
+				    &listener->local.addr, ERR_PTR(err));
 	if (err)
 		rdg_listener_stop(listener);
 	listener->err = err;
 }
 
-static int rdg_listener_add(const struct rdg_local *local)
+static int rdg_listener_add(const struct rdg_local *local, int ifindex)
 {
 	struct rdg_listener *listener;
 
@@ -223,11 +248,11 @@ static int rdg_listener_add(const struct rdg_local *local)
 		}
 		list_add_tail(&listener->list, &rdg_listener_list);
 	}
-	listener->present = true;
+	listener->found_on += hash_32(ifindex, 32);
 	return 0;
 }
 
-/* Makes sure that each address has a listener, and marks those as present. */
+/* Makes sure that each address has a listener, and notes where it was found. */
 static int rdg_listen_scan(void)
 {
 	struct rdg_locals locals = {};
@@ -235,7 +260,7 @@ static int rdg_listen_scan(void)
 	size_t i;
 
 	for (i = 0; !err && i < locals.count; i++) {
-		err = rdg_listener_add(&locals.at[i]);
+		err = rdg_listener_add(&locals.at[i].local, locals.at[i].ifindex);
 		cond_resched();
 	}
 	kvfree(locals.at);
@@ -243,11 +268,13 @@ static int rdg_listen_scan(void)
 }
 
 /* Returns an error if it is worth trying again later. */
-static int rdg_listener_update(struct rdg_listener *listener, bool gone, bool devices_changed)
+static int rdg_listener_update(struct rdg_listener *listener, bool devices_changed)
 {
-	if (listener->id && (gone || READ_ONCE(listener->lost) || !rdg_path_has_gid(listener->id)))
+	bool moved = listener->found_on != listener->interfaces;
+
+	if (listener->id && (moved || READ_ONCE(listener->lost) || !rdg_path_has_gid(listener->id)))
 		rdg_listener_stop(listener);
-	if (gone) {
+	if (!listener->found_on) {
 		rhashtable_remove_fast(&rdg_listeners, &listener->node, rdg_listener_params);
 		list_del(&listener->list);
 		kfree_rcu(listener, rcu);
@@ -255,9 +282,10 @@ static int rdg_listener_update(struct rdg_listener *listener, bool gone, bool de
 	}
 
 	/* A host can have thousands of addresses without a device, so leave those alone. */
-	if (!listener->id && (listener->err != -ENODEV || devices_changed))
+	if (!listener->id && (listener->err != -ENODEV || moved || devices_changed))
 		rdg_listener_start(listener);
-	listener->present = false;
+	listener->interfaces = listener->found_on;
+	listener->found_on = 0;
 	return listener->err == -ENODEV ? 0 : listener->err;
 }
 
@@ -270,8 +298,10 @@ static void rdg_listen_work_fn(struct work_struct *work)
 
 	rdg_listen_err = scan_err;
 	list_for_each_entry_safe(listener, next, &rdg_listener_list, list) {
-		err = rdg_listener_update(listener, !scan_err && !listener->present,
-					  news & RDG_NEWS_DEVICES);
+		/* A scan that failed proves nothing about the addresses that were known. */
+		if (scan_err && listener->interfaces)
+			listener->found_on = listener->interfaces;
+		err = rdg_listener_update(listener, news & RDG_NEWS_DEVICES);
 		if (err && rdg_listen_err != -EADDRINUSE)
 			rdg_listen_err = err;
 		cond_resched();
@@ -318,8 +348,11 @@ int rdg_listen_start(void)
 void rdg_listen_exit(void)
 {
 	WRITE_ONCE(rdg_listen_closing, true);
-	rdg_listen_update(RDG_NEWS_ADDRESSES);
-	flush_delayed_work(&rdg_listen_work);
+	/* A listener's event can requeue the work from under a flush. */
+	do {
+		rdg_listen_update(RDG_NEWS_ADDRESSES);
+		flush_delayed_work(&rdg_listen_work);
+	} while (!list_empty(&rdg_listener_list));
 	cancel_delayed_work_sync(&rdg_listen_work);
 	rhashtable_destroy(&rdg_listeners);
 }

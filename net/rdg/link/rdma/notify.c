@@ -14,6 +14,8 @@
 
 /* Changes come in bursts, and each look visits every connection. */
 #define RDG_SETTLE_MS 10
+/* Any host on any of our networks can cause news of neighbours, at any rate. */
+#define RDG_NEIGHBOUR_MS 200
 
 const struct rdg_rdma_user *rdg_rdma_user;
 /* Devices report events at any time; this keeps them out unless the module is listening. */
@@ -27,6 +29,13 @@ static void rdg_notify_work_fn(struct work_struct *work)
 }
 
 static DECLARE_DELAYED_WORK(rdg_notify_work, rdg_notify_work_fn);
+
+static void rdg_neighbour_work_fn(struct work_struct *work)
+{
+	rdg_notify(0, false);
+}
+
+static DECLARE_DELAYED_WORK(rdg_neighbour_work, rdg_neighbour_work_fn);
 
 /**
  * rdg_notify() - say that something has changed
@@ -105,7 +114,8 @@ static int rdg_neighbour_event(struct notifier_block *block, unsigned long event
 
 	if (event == NETEVENT_NEIGH_UPDATE && READ_ONCE(neighbour->nud_state) & NUD_VALID &&
 	    net_eq(dev_net(neighbour->dev), &init_net))
-		rdg_notify(0, false);
+		queue_delayed_work(rdg_rdma_wq, &rdg_neighbour_work,
+				   msecs_to_jiffies(RDG_NEIGHBOUR_MS));
 	return NOTIFY_DONE;
 }
 
@@ -125,6 +135,7 @@ static void rdg_notify_unwind(unsigned int registered)
 	while (registered--)
 		rdg_notifiers[registered].remove(&rdg_notifiers[registered].block);
 	rdg_notify_set_open(false);
+	cancel_delayed_work_sync(&rdg_neighbour_work);
 	cancel_delayed_work_sync(&rdg_notify_work);
 	rdg_listen_exit();
 }

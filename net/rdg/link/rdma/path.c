@@ -59,16 +59,23 @@ static struct dst_entry *rdg_path_route(const struct rdg_path *path)
 	return NULL;
 }
 
+/* The peer's address, as neighbour tables have it. */
+static const void *rdg_path_peer(const struct rdg_path *path)
+{
+	const struct in6_addr *peer = &path->key.peer;
+
+	return &peer->s6_addr32[rdg_addr_family(peer) == AF_INET ? 3 : 0];
+}
+
 /* Returns a reference to the neighbour that the route leads to, or NULL. */
 static struct neighbour *rdg_path_next_hop(const struct rdg_path *path)
 {
-	const struct in6_addr *peer = &path->key.peer;
 	struct dst_entry *route = rdg_path_route(path);
 	struct neighbour *hop;
 
 	if (!route)
 		return NULL;
-	hop = dst_neigh_lookup(route, &peer->s6_addr32[rdg_addr_family(peer) == AF_INET ? 3 : 0]);
+	hop = dst_neigh_lookup(route, rdg_path_peer(path));
 	dst_release(route);
 	return hop;
 }
@@ -120,7 +127,7 @@ u16 rdg_path_mtu(const struct rdg_rc *rc)
 	if (rc->iwarp)
 		return 0;
 	/* On InfiniBand the subnet manager has worked this out for the whole path. */
-	mtu = max(ib_mtu_enum_to_int(rc->id->route.path_rec->mtu), 0);
+	mtu = max(ib_mtu_enum_to_int(rc->path.routed_mtu ?: rc->id->route.path_rec->mtu), 0);
 	if (!rdg_path_is_roce(rc))
 		return mtu;
 
@@ -132,6 +139,15 @@ u16 rdg_path_mtu(const struct rdg_rc *rc)
 	rcu_read_unlock();
 	dst_release(route);
 	return mtu;
+}
+
+/* Chooses the MTU of both queue pairs, before a dial. */
+void rdg_path_set_mtu(struct rdg_rc *rc, u16 mtu)
+{
+	struct sa_path_rec *record = rc->id->route.path_rec;
+
+	rc->path.routed_mtu = record->mtu;
+	record->mtu = ib_mtu_int_to_enum(mtu);
 }
 
 /* IPoIB can lose its carrier over a multicast group while queue pairs work on. */
@@ -223,14 +239,14 @@ void rdg_path_poll(struct rdg_link *link)
 
 /*
  * Whether a message of the connection manager would be posted, and then find no
- * route. It would be lost, and rxe would stop the queue pair that all such messages
- * share, until the device is made again.
+ * route. An adapter would only lose it, but rxe would stop the queue pair that all such
+ * messages share, until the device is made again.
  */
 bool rdg_path_is_dead_end(const struct rdg_rc *rc)
 {
 	struct dst_entry *route;
 
-	if (!rdg_path_is_roce(rc) || !rdg_path_has_gid(rc->id))
+	if (rc->id->device->ops.driver_id != RDMA_DRIVER_RXE || !rdg_path_has_gid(rc->id))
 		return false;
 	route = rdg_path_route(&rc->path);
 	dst_release(route);
@@ -244,17 +260,21 @@ bool rdg_path_is_dead_end(const struct rdg_rc *rc)
  *
  * RDMA bypasses the stack, which would otherwise go on trusting an address that no
  * longer answers for up to a minute. The stack's question also tells the neighbour
- * our own address, which may be new. Other packets wait until the answer comes,
- * and static entries are not affected.
+ * our own address, which may be new. Other packets wait until the answer comes. A
+ * peer's silence says little about a router, so with a @grace that is only probed, and
+ * its traffic goes on. Static entries are not affected.
  */
 void rdg_path_doubt_next_hop(struct rdg_rc *rc, unsigned long grace)
 {
 	struct neighbour *hop = rc->path.ifindex ? rdg_path_next_hop(&rc->path) : NULL;
+	bool is_router;
 
 	if (!hop)
 		return;
+	is_router = memcmp(hop->primary_key, rdg_path_peer(&rc->path), hop->tbl->key_len);
 	if (rdg_hop_is_known(hop) && time_after_eq(jiffies, READ_ONCE(hop->confirmed) + grace))
-		neigh_update(hop, NULL, NUD_FAILED, NEIGH_UPDATE_F_OVERRIDE, 0);
+		neigh_update(hop, NULL, is_router && grace ? NUD_PROBE : NUD_FAILED,
+			     NEIGH_UPDATE_F_OVERRIDE, 0);
 	neigh_event_send(hop, NULL);
 	neigh_release(hop);
 }

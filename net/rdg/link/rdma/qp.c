@@ -203,13 +203,15 @@ void rdg_qp_drain(struct rdg_rc *rc)
 
 /*
  * Destroying an undrained queue pair can leave completions behind that point to
- * it. Keep the poller away from those; ib_free_cq() needs it enabled, to stop it.
+ * it, so the poller must never run again. ib_free_cq() would wait for ever for one that
+ * was left disabled; the flag alone keeps a late interrupt from scheduling it.
  */
 static void rdg_qp_destroy(struct rdg_rc *rc)
 {
 	rdg_qp_drain(rc);
 	irq_poll_disable(&rc->cq->iop);
 	ib_destroy_qp(rc->qp);
+	set_bit(IRQ_POLL_F_DISABLE, &rc->cq->iop.state);
 	irq_poll_enable(&rc->cq->iop);
 }
 

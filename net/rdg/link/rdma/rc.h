@@ -43,12 +43,14 @@ struct rdg_device {
  * struct rdg_path - what a link's id was bound to
  * @key: its addresses
  * @ifindex: the interface that has the local one; 0 until the id is bound
+ * @routed_mtu: what the route had, once a dial has put its own MTU there; or 0
  * @next_hop_ha: the hardware address of the peer, or of the router in between
  * @knows_next_hop: @next_hop_ha is set
  */
 struct rdg_path {
 	struct rdg_key key;
 	int ifindex;
+	enum ib_mtu routed_mtu;
 	u8 next_hop_ha[MAX_ADDR_LEN];
 	bool knows_next_hop;
 };
@@ -176,7 +178,6 @@ struct rdg_send_ring {
  * @drained: and it has
  * @awaits_reply: an iWARP dial is out. Destroying the id would wait for its reply,
  *	or for the driver's timeout, which can be minutes.
- * @waits: the id is not to be destroyed until there is a route
  * @dialler: on iWARP, a reference to the thread that connects
  */
 struct rdg_rc {
@@ -199,7 +200,6 @@ struct rdg_rc {
 	bool connected;
 	bool drained;
 	bool awaits_reply;
-	bool waits;
 	struct task_struct *dialler;
 };
 
@@ -240,6 +240,7 @@ int rdg_path_resolve(struct rdg_rc *rc, struct sockaddr *from, struct sockaddr *
 		     unsigned int timeout_ms);
 void rdg_path_set_class(struct rdg_rc *rc);
 u16 rdg_path_mtu(const struct rdg_rc *rc);
+void rdg_path_set_mtu(struct rdg_rc *rc, u16 mtu);
 bool rdg_path_has_gid(const struct rdma_cm_id *id);
 void rdg_path_poll(struct rdg_link *link);
 bool rdg_path_is_dead_end(const struct rdg_rc *rc);

@@ -64,6 +64,17 @@ static int rdg_strict_tell(struct rdma_cm_id *id, enum rdma_cm_event_type type, 
 	return 0;
 }
 
+static void rdg_strict_dial_on(struct work_struct *work)
+{
+	struct rdg_strict_qp *sqp = container_of(work, struct rdg_strict_qp, dial_work);
+
+	atomic_inc(&rdg_strict.held_dials);
+	while (READ_ONCE(rdg_strict.hold_dials))
+		msleep(20);
+	atomic_dec(&rdg_strict.held_dials);
+	rdg_strict_tell(sqp->held, RDMA_CM_EVENT_REJECTED, rdg_strict_profile->refused);
+}
+
 int rdg_strict_connect(struct rdma_cm_id *id, struct rdma_conn_param *param)
 {
 	const struct rdg_strict_profile *profile = rdg_strict_profile;
@@ -83,8 +94,12 @@ int rdg_strict_connect(struct rdma_cm_id *id, struct rdma_conn_param *param)
 		return rdg_strict_tell(id, RDMA_CM_EVENT_REJECTED, profile->refused);
 	if (err == -ETIMEDOUT && profile->timed_out)
 		return rdg_strict_tell(id, RDMA_CM_EVENT_CONNECT_ERROR, profile->timed_out);
-	sqp->dialling = profile->dials_on && signal_pending(current);
-	return sqp->dialling ? 0 : err;
+	if (!profile->dials_on || !signal_pending(current))
+		return err;
+	sqp->held = id;
+	INIT_WORK(&sqp->dial_work, rdg_strict_dial_on);
+	queue_work(system_long_wq, &sqp->dial_work);
+	return 0;
 }
 
 /* The caller holds the handler's lock. */
@@ -102,11 +117,7 @@ void rdg_strict_destroy_id(struct rdma_cm_id *id)
 {
 	struct rdg_strict_qp *sqp = rdg_strict_qp(id->qp);
 
-	if (sqp && sqp->dialling) {
-		atomic_inc(&rdg_strict.held_dials);
-		while (READ_ONCE(rdg_strict.hold_dials))
-			msleep(20);
-		atomic_dec(&rdg_strict.held_dials);
-	}
+	if (sqp && sqp->held)
+		flush_work(&sqp->dial_work);
 	rdma_destroy_id(id);
 }

@@ -54,7 +54,7 @@ struct rdg_strict_profile {
  * @omit_signal: likewise, the flag that asks for a send's completion
  * @fail_maps: no page of a datagram can be mapped for sending
  * @hold_dials: a dial that cannot be cancelled goes on for as long as this is set
- * @held_dials: how many ids wait for that
+ * @held_dials: how many such dials there are
  * @maps: mappings made so far
  * @failed_maps: mappings refused because of @fail_maps
  * @mapped_bytes: how much is mapped now
@@ -81,7 +81,8 @@ struct rdg_strict_state {
  * @cap: its sizes
  * @handler: rdg's handler of its id's events
  * @connected: it has been ready to send
- * @dialling: its dial goes on, although siw's has been interrupted
+ * @held: its id, if a dial has gone on after siw's was interrupted
+ * @dial_work: ends that dial
  * @posted: sends so far
  * @reclaimed: how many of those a polled completion has covered
  * @unsignalled: sends since one asked for a completion
@@ -91,7 +92,8 @@ struct rdg_strict_qp {
 	struct ib_qp_cap cap;
 	rdma_cm_event_handler handler;
 	bool connected;
-	bool dialling;
+	struct rdma_cm_id *held;
+	struct work_struct dial_work;
 	u64 posted;
 	u64 reclaimed;
 	u32 unsignalled;
