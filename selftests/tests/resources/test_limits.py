@@ -37,8 +37,9 @@ def failed_allocations(a: Guest, b: Guest) -> None:
 
 def declared_sysctls() -> dict[str, list[int]]:
     """Each setting's default, minimum and maximum."""
-    wire = (TOP / "net/rdg/proto/wire.h").read_text()
-    names = dict(re.findall(r"#define (\w+)\s+(\d+)$", wire, re.MULTILINE),
+    headers = "".join((TOP / "net/rdg" / name).read_text()
+                      for name in ("proto/wire.h", "sysctl.h"))
+    names = dict(re.findall(r"#define (\w+)\s+(\d+)$", headers, re.MULTILINE),
                  INT_MAX=INT_MAX)
     rows = re.findall(r"^RDG_SYSCTL\((\w+), (.*)\)",
                       (TOP / "net/rdg/sysctl_list.h").read_text(),
@@ -59,7 +60,8 @@ def accepts(guest: Guest, path: str, value: int) -> bool:
 @test()
 def sysctl_ranges(a: Guest) -> None:
     declared = declared_sysctls()
-    assert set(a.run("ls /proc/sys/net/rdg").stdout.split()) == set(declared)
+    assert set(a.run("ls /proc/sys/net/rdg").stdout.split()) == {
+        *declared, "lane_tos"}
     total_kbytes = int(a.read("/proc/meminfo").split()[1])
     declared["max_user_kbytes"][0] = total_kbytes // 16
     declared["max_orphan_kbytes"][0] = total_kbytes // 8
