@@ -47,6 +47,7 @@ static void act(const struct rdg_decision *decision, bool was_up)
 	switch (decision->step.action) {
 	case RDG_ACTION_DIAL:
 		assert(!link);
+		assert(rdg_dial_timeout_ms(&dial, 750) >= 750);
 		link = calloc(1, sizeof(*link));
 		break;
 	case RDG_ACTION_CONNECT:

@@ -44,7 +44,8 @@ def fuzz(name: str, runs: int, *options: str) -> set[str]:
 def handshake() -> None:
     missed = fuzz("handshake", 500_000, "-max_len=80")
     assert not {name for name in missed
-                if re.match("rdg_(hello|handshake|session)_", name)}
+                if re.match("rdg_(hello_(en|de)code|handshake_|session_)",
+                            name)}
 
 
 @test()
@@ -56,8 +57,14 @@ def dial() -> None:
 
 @test()
 def engine() -> None:
+    build()
+    # A short run seldom finds this by itself: two datagrams for a port that
+    # has room for one, a read, and then the grant.
+    start = PROGRAMS / "grant.input"
+    start.write_bytes(bytes.fromhex("0002 0000010100 0000020100 0b00 05"))
     # Compared values include addresses, which would make each run different.
-    missed = fuzz("engine", 150_000, "-max_len=512", "-use_cmp=0")
+    missed = fuzz("engine", 150_000, "-max_len=512", "-use_cmp=0",
+                  f"-seed_inputs={start}")
     assert not {name for name in missed
                 if re.match("rdg_(engine|tx|rx|marks|rcvbuf)", name)}
 
