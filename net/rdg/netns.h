@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What each network namespace has of its own: counters and a list of sockets. */
+/* What each network namespace has of its own. */
 #ifndef _RDG_NETNS_H
 #define _RDG_NETNS_H
 
@@ -20,10 +20,28 @@ struct rdg_counters {
 	u64 values[RDG_NR_COUNTERS];
 };
 
+/**
+ * struct rdg_net - a namespace
+ * @net: the kernel's; this holds no reference to it
+ * @counters: see counter_list.h
+ * @lock: guards @sockets
+ * @sockets: all of them
+ * @sysctls: the settings that it has of its own
+ * @rails: net.rdg.rails and net.rdg.peer_rails, which are private to rails/
+ * @rdma: its listeners, which are private to link/rdma/
+ * @tcp_listener: private to link/tcp/
+ * @tcp: net.rdg.tcp
+ */
 struct rdg_net {
+	struct net *net;
 	struct rdg_counters __percpu *counters;
-	struct mutex lock;		/* guards sockets */
+	struct mutex lock; /* a connection's lock nests inside it */
 	struct list_head sockets;
+	struct ctl_table_header *sysctls;
+	struct rdg_rails_net *rails;
+	struct rdg_rdma_net *rdma;
+	struct rdg_tcp_listener *tcp_listener;
+	bool tcp;
 };
 
 extern unsigned int rdg_net_id;

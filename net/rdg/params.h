@@ -17,6 +17,7 @@
 
 extern unsigned short rdg_family;
 extern unsigned short rdg_service_port;
+extern unsigned short rdg_tcp_port;
 extern bool rdg_rds_compat;
 
 /* Random and never 0: tells a peer that we have restarted. */

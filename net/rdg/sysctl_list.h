@@ -20,6 +20,7 @@ RDG_SYSCTL(peer_timeout_ms, 10000, 100, 3600000)
 RDG_SYSCTL(unreachable_ms, 3000, 0, 3600000)
 RDG_SYSCTL(connect_timeout_ms, 750, 100, 60000)
 RDG_SYSCTL(reconnect_max_ms, 1000, 10, 60000)
+RDG_SYSCTL(failover_ms, 120, 10, 3600000)
 /* 0 keeps idle links. */
 RDG_SYSCTL(idle_timeout_ms, 120000, 0, 86400000)
 RDG_SYSCTL(orphan_timeout_ms, 60000, 0, 3600000)

@@ -73,7 +73,7 @@ struct rdg_report {
 #define RDG_IOC_RESET		0x89EB	/* struct rdg_reset_request */
 
 #define RDG_INFO_COUNTERS	0x1
-#define RDG_INFO_CONNECTIONS	0x2	/* with their drops and stalls */
+#define RDG_INFO_CONNECTIONS	0x2	/* with their drops, stalls, paths and moves */
 #define RDG_INFO_SOCKETS	0x4
 #define RDG_INFO_ALL		0x7
 
@@ -114,6 +114,8 @@ enum rdg_info_type {
 	RDG_INFO_TYPE_DROP		= 4,	/* of the preceding connection */
 	RDG_INFO_TYPE_STALL		= 5,	/* of the preceding connection */
 	RDG_INFO_TYPE_SOCKET		= 6,
+	RDG_INFO_TYPE_PATH		= 7,	/* of the preceding connection */
+	RDG_INFO_TYPE_MOVE		= 8,	/* of the preceding connection */
 };
 
 /*
@@ -130,6 +132,10 @@ struct rdg_info_header {
 /* The age of something that has not happened. */
 #define RDG_NEVER		(~(__u64)0)
 
+/* What the caller's namespace allows. */
+#define RDG_MODULE_TCP		0x1	/* net.rdg.tcp */
+#define RDG_MODULE_RAILS	0x2	/* net.rdg.rails is not empty */
+
 struct rdg_info_module {
 	struct rdg_info_header header;
 	__aligned_u64 instance;		/* random; new after a reload */
@@ -139,6 +145,9 @@ struct rdg_info_module {
 	__u16 family;
 	__u16 service_port;
 	char version[16];
+	__u32 flags;
+	__u16 tcp_port;
+	__u16 reserved;
 };
 
 struct rdg_info_counter {
@@ -181,10 +190,14 @@ enum rdg_cause {
 	RDG_CAUSE_CM_EVENT		= 18,	/* rdma_cm_event_type, status */
 	RDG_CAUSE_LOCAL_ERROR		= 19,	/* errno */
 	RDG_CAUSE_QP_STOPPED		= 20,	/* here, with no reason given */
-	RDG_CAUSE_CONNECT_RESET		= 21,	/* iWARP: reset, or timed out */
+	RDG_CAUSE_CONNECT_RESET		= 21,	/* TCP, iWARP: reset, or timed out */
 	RDG_CAUSE_PORT_DOWN		= 22,	/* or its interface, on this host */
 	RDG_CAUSE_MTU_CHANGED		= 23,	/* this host's new RDMA MTU */
 	RDG_CAUSE_NEIGHBOUR_CHANGED	= 24,	/* the next hop's hardware address */
+	RDG_CAUSE_SILENT		= 25,	/* but a probe was answered; for how many ms */
+	RDG_CAUSE_BETTER_PATH		= 26,	/* no fault: a preferred path works */
+	RDG_CAUSE_NOT_ALLOWED		= 27,	/* net.rdg.tcp or net.rdg.rails changed */
+	RDG_CAUSE_TCP_ERROR		= 28,	/* errno */
 };
 
 /* With these, extra is the peer's lowest version << 8 | its highest. */
@@ -197,6 +210,8 @@ enum rdg_reject {
 	RDG_REJECT_STALE	= 5,	/* a later attempt has been seen */
 	RDG_REJECT_LIMIT	= 6,	/* too many connections */
 	RDG_REJECT_RESOURCES	= 7,	/* out of memory, or shutting down */
+	RDG_REJECT_PROBE	= 8,	/* no fault: the answer to a probe */
+	RDG_REJECT_RAIL		= 9,	/* an address is not known to be a rail */
 };
 
 enum rdg_violation {
@@ -222,6 +237,8 @@ struct rdg_fault {
 #define RDG_CONN_UNREACHABLE	0x4	/* no link for unreachable_ms */
 #define RDG_CONN_BLACK_HOLE	0x8	/* large packets vanish; the MTU is lowered */
 #define RDG_CONN_STARVED	0x10	/* short of memory for receives now */
+#define RDG_CONN_TCP		0x20	/* the latest link is a TCP connection */
+#define RDG_CONN_FALLBACK	0x40	/* the latest link is not on the best path */
 
 /* Device and queue pair are the latest link's; id and terms may be an attempt's. */
 struct rdg_info_connection {
@@ -278,6 +295,54 @@ struct rdg_info_connection {
 	struct rdg_fault last_cause;	/* of the latest drop */
 	struct rdg_fault last_error;	/* of the latest failed attempt */
 	__aligned_u64 last_error_ms;
+	__aligned_u64 moves;		/* to another path */
+};
+
+enum rdg_transport {
+	RDG_TRANSPORT_RDMA	= 1,	/* also local delivery, with RDG_CONN_LOCAL */
+	RDG_TRANSPORT_TCP	= 2,
+};
+
+/* A way to the peer. Its addresses are the connection's own, or stand in for them. */
+struct rdg_path_name {
+	__u8 local[16];
+	__u8 peer[16];
+	__u32 transport;
+	__u32 reserved;
+};
+
+enum rdg_path_health {
+	RDG_PATH_UNTRIED	= 0,
+	RDG_PATH_GOOD		= 1,	/* the peer answered the latest try */
+	RDG_PATH_SILENT		= 2,	/* nothing came back */
+	RDG_PATH_FAILED		= 3,	/* an error or a refusal did */
+};
+
+#define RDG_PATH_CURRENT	0x1	/* has the link, or had or is dialling the latest */
+#define RDG_PATH_STAND_IN	0x2	/* an address is another rail's */
+
+/* One of a connection's paths, best first. There is always at least one. */
+struct rdg_info_path {
+	struct rdg_info_header header;
+	struct rdg_path_name name;
+	__u32 flags;
+	__u32 health;
+	__u32 round_trip_ms;		/* of its probes */
+	__u32 hold_ms;			/* it must be good this long for traffic to return */
+	__aligned_u64 health_ms;	/* since its health changed */
+	__aligned_u64 tried_ms;		/* since the latest probe */
+	struct rdg_fault fault;		/* its latest, even if it is good now */
+};
+
+/* A change of path. Oldest first. The first link is one too, if it is on a fallback. */
+struct rdg_info_move {
+	struct rdg_info_header header;
+	__aligned_u64 age_ms;
+	__aligned_u64 gap_ms;		/* for which the connection had no link */
+	struct rdg_path_name from;
+	struct rdg_path_name to;
+	struct rdg_fault cause;		/* why this host left the path */
+	struct rdg_fault peer_cause;	/* why the peer did, if it said */
 };
 
 /* A link that was up, as it was when it dropped. Oldest first. */

@@ -238,6 +238,8 @@ void rdg_conn_unwatch_all(struct rdg_outbox *box);
 void rdg_conn_describe(const struct rdg_conn *conn, struct rdg_info_connection *info);
 bool rdg_conn_describe_drop(const struct rdg_conn *conn, u32 nth, struct rdg_info_drop *info);
 bool rdg_conn_describe_stall(const struct rdg_conn *conn, u32 *port, struct rdg_info_stall *info);
+bool rdg_conn_describe_path(const struct rdg_conn *conn, u32 nth, struct rdg_info_path *info);
+bool rdg_conn_describe_move(const struct rdg_conn *conn, u32 nth, struct rdg_info_move *info);
 u64 rdg_conn_next_id(const struct rdg_conn *conn);
 const struct rdg_tx_entry *rdg_conn_next_unresolved(struct rdg_conn *conn, bool first);
 

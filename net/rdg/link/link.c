@@ -2,6 +2,8 @@
 /* What all kinds of link share. */
 #include "link.h"
 
+const struct rdg_link_user *rdg_link_user __ro_after_init;
+
 /*
  * Whether @cause should replace @earlier. A flush or a disconnection can be
  * seen before the error that caused it, and that error tells the operator more.
@@ -59,4 +61,45 @@ void rdg_link_reach(struct rdg_link *link, bool *milestone)
 	*milestone = true;
 	link->events->progress(link);
 	spin_unlock_bh(link->lock);
+}
+
+/* On RDMA both addresses of a request are the peer's own claim. */
+static bool rdg_route_is_possible(const struct rdg_key *route)
+{
+	return rdg_addr_family(&route->local) == rdg_addr_family(&route->peer) &&
+	       rdg_addr_needs_scope(&route->local) == rdg_addr_needs_scope(&route->peer) &&
+	       rdg_addr_is_unicast(&route->peer) &&
+	       rdg_addr_is_local(route->net, &route->local, route->scope) &&
+	       !rdg_addr_is_local(route->net, &route->peer, route->scope);
+}
+
+/**
+ * rdg_link_offer() - find an owner for a link that a listener has made of a request
+ * @link: with its route, and the peer's hello in its status, both unchecked. It has
+ *	no lock and no events yet. The owner sets those, and may then use the link
+ *	from another thread before this returns.
+ * @refusal: filled in if the result is false
+ *
+ * Context: Process context; may sleep.
+ * Return: true if the link now has an owner. Otherwise the caller must send @refusal
+ *	and free the link.
+ */
+bool rdg_link_offer(struct rdg_link *link, struct rdg_hello *refusal)
+{
+	struct rdg_net *rn = rdg_net(link->route.net);
+
+	*refusal = (struct rdg_hello){
+		.version_min = RDG_PROTOCOL_MIN,
+		.version_max = RDG_PROTOCOL_MAX,
+		.reject = RDG_REJECT_MALFORMED,
+	};
+	link->route.lane = link->status.peer.lane;
+	if (rdg_route_is_possible(&link->route) && rdg_link_user->request(link, refusal))
+		return true;
+
+	if (refusal->reject == RDG_REJECT_PROBE)
+		rdg_count(rn, path_probes_answered);
+	else if (refusal->reject != RDG_REJECT_MTU)
+		rdg_count(rn, requests_rejected);
+	return false;
 }

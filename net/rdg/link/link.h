@@ -15,6 +15,7 @@
 
 struct rdg_attempt;
 struct rdg_link;
+struct rdg_path;
 
 /**
  * struct rdg_diagnosis - a fault that only its kind of link understands
@@ -33,7 +34,9 @@ struct rdg_diagnosis {
  * @resolve: start finding a route; in time it sets &rdg_link_status.routed, or fails
  * @limit: fit a hello's frame size, depth and MTU to the device and the path
  * @connect: post receives and dial, on a link that is routed; sets
- *	&rdg_link_status.established when the peer has accepted
+ *	&rdg_link_status.established when the peer has accepted. An offer with
+ *	%RDG_FEATURE_PROBE will be rejected, so it gets as little as the transport
+ *	allows, and its sizes and MTU mean nothing.
  * @accept: post receives and accept the link's request; sets
  *	&rdg_link_status.established when the handshake is over
  * @reject: answer the link's request with a refusal; only @destroy may follow
@@ -43,6 +46,7 @@ struct rdg_diagnosis {
  * @lingers: optional; whether a drained link should not be destroyed yet, which can
  *	be so for minutes. It may be called with the lock held, so it must not sleep.
  * @destroy: free a link that is drained, or was never connected or accepted
+ * @push: optional; see @claim. It is the one call that can run beside the others.
  * @diagnose: optional; explain a fault
  * @poll: fail the link if its path has gone, or else update &rdg_link.path_mtu.
  *	Called at least once a second while it is up, and when the network changes.
@@ -54,6 +58,10 @@ struct rdg_diagnosis {
  * @send: take the frame from @get_frame, now filled; it may wait for @flush
  * @flush: post the frames taken since the last @flush, of which there must be at
  *	least one
+ * @claim: optional; asks a link that cannot transmit under the lock whether the
+ *	calling task may do that for it. If so, the task must call @push once it has
+ *	unlocked, and @drain waits for that.
+ * @transport: an &enum rdg_transport
  * @needs_keepalive: the peer can die or misbehave without the link noticing
  * @acks_are_free: a frame costs so little that no ack should wait for one
  *
@@ -71,6 +79,7 @@ struct rdg_link_ops {
 	void (*drain)(struct rdg_link *link);
 	bool (*lingers)(const struct rdg_link *link);
 	void (*destroy)(struct rdg_link *link);
+	void (*push)(struct rdg_link *link);
 	struct rdg_diagnosis (*diagnose)(const struct rdg_fault *fault);
 	void (*poll)(struct rdg_link *link);
 	void (*start)(struct rdg_link *link, const struct rdg_hello *terms);
@@ -78,6 +87,8 @@ struct rdg_link_ops {
 	struct rdg_outframe *(*get_frame)(struct rdg_link *link);
 	void (*send)(struct rdg_link *link, struct rdg_outframe *frame);
 	void (*flush)(struct rdg_link *link);
+	bool (*claim)(struct rdg_link *link);
+	u8 transport;
 	bool needs_keepalive;
 	bool acks_are_free;
 };
@@ -105,7 +116,7 @@ struct rdg_link_place {
 	char device[64];
 	u8 local_gid[16];
 	u8 peer_gid[16];
-	u32 flags;		/* RDG_CONN_LOCAL */
+	u32 flags;		/* RDG_CONN_LOCAL or RDG_CONN_TCP */
 	u32 qp_num;
 	u16 send_depth;
 	u8 send_sges;
@@ -116,14 +127,16 @@ struct rdg_link_place {
 /**
  * struct rdg_link - the part of a link that its owner sees
  * @ops: its kind
+ * @route: its namespace, its lane and the addresses that it runs between, which
+ *	need not be the connection's. It is set before the link has an owner.
  * @events: set by the owner, with the next six, before anything can happen
  * @owner: for @events; a link does not look into it
+ * @path: likewise
  * @lock: the owner's; guards everything below, and the link's rings
  * @rn: where to count
- * @key: the owner's addresses, namespace and lane
- * @source: the address that arriving datagrams come from; @key's peer, or on a
- *	loop link its local address
- * @destination: the address that they are for, which is the other one of @key
+ * @source: the address that arriving datagrams come from: the connection's peer,
+ *	or on a loop link its local address
+ * @destination: the address that they are for, which is the connection's other one
  * @status: how far it has come
  * @place: filled in when it connects or accepts
  * @posted: receives posted
@@ -136,17 +149,20 @@ struct rdg_link_place {
  * @flushes: work requests that were flushed
  * @path_mtu: the largest MTU that this host would give a new link, once it is up
  * @needs_nudge: the peer may overlook our first frames until another comes
+ * @backs_off: it resends ever more rarely during a cut, and so is slow to go on after it
  * @starved: a receive is waiting for memory
  * @paused: set by an owner that needs a break. Frames that arrive are held back.
- * @reap_work: for the owner, to destroy a link that lingers
+ * @drained: for the owner, which notes that &rdg_link_ops.drain has returned
+ * @reap_work: for the owner, to drain and destroy the link without waiting for that
  */
 struct rdg_link {
 	const struct rdg_link_ops *ops;
+	struct rdg_key route;
 	const struct rdg_link_events *events;
 	struct rdg_attempt *owner;
+	struct rdg_path *path;
 	spinlock_t *lock; /* taken with bottom halves off */
 	struct rdg_net *rn;
-	const struct rdg_key *key;
 	const struct in6_addr *source;
 	const struct in6_addr *destination;
 	struct rdg_link_status status;
@@ -161,10 +177,28 @@ struct rdg_link {
 	u32 flushes;
 	u16 path_mtu;
 	bool needs_nudge;
+	bool backs_off;
 	bool starved;
 	bool paused;
+	bool drained;
 	struct delayed_work reap_work;
 };
+
+/**
+ * struct rdg_link_user - who is told about the network; all of these may sleep
+ * @request: see rdg_link_offer()
+ * @network_changed: links should be polled. If @hopeful, something has come back
+ *	or appeared, and dials that were failing are worth repeating at once.
+ * @has_backlog: whether any datagram of a namespace is unresolved
+ */
+struct rdg_link_user {
+	bool (*request)(struct rdg_link *link, struct rdg_hello *refusal);
+	void (*network_changed)(bool hopeful);
+	bool (*has_backlog)(struct net *net);
+};
+
+/* Set before any kind of link is initialised. */
+extern const struct rdg_link_user *rdg_link_user;
 
 static inline bool rdg_link_has_failed(const struct rdg_link *link)
 {
@@ -182,8 +216,12 @@ void rdg_link_fail_locked(struct rdg_link *link, enum rdg_cause cause, u32 detai
 			  u32 extra);
 void rdg_link_fail(struct rdg_link *link, enum rdg_cause cause, u32 detail, u32 extra);
 void rdg_link_reach(struct rdg_link *link, bool *milestone);
+bool rdg_link_offer(struct rdg_link *link, struct rdg_hello *refusal);
 
 /* kinds.c */
-struct rdg_link *rdg_link_create(const struct rdg_key *key);
+struct rdg_link *rdg_link_create(const struct rdg_key *route, enum rdg_transport transport);
+bool rdg_links_can_leave(struct net *net, const struct in6_addr *local);
+void rdg_links_hold(struct net *net);
+void rdg_links_release(struct net *net);
 
 #endif /* _RDG_LINK_H */

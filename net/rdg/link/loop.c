@@ -22,13 +22,10 @@ static struct rdg_loop *to_loop(struct rdg_link *link)
 	return container_of(link, struct rdg_loop, link);
 }
 
-/*
- * Whether a connection is local. RDMA links exist only in the initial
- * namespace, so every connection of another namespace is.
- */
+/* Whether the peer is in the same namespace. */
 bool rdg_loop_serves(const struct rdg_key *key)
 {
-	return !net_eq(key->net, &init_net) || rdg_addr_is_local(key->net, &key->peer, key->scope);
+	return rdg_addr_is_local(key->net, &key->peer, key->scope);
 }
 
 /*
@@ -44,7 +41,7 @@ static void rdg_loop_resolve(struct rdg_link *link, unsigned int timeout_ms)
 static void rdg_loop_poll(struct rdg_link *link)
 {
 	lockdep_assert_held(link->lock);
-	if (!rdg_loop_serves(link->key))
+	if (!rdg_loop_serves(&link->route))
 		rdg_link_fail_locked(link, RDG_CAUSE_ADDRESS_MOVED, 0, 0);
 }
 
@@ -114,6 +111,7 @@ static const struct rdg_link_ops rdg_loop_ops = {
 	.get_frame = rdg_loop_get_frame,
 	.send = rdg_loop_send,
 	.flush = rdg_loop_settle,
+	.transport = RDG_TRANSPORT_RDMA,
 	.acks_are_free = true,
 };
 

@@ -4,6 +4,11 @@
 
 #include "codec.h"
 
+static u32 rdg_frame_size_unit(u32 features)
+{
+	return features & RDG_FEATURE_STAND_IN ? RDG_STAND_IN_UNIT : 1;
+}
+
 /**
  * rdg_hello_encode() - put a handshake message into its wire format
  * @wire: filled in completely
@@ -18,7 +23,7 @@ void rdg_hello_encode(struct rdg_wire_hello *wire, const struct rdg_hello *hello
 		.lane = hello->lane,
 		.reject = hello->reject,
 		.features = cpu_to_be32(hello->features),
-		.frame_size = cpu_to_be32(hello->frame_size),
+		.frame_size = cpu_to_be32(hello->frame_size / rdg_frame_size_unit(hello->features)),
 		.depth = cpu_to_be16(hello->depth),
 		.mtu = cpu_to_be16(hello->mtu),
 		.attempt = cpu_to_be32(hello->attempt),
@@ -27,6 +32,8 @@ void rdg_hello_encode(struct rdg_wire_hello *wire, const struct rdg_hello *hello
 		.last_link = cpu_to_be32(hello->last_link),
 		.last_cause = cpu_to_be16(hello->last_cause),
 		.last_detail = cpu_to_be16(hello->last_detail),
+		.from_token = cpu_to_be32(hello->from_token),
+		.to_token = cpu_to_be32(hello->to_token),
 	};
 }
 
@@ -66,7 +73,11 @@ bool rdg_hello_decode(struct rdg_hello *hello, const void *data, size_t len)
 		.last_link = be32_to_cpu(wire.last_link),
 		.last_cause = be16_to_cpu(wire.last_cause),
 		.last_detail = be16_to_cpu(wire.last_detail),
+		.from_token = be32_to_cpu(wire.from_token),
+		.to_token = be32_to_cpu(wire.to_token),
 	};
+	hello->frame_size = min_t(u64, U32_MAX,
+				  (u64)hello->frame_size * rdg_frame_size_unit(hello->features));
 	return true;
 }
 

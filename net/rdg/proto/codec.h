@@ -20,6 +20,8 @@ struct rdg_hello {
 	u32 last_link;
 	u16 last_cause;
 	u16 last_detail;
+	u32 from_token;
+	u32 to_token;
 };
 
 struct rdg_header {

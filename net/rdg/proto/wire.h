@@ -13,6 +13,19 @@
 #define RDG_PROTOCOL_MAX	1
 #define RDG_FEATURES		0
 
+/* These say what kind of request it is, so they are never in an acceptance. */
+#define RDG_FEATURE_STAND_IN	0x1	/* for the connection that the tokens name */
+#define RDG_FEATURE_PROBE	0x2	/* wants only to be rejected */
+
+/*
+ * With RDG_FEATURE_STAND_IN, frame_size counts in this unit. A host that does not know
+ * the feature then finds it too small, and rejects the request.
+ */
+#define RDG_STAND_IN_UNIT	256
+
+/* A host's addresses that can stand in for each other. */
+#define RDG_MAX_RAILS		4
+
 #define RDG_FRAME_MIN		1024
 #define RDG_FRAME_MAX		65536
 #define RDG_DEPTH_MIN		4
@@ -39,6 +52,8 @@ struct rdg_wire_hello {
 	__be32 last_link;	/* the sender's latest dropped link, */
 	__be16 last_cause;	/* its enum rdg_cause */
 	__be16 last_detail;	/* and the cause's detail */
+	__be32 from_token;	/* with RDG_FEATURE_STAND_IN, the connection's */
+	__be32 to_token;	/* addresses: the dialler's and the acceptor's */
 } __packed;
 
 #define RDG_HELLO_STABLE	8
@@ -80,6 +95,7 @@ enum rdg_record_type {
 	RDG_RECORD_BYE		= 32,
 	/* A type with this bit is skipped where it is unknown. */
 	RDG_RECORD_OPTIONAL	= 0x80,
+	RDG_RECORD_RAILS	= 0x81,	/* payload: the sender's other rails, 16 bytes each */
 };
 
 enum rdg_refusal {
