@@ -69,12 +69,10 @@ static void filter(struct snapshot *snapshot, const struct request *request)
 	size_t connections = 0, sockets = 0;
 
 	for_each(connection, &snapshot->connections) {
-		if (wants_connection(request, connection)) {
+		if (wants_connection(request, connection))
 			snapshot->connections.at[connections++] = *connection;
-		} else {
-			free(connection->history.at);
-			free(connection->stalls.at);
-		}
+		else
+			connection_free(connection);
 	}
 	for_each(socket, &snapshot->sockets)
 		if (wants_socket(request, socket))

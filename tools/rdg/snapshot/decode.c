@@ -16,6 +16,7 @@
 /* These bound the searches that are not binary. */
 #define MAX_VALUES	1024
 #define MAX_HISTORY	256
+#define MAX_PATHS	64
 #define MAX_PORTS	1024
 
 /* A JSON value, and the way to it for error messages. */
@@ -144,6 +145,9 @@ static __u64 scalar_of(const struct node *node, const struct field *field)
 		return name_value(field->names, string_of(node));
 	case FIELD_FLAGS:
 		return flags_of(node, field->names);
+	case FIELD_BOOLEAN:
+		expect(node, json_type_boolean);
+		return json_object_get_boolean(node->json);
 	default:
 		return number_of(node, field->size);
 	}
@@ -171,6 +175,8 @@ static void decode_record(const struct node *object, const struct field *fields,
 			snprintf(at, field->size, "%s", string_of(&node));
 		else if (field->kind == FIELD_ADDRESS)
 			decode_ip(&node, at);
+		else if (field->kind == FIELD_PATH)
+			decode_record(&node, path_name_fields, at);
 		else if (field->kind != FIELD_FAULT)
 			field_set(field, record, scalar_of(&node, field));
 		else if (node.json)
@@ -221,6 +227,20 @@ static void decode_stall(const struct node *node, void *to)
 	decode_record(node, stall_fields, append(&connection->stalls));
 }
 
+static void decode_path(const struct node *node, void *to)
+{
+	struct connection *connection = to;
+
+	decode_record(node, path_fields, append(&connection->paths));
+}
+
+static void decode_move(const struct node *node, void *to)
+{
+	struct connection *connection = to;
+
+	decode_record(node, move_fields, append(&connection->moves));
+}
+
 static void decode_connection(const struct node *node, void *to)
 {
 	struct snapshot *snapshot = to;
@@ -229,6 +249,11 @@ static void decode_connection(const struct node *node, void *to)
 	decode_record(node, connection_fields, &connection->info);
 	decode_array(node, "history", MAX_HISTORY, decode_drop, connection);
 	decode_array(node, "stalls", SIZE_MAX, decode_stall, connection);
+	connection->knows_paths = has_member(node, "paths");
+	if (!connection->knows_paths)
+		return;
+	decode_array(node, "paths", MAX_PATHS, decode_path, connection);
+	decode_array(node, "move_history", MAX_HISTORY, decode_move, connection);
 }
 
 static void decode_socket(const struct node *node, void *to)

@@ -78,6 +78,10 @@ static json_object *encode_field(const struct field *field, const void *record)
 		return new_string(field_at(field, record));
 	case FIELD_FLAGS:
 		return encode_flags(field->names, field_get(field, record));
+	case FIELD_BOOLEAN:
+		return must(json_object_new_boolean(field_get(field, record)));
+	case FIELD_PATH:
+		return encode_record(path_name_fields, field_at(field, record));
 	case FIELD_FAULT:
 		return encode_fault(field_at(field, record));
 	default:
@@ -106,6 +110,17 @@ static json_object *encode_values(const struct values *values)
 	return object;
 }
 
+static void put_paths(json_object *object, const struct connection *connection)
+{
+	json_object *paths = put_array(object, "paths");
+	json_object *moves = put_array(object, "move_history");
+
+	for_each(path, &connection->paths)
+		push(paths, encode_record(path_fields, path));
+	for_each(move, &connection->moves)
+		push(moves, encode_record(move_fields, move));
+}
+
 static json_object *encode_connection(const struct connection *connection)
 {
 	json_object *object = encode_record(connection_fields, &connection->info);
@@ -116,6 +131,8 @@ static json_object *encode_connection(const struct connection *connection)
 		push(history, encode_record(drop_fields, drop));
 	for_each(stall, &connection->stalls)
 		push(stalls, encode_record(stall_fields, stall));
+	if (connection->knows_paths)
+		put_paths(object, connection);
 	return object;
 }
 

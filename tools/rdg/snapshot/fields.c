@@ -12,14 +12,16 @@
 
 #define sizeof_field(member) sizeof((*(struct RECORD *)0).member)
 
-#define FIELD(member, type, ...) {				\
-	.name = #member,					\
+#define NAMED_FIELD(key, member, type, ...) {			\
+	.name = key,						\
 	.offset = offsetof(struct RECORD, member),		\
 	.size = sizeof_field(member),				\
 	.kind = FIELD_##type,					\
 	.last_required = offsetof(struct RECORD, LAST_REQUIRED), \
 	__VA_ARGS__						\
 }
+
+#define FIELD(member, ...) NAMED_FIELD(#member, member, __VA_ARGS__)
 
 #define RECORD rdg_info_module
 #define LAST_REQUIRED version
@@ -31,6 +33,8 @@ const struct field module_fields[] = {
 	FIELD(family, NUMBER),
 	FIELD(service_port, NUMBER),
 	FIELD(version, TEXT),
+	FIELD(flags, FLAGS, .names = &module_flag_names),
+	FIELD(tcp_port, NUMBER),
 	{}
 };
 
@@ -90,6 +94,52 @@ const struct field connection_fields[] = {
 	FIELD(last_cause, FAULT),
 	FIELD(last_error, FAULT),
 	FIELD(last_error_ms, AGE),
+	FIELD(moves, TOTAL, .metric = "Changes of path"),
+	{}
+};
+
+#undef RECORD
+#undef LAST_REQUIRED
+#define RECORD rdg_info_path
+#define LAST_REQUIRED fault
+const struct field path_fields[] = {
+	NAMED_FIELD("transport", name.transport, ENUM, .names = &transport_names),
+	NAMED_FIELD("local", name.local, ADDRESS),
+	NAMED_FIELD("peer", name.peer, ADDRESS),
+	NAMED_FIELD("current", flags, BOOLEAN, .mask = RDG_PATH_CURRENT,
+		    .metric = "Whether it has the link, or had the latest"),
+	NAMED_FIELD("stand_in", flags, BOOLEAN, .mask = RDG_PATH_STAND_IN),
+	FIELD(health, ENUM, .names = &health_names),
+	FIELD(round_trip_ms, NUMBER),
+	FIELD(hold_ms, NUMBER),
+	FIELD(health_ms, AGE, .metric = "Time since its health changed"),
+	FIELD(tried_ms, AGE),
+	FIELD(fault, FAULT),
+	{}
+};
+
+#undef RECORD
+#undef LAST_REQUIRED
+#define RECORD rdg_info_move
+#define LAST_REQUIRED peer_cause
+const struct field move_fields[] = {
+	FIELD(age_ms, AGE),
+	FIELD(gap_ms, AGE),
+	FIELD(from, PATH),
+	FIELD(to, PATH),
+	FIELD(cause, FAULT),
+	FIELD(peer_cause, FAULT),
+	{}
+};
+
+#undef RECORD
+#undef LAST_REQUIRED
+#define RECORD rdg_path_name
+#define LAST_REQUIRED reserved	/* it is inside others, so it cannot grow */
+const struct field path_name_fields[] = {
+	FIELD(transport, ENUM, .names = &transport_names),
+	FIELD(local, ADDRESS),
+	FIELD(peer, ADDRESS),
 	{}
 };
 
@@ -242,7 +292,7 @@ const void *field_at(const struct field *field, const void *record)
 	return (const char *)record + field->offset;
 }
 
-__u64 field_get(const struct field *field, const void *record)
+static __u64 load(const struct field *field, const void *record)
 {
 	const void *at = field_at(field, record);
 
@@ -258,10 +308,19 @@ __u64 field_get(const struct field *field, const void *record)
 	}
 }
 
+__u64 field_get(const struct field *field, const void *record)
+{
+	if (field->kind == FIELD_BOOLEAN)
+		return !!(load(field, record) & field->mask);
+	return load(field, record);
+}
+
 void field_set(const struct field *field, void *record, __u64 value)
 {
 	void *at = (char *)record + field->offset;
 
+	if (field->kind == FIELD_BOOLEAN)
+		value = (load(field, record) & ~field->mask) | (value ? field->mask : 0);
 	switch (field->size) {
 	case sizeof(__u8):
 		*(__u8 *)at = value;
@@ -297,6 +356,8 @@ const char *field_text(const struct field *field, const void *record)
 		return ip_text(field_at(field, record));
 	case FIELD_FAULT:
 		return fault_text(field_at(field, record));
+	case FIELD_PATH:
+		return path_text(field_at(field, record));
 	case FIELD_AGE:
 		return duration_text(field_get(field, record));
 	case FIELD_INSTANCE:

@@ -13,7 +13,9 @@ enum field_kind {
 	FIELD_ADDRESS,
 	FIELD_ENUM,
 	FIELD_FLAGS,
+	FIELD_BOOLEAN,	/* one flag, as a member of its own */
 	FIELD_FAULT,
+	FIELD_PATH,	/* a struct rdg_path_name */
 };
 
 /* A member of a record. JSON, differences and metrics all follow from these. */
@@ -24,12 +26,14 @@ struct field {
 	enum field_kind kind;
 	size_t last_required;		/* the offset of the first set's last member */
 	const struct names *names;	/* of an enumeration or of flags */
+	__u64 mask;			/* of a boolean */
 	const char *metric;		/* its help text, if it is one */
 };
 
 /* Each ends with a field that has no name. */
 extern const struct field module_fields[], connection_fields[], drop_fields[];
 extern const struct field stall_fields[], socket_fields[], fault_fields[];
+extern const struct field path_fields[], move_fields[], path_name_fields[];
 extern const struct field host_fields[], port_fields[];
 
 /* Whether it was added after version 1's first set. */
@@ -50,7 +54,7 @@ void field_forget(const struct field *fields, const struct field *field,
 		  void *record);
 
 const void *field_at(const struct field *field, const void *record);
-/* These two suit all kinds but text, addresses and faults. */
+/* These two suit all kinds but text, addresses, faults and paths. */
 __u64 field_get(const struct field *field, const void *record);
 void field_set(const struct field *field, void *record, __u64 value);
 /* Safe for a terminal. */

@@ -109,12 +109,18 @@ __s64 elapsed_ms(const struct snapshot *from, const struct snapshot *to)
 	return wall_clock_ms(to) - wall_clock_ms(from);
 }
 
+void connection_free(struct connection *connection)
+{
+	free(connection->history.at);
+	free(connection->stalls.at);
+	free(connection->paths.at);
+	free(connection->moves.at);
+}
+
 void snapshot_free(struct snapshot *snapshot)
 {
-	for_each(connection, &snapshot->connections) {
-		free(connection->history.at);
-		free(connection->stalls.at);
-	}
+	for_each(connection, &snapshot->connections)
+		connection_free(connection);
 	for_each(port, &snapshot->ports) {
 		free(port->counters.at);
 		free(port->device_counters.at);

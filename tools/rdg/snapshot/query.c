@@ -65,10 +65,22 @@ static void add_counter(struct values *counters,
 static void add_to_connection(struct connection *connection,
 			      const struct rdg_info_header *record)
 {
-	if (record->type == RDG_INFO_TYPE_DROP)
+	switch (record->type) {
+	case RDG_INFO_TYPE_DROP:
 		copy_record(append(&connection->history), drop_fields, record);
-	else
+		break;
+	case RDG_INFO_TYPE_STALL:
 		copy_record(append(&connection->stalls), stall_fields, record);
+		break;
+	case RDG_INFO_TYPE_PATH:
+		/* A module that knows of paths gives at least one. */
+		connection->knows_paths = true;
+		copy_record(append(&connection->paths), path_fields, record);
+		break;
+	case RDG_INFO_TYPE_MOVE:
+		copy_record(append(&connection->moves), move_fields, record);
+		break;
+	}
 }
 
 static void add_record(struct snapshot *snapshot,
@@ -90,6 +102,8 @@ static void add_record(struct snapshot *snapshot,
 		break;
 	case RDG_INFO_TYPE_DROP:
 	case RDG_INFO_TYPE_STALL:
+	case RDG_INFO_TYPE_PATH:
+	case RDG_INFO_TYPE_MOVE:
 		if (!connections)
 			die("the module returned a record out of turn");
 		add_to_connection(&snapshot->connections.at[connections - 1],

@@ -26,6 +26,10 @@ struct connection {
 	struct rdg_info_connection info;
 	DECLARE_VECTOR(history, struct rdg_info_drop);
 	DECLARE_VECTOR(stalls, struct rdg_info_stall);
+	/* An older module or file knows neither of these. */
+	bool knows_paths;
+	DECLARE_VECTOR(paths, struct rdg_info_path);
+	DECLARE_VECTOR(moves, struct rdg_info_move);
 };
 
 struct host {
@@ -75,6 +79,7 @@ void snapshot_read(struct snapshot *snapshot, const char *path);
 
 void snapshot_sort(struct snapshot *snapshot);
 void snapshot_free(struct snapshot *snapshot);
+void connection_free(struct connection *connection);
 
 /* These need a sorted snapshot, and return NULL if there is no such thing. */
 const struct connection *snapshot_connection(const struct snapshot *snapshot,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/address.h"
 #include "util/names.h"
 
 #define NAMES(...) {							\
@@ -10,7 +11,7 @@
 	.count = ARRAY_SIZE(((const char *const [])__VA_ARGS__)),	\
 }
 
-/* The first five lists are part of the snapshot format. */
+/* The lists that are not static are part of the snapshot format. */
 const struct names state_names = NAMES({
 	[RDG_STATE_IDLE]		= "idle",
 	[RDG_STATE_RESOLVING]		= "resolving",
@@ -47,6 +48,10 @@ const struct names cause_names = NAMES({
 	[RDG_CAUSE_PORT_DOWN]		= "port_down",
 	[RDG_CAUSE_MTU_CHANGED]		= "mtu_changed",
 	[RDG_CAUSE_NEIGHBOUR_CHANGED]	= "neighbour_changed",
+	[RDG_CAUSE_SILENT]		= "silent",
+	[RDG_CAUSE_BETTER_PATH]		= "better_path",
+	[RDG_CAUSE_NOT_ALLOWED]		= "not_allowed",
+	[RDG_CAUSE_TCP_ERROR]		= "tcp_error",
 });
 
 const struct names stall_names = NAMES({
@@ -54,8 +59,22 @@ const struct names stall_names = NAMES({
 	[RDG_STALL_BUSY]		= "busy",
 });
 
+const struct names transport_names = NAMES({
+	[RDG_TRANSPORT_RDMA]		= "rdma",
+	[RDG_TRANSPORT_TCP]		= "tcp",
+});
+
+const struct names health_names = NAMES({
+	[RDG_PATH_UNTRIED]		= "untried",
+	[RDG_PATH_GOOD]			= "good",
+	[RDG_PATH_SILENT]		= "silent",
+	[RDG_PATH_FAILED]		= "failed",
+});
+
+const struct names module_flag_names = NAMES({ "tcp", "rails" });
+
 const struct names connection_flag_names = NAMES({
-	"local", "dialled", "unreachable", "black_hole", "starved",
+	"local", "dialled", "unreachable", "black_hole", "starved", "tcp", "fallback",
 });
 
 const struct names socket_flag_names = NAMES({ "bound", "connected", "rds" });
@@ -93,6 +112,8 @@ static const struct names reject_words = NAMES({
 	[RDG_REJECT_STALE]		= "a stale attempt",
 	[RDG_REJECT_LIMIT]		= "too many connections",
 	[RDG_REJECT_RESOURCES]		= "out of memory, or shutting down",
+	[RDG_REJECT_PROBE]		= "it was only a probe",
+	[RDG_REJECT_RAIL]		= "an address is not a known rail",
 });
 
 static const struct names violation_words = NAMES({
@@ -123,6 +144,8 @@ static const struct names cause_words = NAMES({
 	[RDG_CAUSE_CONNECT_RESET]	= "the TCP connection was reset, or timed out",
 	[RDG_CAUSE_PORT_DOWN]		= "the local port or interface is down",
 	[RDG_CAUSE_NEIGHBOUR_CHANGED]	= "the next hop's hardware address changed",
+	[RDG_CAUSE_BETTER_PATH]		= "a better path works",
+	[RDG_CAUSE_NOT_ALLOWED]		= "the settings no longer allow the path",
 });
 
 static const char *lookup(const struct names *names, __u64 value)
@@ -143,6 +166,16 @@ __u64 name_value(const struct names *names, const char *name)
 		if (names->at[i] && !strcmp(names->at[i], name))
 			return i;
 	return NAME_UNKNOWN;
+}
+
+const char *path_text(const struct rdg_path_name *name)
+{
+	const char *transport = name->transport == RDG_TRANSPORT_RDMA ? "RDMA" :
+				name->transport == RDG_TRANSPORT_TCP ? "TCP" :
+				name_of(&transport_names, name->transport);
+
+	return text("%s %s -> %s", transport, ip_text(name->local),
+		    ip_text(name->peer));
 }
 
 const char *versions_text(unsigned int lowest, unsigned int highest)
@@ -189,6 +222,11 @@ const char *fault_text(const struct rdg_fault *fault)
 		return text("the path's RDMA MTU changed to %u", detail);
 	case RDG_CAUSE_LOCAL_ERROR:
 		return text("a local error: %s", strerror(detail));
+	case RDG_CAUSE_SILENT:
+		return detail ? text("the link was silent for %s", duration_text(detail)) :
+				"the link was silent";
+	case RDG_CAUSE_TCP_ERROR:
+		return text("a TCP error: %s", strerror(detail));
 	default:
 		return lookup(&cause_words, fault->cause) ?:
 		       "a cause that this program does not know";

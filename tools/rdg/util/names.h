@@ -18,7 +18,8 @@ struct names {
 };
 
 extern const struct names state_names, cause_names, stall_names;
-extern const struct names connection_flag_names, socket_flag_names;
+extern const struct names transport_names, health_names;
+extern const struct names module_flag_names, connection_flag_names, socket_flag_names;
 
 /* What name_value() makes of a name from a later release. */
 #define NAME_UNKNOWN 255
@@ -28,6 +29,8 @@ const char *name_of(const struct names *names, __u64 value);
 __u64 name_value(const struct names *names, const char *name);
 
 const char *fault_text(const struct rdg_fault *fault);
+/* "RDMA 198.18.0.1 -> 198.18.0.2", as in the kernel's log. */
+const char *path_text(const struct rdg_path_name *name);
 const char *versions_text(unsigned int lowest, unsigned int highest);
 
 #endif /* RDG_NAMES_H */
