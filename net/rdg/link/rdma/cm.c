@@ -12,6 +12,11 @@
 #define RDG_PATH_QUERY_MS	10000
 /* A neighbour that answered this recently is not the reason for a peer's silence. */
 #define RDG_NEIGHBOUR_GRACE	(2 * HZ)
+/*
+ * The queue pair that a probe claims to have. A peer that has a connection with that
+ * number on our adapter ends it as stale, so this is the connection manager's own.
+ */
+#define RDG_PROBE_QP_NUM	1
 
 static void rdg_cm_fail_errno(struct rdg_link *link, int err)
 {
@@ -55,12 +60,17 @@ static bool rdg_cm_take_hello(struct rdg_link *link, const struct rdma_cm_event 
 /*
  * The status is a reason on InfiniBand and RoCE, but an errno on iWARP. There,
  * ECONNRESET can mean a closed port, a firewall or, on irdma, a timeout.
+ *
+ * All probes claim the same queue pair, so one is called stale while the peer's
+ * listener is still answering another. That too shows that the path works.
  */
 static void rdg_cm_rejected(struct rdg_link *link, const struct rdma_cm_event *event)
 {
 	if (rdg_link_is_dialled(link) && rdg_cm_take_hello(link, event) && link->status.peer.reject)
 		rdg_link_fail(link, RDG_CAUSE_REJECTED_BY_PEER, link->status.peer.reject,
 			      rdg_hello_versions(&link->status.peer));
+	else if (to_rc(link)->probe && event->status == IB_CM_REJ_STALE_CONN)
+		rdg_link_fail(link, RDG_CAUSE_REJECTED_BY_PEER, RDG_REJECT_PROBE, 0);
 	else if (event->status == IB_CM_REJ_INVALID_SERVICE_ID ||
 		 event->status == -ECONNREFUSED)
 		rdg_link_fail(link, RDG_CAUSE_NO_LISTENER, 0, 0);
@@ -98,7 +108,7 @@ int rdg_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
-		rdg_path_set_class(rc);
+		rdg_route_set_class(rc);
 		err = rdma_resolve_route(id, RDG_PATH_QUERY_MS);
 		if (err)
 			rdg_link_fail(link, RDG_CAUSE_NO_ROUTE, -err, 0);
@@ -108,17 +118,21 @@ int rdg_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
 		WRITE_ONCE(rc->connected, true);
-		if (rdg_link_is_dialled(link) && !rdg_cm_take_hello(link, event))
+		if (rc->probe || (rdg_link_is_dialled(link) && !rdg_cm_take_hello(link, event)))
 			rdg_link_fail(link, RDG_CAUSE_REJECTED_HERE, RDG_REJECT_MALFORMED, 0);
 		else
 			rdg_link_reach(link, &link->status.established);
+		break;
+	case RDMA_CM_EVENT_CONNECT_RESPONSE:
+		/* The peer has accepted a probe. Destroying the id rejects that in turn. */
+		rdg_link_fail(link, RDG_CAUSE_REJECTED_HERE, RDG_REJECT_MALFORMED, 0);
 		break;
 	case RDMA_CM_EVENT_ADDR_ERROR:
 	case RDMA_CM_EVENT_ROUTE_ERROR:
 		rdg_link_fail(link, RDG_CAUSE_NO_ROUTE, -event->status, 0);
 		break;
 	case RDMA_CM_EVENT_UNREACHABLE:
-		/* On a working link this is about its neighbour, which path.c follows. */
+		/* On a working link this is about its neighbour, which route.c follows. */
 		if (!READ_ONCE(link->status.established))
 			rdg_link_fail(link, RDG_CAUSE_CONNECT_TIMEOUT, 0, 0);
 		break;
@@ -153,21 +167,22 @@ static bool rdg_cm_bind(struct rdg_rc *rc, union rdg_sockaddr *from)
 	bool usable;
 	int err;
 
-	id = rdma_create_id(link->key->net, rdg_cm_handler, rc, RDMA_PS_TCP, IB_QPT_RC);
+	rdg_rc_enter_net(rc);
+	id = rdg_lease_create_id(rc->rdma, rdg_cm_handler, rc);
 	err = PTR_ERR_OR_ZERO(id);
 	if (!err) {
 		rc->id = id;
 		err = rdma_bind_addr(id, &from->sa);
 	}
 	/* rdma_cm binds a loopback address to no device. */
-	if (err || !id->device) {
+	if (err || !id->device || !rdg_device_works_in(id, link->route.net)) {
 		rdg_cm_fail_errno(link, err ?: -ENODEV);
 		return false;
 	}
 
 	spin_lock_bh(link->lock);
-	rdg_path_init(rc, link->key);
-	rdg_path_poll(link);
+	rdg_route_init(rc);
+	rdg_route_poll(link);
 	usable = !rdg_link_has_failed(link);
 	spin_unlock_bh(link->lock);
 	return usable;
@@ -175,7 +190,7 @@ static bool rdg_cm_bind(struct rdg_rc *rc, union rdg_sockaddr *from)
 
 static void rdg_cm_resolve(struct rdg_link *link, unsigned int timeout_ms)
 {
-	const struct rdg_key *key = link->key;
+	const struct rdg_key *key = &link->route;
 	struct rdg_endpoint peer = { .addr = key->peer, .port = rdg_service_port };
 	struct rdg_endpoint local = { .addr = key->local };
 	int family = rdg_addr_family(&key->local);
@@ -186,7 +201,7 @@ static void rdg_cm_resolve(struct rdg_link *link, unsigned int timeout_ms)
 	rdg_addr_build(&to, family, &peer, key->scope);
 	if (!rdg_cm_bind(to_rc(link), &from))
 		return;
-	err = rdg_path_resolve(to_rc(link), &from.sa, &to.sa, timeout_ms);
+	err = rdg_route_resolve(to_rc(link), &from.sa, &to.sa, timeout_ms);
 	if (err)
 		rdg_cm_fail_errno(link, err);
 }
@@ -250,11 +265,12 @@ static int rdg_cm_greet(struct rdg_rc *rc, const struct rdg_hello *hello)
 		.private_data_len = sizeof(rc->hello),
 		.retry_count = rdg_sysctl(retry_count),
 		.rnr_retry_count = 0,
+		.qp_num = RDG_PROBE_QP_NUM,	/* unless the id has a queue pair */
 	};
 
 	err = rdma_set_ack_timeout(rc->id, rdg_cm_ack_timeout(rc));
 	if (!err)
-		err = rdg_qp_open(rc, hello);
+		err = rc->probe ? rdg_qp_open_probe(rc) : rdg_qp_open(rc, hello);
 	if (err)
 		return err;
 	if (rdg_link_is_dialled(&rc->link))
@@ -274,8 +290,9 @@ static void rdg_cm_connect(struct rdg_link *link, const struct rdg_hello *offer)
 	struct rdg_rc *rc = to_rc(link);
 	int err;
 
-	if (offer->mtu)
-		rdg_path_set_mtu(rc, offer->mtu);
+	rc->probe = offer->features & RDG_FEATURE_PROBE;
+	if (offer->mtu && !rc->probe)
+		rdg_route_set_mtu(rc, offer->mtu);
 	err = rdg_cm_greet(rc, offer);
 	if (err)
 		rdg_cm_fail_errno(link, err);
@@ -348,7 +365,7 @@ static struct rdg_diagnosis rdg_cm_diagnose(const struct rdg_fault *fault)
 }
 
 /* Some failures suggest that packets are no longer going to the right place. */
-static void rdg_cm_review_path(struct rdg_rc *rc)
+static void rdg_cm_review_route(struct rdg_rc *rc)
 {
 	struct rdg_fault fault;
 
@@ -362,22 +379,23 @@ static void rdg_cm_review_path(struct rdg_rc *rc)
 	 * pair of the connection manager too, unless it has to wait for the neighbour.
 	 */
 	if (fault.cause == RDG_CAUSE_QP_STOPPED || fault.cause == RDG_CAUSE_ADDRESS_MOVED)
-		rdg_path_doubt_next_hop(rc, 0);
+		rdg_route_doubt_next_hop(rc, 0);
 	else if (fault.cause == RDG_CAUSE_CONNECT_TIMEOUT || fault.cause == RDG_CAUSE_KEEPALIVE ||
-		 rdg_cm_diagnose(&fault).packets_lost)
-		rdg_path_doubt_next_hop(rc, RDG_NEIGHBOUR_GRACE);
+		 fault.cause == RDG_CAUSE_SILENT || rdg_cm_diagnose(&fault).packets_lost)
+		rdg_route_doubt_next_hop(rc, RDG_NEIGHBOUR_GRACE);
 }
 
 /*
- * Destroying an id waits for a dial that is out, and sends a disconnect request. There is
- * no putting that off once the device or the module is going.
+ * Destroying an id waits for a dial that is out, and sends a disconnect request or a
+ * rejection. There is no putting that off once the device or the module is going, or
+ * the namespace must be let go.
  */
 static bool rdg_cm_lingers(const struct rdg_link *link)
 {
 	const struct rdg_rc *rc = container_of(link, struct rdg_rc, link);
 
-	return rc->qp && !READ_ONCE(rc->device->removed) && rdg_notify_is_open() &&
-	       (READ_ONCE(rc->awaits_reply) || rdg_path_is_dead_end(rc));
+	return rc->device && !READ_ONCE(rc->device->removed) && rdg_lease_is_open(rc->rdma) &&
+	       (READ_ONCE(rc->awaits_reply) || rdg_route_is_dead_end(rc));
 }
 
 static void rdg_cm_drain(struct rdg_link *link)
@@ -388,7 +406,7 @@ static void rdg_cm_drain(struct rdg_link *link)
 		kthread_stop(rc->dialler);
 		put_task_struct(rc->dialler);
 	}
-	rdg_cm_review_path(rc);
+	rdg_cm_review_route(rc);
 	if (READ_ONCE(rc->connected) && !rdg_cm_lingers(link))
 		rdma_disconnect(rc->id);
 	rdg_qp_drain(rc);
@@ -417,11 +435,12 @@ static const struct rdg_link_ops rdg_rc_ops = {
 	.lingers = rdg_cm_lingers,
 	.destroy = rdg_cm_destroy,
 	.diagnose = rdg_cm_diagnose,
-	.poll = rdg_path_poll,
+	.poll = rdg_route_poll,
 	.resume = rdg_recv_resume,
 	.get_frame = rdg_send_get_frame,
 	.send = rdg_send_frame,
 	.flush = rdg_send_flush,
+	.transport = RDG_TRANSPORT_RDMA,
 	.needs_keepalive = true,
 };
 
@@ -436,8 +455,17 @@ struct rdg_rc *rdg_rc_alloc(enum rdg_role role)
 	return rc;
 }
 
+/* Counts the link among those that keep the namespace of its route alive. */
+void rdg_rc_enter_net(struct rdg_rc *rc)
+{
+	rc->rdma = rdg_net(rc->link.route.net)->rdma;
+	atomic_inc(&rc->rdma->links);
+}
+
 void rdg_rc_free(struct rdg_rc *rc)
 {
+	if (rc->rdma)
+		atomic_dec(&rc->rdma->links);
 	rdg_sizes_release(rc);
 	kfree(rc);
 }

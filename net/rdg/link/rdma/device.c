@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* RDMA devices. Each has one protection domain, and its removal fails its links. */
+#include <linux/version.h>
+
 #include "rc.h"
 
 struct workqueue_struct *rdg_rdma_wq;
@@ -10,6 +12,22 @@ static DEFINE_MUTEX(rdg_devices_lock);
 static DECLARE_WAIT_QUEUE_HEAD(rdg_devices_wait);
 
 static struct ib_client rdg_client;
+
+/*
+ * Whether the device of a bound id would keep its traffic in @net. rdma_cm lets a
+ * namespace bind to more than that. iWARP drivers make their sockets or find their
+ * routes in the initial namespace. So does an older rxe, which would also stop the
+ * connection manager's queue pair, for the whole device, when it found no route there.
+ * That is private to rxe, so compiling cannot find it out.
+ */
+bool rdg_device_works_in(const struct rdma_cm_id *id, const struct net *net)
+{
+	if (net_eq(net, &init_net))
+		return true;
+	if (id->device->ops.driver_id == RDMA_DRIVER_RXE)
+		return LINUX_VERSION_CODE >= KERNEL_VERSION(7, 3, 0);
+	return !rdma_protocol_iwarp(id->device, id->port_num);
+}
 
 /* Holds up the removal of the id's device until rdg_device_detach(). */
 int rdg_device_attach(struct rdg_rc *rc)
@@ -77,7 +95,7 @@ static int rdg_device_add(struct ib_device *ib)
 
 	INIT_IB_EVENT_HANDLER(&device->events, ib, rdg_device_event);
 	ib_register_event_handler(&device->events);
-	rdg_notify(RDG_NEWS_DEVICES, true);
+	rdg_notify(RDG_NEWS_NEW_DEVICE, true);
 	return 0;
 }
 

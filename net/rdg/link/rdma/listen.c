@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * One listener for each of the host's addresses that has an RDMA device.
+ * One listener for each of a namespace's addresses that has an RDMA device.
  *
  * A wildcard listener would be simpler, but rdma_cm starts it on every device, and
  * if one refuses, as erdma does for IPv6, it gives up the listener or else that
@@ -23,16 +23,17 @@
 #define RDG_RETRY_MIN_MS 50
 #define RDG_RETRY_MAX_MS 30000
 
-/* It is hashed whole, so it has no padding. */
+/* It is hashed up to the end of @scope, with no padding before that. */
 struct rdg_local {
+	struct rdg_rdma_net *rdma;
 	struct in6_addr addr;
 	u32 scope;
 };
 
 /**
- * struct rdg_listener - one address of the host
- * @node: in rdg_listeners
- * @list: in rdg_listener_list
+ * struct rdg_listener - one address of a namespace
+ * @node: in rdg_listener_table
+ * @list: in &rdg_listeners.list
  * @local: the address
  * @id: listens there, or is NULL
  * @err: why there is no @id; -ENODEV if the address has no RDMA device
@@ -60,6 +61,7 @@ struct rdg_sighting {
 
 /* @count goes on past @room, to tell how much is needed. */
 struct rdg_locals {
+	struct rdg_rdma_net *rdma;
 	struct rdg_sighting *at;
 	size_t room;
 	size_t count;
@@ -68,36 +70,25 @@ struct rdg_locals {
 static const struct rhashtable_params rdg_listener_params = {
 	.head_offset = offsetof(struct rdg_listener, node),
 	.key_offset = offsetof(struct rdg_listener, local),
-	.key_len = sizeof(struct rdg_local),
+	.key_len = offsetofend(struct rdg_local, scope),
 	.automatic_shrinking = true,
 };
 
-/* Only the work changes these, and it never runs beside itself. */
-static struct rhashtable rdg_listeners;
-static LIST_HEAD(rdg_listener_list);
-static unsigned int rdg_retry_ms;
-static int rdg_listen_err;
+/* Those of all namespaces. Each is guarded by its own namespace's lock. */
+static struct rhashtable rdg_listener_table;
 
-static void rdg_listen_work_fn(struct work_struct *work);
-static DECLARE_DELAYED_WORK(rdg_listen_work, rdg_listen_work_fn);
-
-/* The &enum rdg_listen_news since the work last ran. */
-static atomic_t rdg_listen_news;
-/* Set when the module is going, so that the work finds no addresses. */
-static bool rdg_listen_closing;
-
-/* Brings the listeners up to date soon. Any context. */
-void rdg_listen_update(enum rdg_listen_news news)
+/* Brings a namespace's listeners up to date soon. Any context. */
+void rdg_listen_update(struct rdg_rdma_net *rdma, enum rdg_listen_news news)
 {
-	atomic_or(news, &rdg_listen_news);
-	mod_delayed_work(rdg_rdma_wq, &rdg_listen_work, 0);
+	atomic_or(news, &rdma->listeners.news);
+	mod_delayed_work(rdg_rdma_wq, &rdma->listeners.work, 0);
 }
 
 static void rdg_locals_add(struct rdg_locals *locals, const struct in6_addr *addr, int ifindex)
 {
 	if (locals->count < locals->room)
 		locals->at[locals->count] = (struct rdg_sighting){
-			{ *addr, rdg_addr_needs_scope(addr) ? ifindex : 0 }, ifindex
+			{ locals->rdma, *addr, rdg_addr_needs_scope(addr) ? ifindex : 0 }, ifindex
 		};
 	locals->count++;
 }
@@ -124,16 +115,35 @@ static void rdg_locals_add_interface(struct rdg_locals *locals, struct net_devic
 	}
 }
 
-/* Lists the addresses that could have an RDMA device. The caller frees @locals->at. */
+/*
+ * Whether an interface could have an RDMA device: its own, or one below it. This spares
+ * a namespace that has only veth all the work that concerns devices.
+ */
+static bool rdg_interface_may_have_device(struct net_device *dev)
+{
+	struct ib_device *ib;
+
+	if (dev->flags & IFF_LOOPBACK)
+		return false;
+	if (net_eq(dev_net(dev), &init_net) || dev->type == ARPHRD_INFINIBAND ||
+	    dev->dev.parent || !list_empty(&dev->adj_list.lower))
+		return true;
+	ib = ib_device_get_by_netdev(dev, RDMA_DRIVER_UNKNOWN);
+	if (ib)
+		ib_device_put(ib);
+	return ib;
+}
+
+/* Lists the addresses that should have a listener. The caller frees @locals->at. */
 static int rdg_locals_list(struct rdg_locals *locals)
 {
 	struct net_device *dev;
 
-	while (!READ_ONCE(rdg_listen_closing)) {
+	while (rdg_lease_is_open(locals->rdma)) {
 		locals->count = 0;
 		rcu_read_lock();
-		for_each_netdev_rcu(&init_net, dev)
-			if (!(dev->flags & IFF_LOOPBACK))
+		for_each_netdev_rcu(locals->rdma->net, dev)
+			if (rdg_interface_may_have_device(dev))
 				rdg_locals_add_interface(locals, dev);
 		rcu_read_unlock();
 		if (locals->count <= locals->room)
@@ -157,19 +167,18 @@ static int rdg_listener_handler(struct rdma_cm_id *id, struct rdma_cm_event *eve
 		return rdg_request_handler(id, event);
 	/* The removal of a device waits until the work has destroyed the id. */
 	WRITE_ONCE(listener->lost, true);
-	rdg_listen_update(RDG_NEWS_ADDRESSES);
+	rdg_listen_update(listener->local.rdma, RDG_NEWS_ADDRESSES);
 	return 0;
 }
 
-/* Returns an id that is bound to the service port at @addr. */
-static struct rdma_cm_id *rdg_listen_bind(int family, const struct rdg_local *local, void *context)
+/* Binds a new @id, which can be an error, to the service port at @local. Returns it likewise. */
+static struct rdma_cm_id *rdg_listen_bind(struct rdma_cm_id *id, int family,
+					  const struct rdg_local *local)
 {
 	struct rdg_endpoint endpoint = { local->addr, rdg_service_port };
 	union rdg_sockaddr name;
-	struct rdma_cm_id *id;
 	int err;
 
-	id = rdma_create_id(&init_net, rdg_listener_handler, context, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return id;
 	rdg_addr_build(&name, family, &endpoint, local->scope);
@@ -198,21 +207,24 @@ static void rdg_listen_say_port_is_taken(void)
 static int rdg_listener_listen(struct rdg_listener *listener)
 {
 	const struct rdg_local *local = &listener->local;
+	struct net *net = local->rdma->net;
 	struct rdma_cm_id *id;
 	int err;
 
 	/* An IPv6 address is not yet local while it is tentative. */
-	if (!rdg_addr_is_local(&init_net, &local->addr, local->scope))
+	if (!rdg_addr_is_local(net, &local->addr, local->scope))
 		return -EADDRNOTAVAIL;
-	id = rdg_listen_bind(rdg_addr_family(&local->addr), local, listener);
+	id = rdg_lease_create_id(local->rdma, rdg_listener_handler, listener);
+	id = rdg_listen_bind(id, rdg_addr_family(&local->addr), local);
 	/* rdma_cm says this both of a wildcard that has the port, and of an address that left. */
-	if (id == ERR_PTR(-EADDRNOTAVAIL) &&
-	    rdg_addr_is_local(&init_net, &local->addr, local->scope))
+	if (id == ERR_PTR(-EADDRNOTAVAIL) && rdg_addr_is_local(net, &local->addr, local->scope))
 		return -EADDRINUSE;
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 
 	listener->id = id;
+	if (!id->device || !rdg_device_works_in(id, net))
+		return -ENODEV;
 	err = rdma_listen(id, RDG_BACKLOG);
 	/* A VLAN has its parent's link-local address, and a driver may not tell them apart. */
 	return err == -EADDRINUSE && local->scope ? -EEXIST : err;
@@ -229,6 +241,8 @@ static void rdg_listener_start(struct rdg_listener *listener)
 				    &listener->local.addr, ERR_PTR(err));
 	if (err)
 		rdg_listener_stop(listener);
+	else
+		WRITE_ONCE(listener->local.rdma->serves, true);
 	listener->err = err;
 }
 
@@ -236,26 +250,27 @@ static int rdg_listener_add(const struct rdg_local *local, int ifindex)
 {
 	struct rdg_listener *listener;
 
-	listener = rhashtable_lookup_fast(&rdg_listeners, local, rdg_listener_params);
+	listener = rhashtable_lookup_fast(&rdg_listener_table, local, rdg_listener_params);
 	if (!listener) {
 		listener = kzalloc(sizeof(*listener), GFP_KERNEL);
 		if (!listener)
 			return -ENOMEM;
 		listener->local = *local;
-		if (rhashtable_insert_fast(&rdg_listeners, &listener->node, rdg_listener_params)) {
+		if (rhashtable_insert_fast(&rdg_listener_table, &listener->node,
+					   rdg_listener_params)) {
 			kfree(listener);
 			return -ENOMEM;
 		}
-		list_add_tail(&listener->list, &rdg_listener_list);
+		list_add_tail(&listener->list, &local->rdma->listeners.list);
 	}
 	listener->found_on += hash_32(ifindex, 32);
 	return 0;
 }
 
 /* Makes sure that each address has a listener, and notes where it was found. */
-static int rdg_listen_scan(void)
+static int rdg_listen_scan(struct rdg_rdma_net *rdma)
 {
-	struct rdg_locals locals = {};
+	struct rdg_locals locals = { .rdma = rdma };
 	int err = rdg_locals_list(&locals);
 	size_t i;
 
@@ -272,10 +287,10 @@ static int rdg_listener_update(struct rdg_listener *listener, bool devices_chang
 {
 	bool moved = listener->found_on != listener->interfaces;
 
-	if (listener->id && (moved || READ_ONCE(listener->lost) || !rdg_path_has_gid(listener->id)))
+	if (listener->id && (moved || READ_ONCE(listener->lost) || !rdg_route_has_gid(listener->id)))
 		rdg_listener_stop(listener);
 	if (!listener->found_on) {
-		rhashtable_remove_fast(&rdg_listeners, &listener->node, rdg_listener_params);
+		rhashtable_remove_fast(&rdg_listener_table, &listener->node, rdg_listener_params);
 		list_del(&listener->list);
 		kfree_rcu(listener, rcu);
 		return 0;
@@ -289,35 +304,63 @@ static int rdg_listener_update(struct rdg_listener *listener, bool devices_chang
 	return listener->err == -ENODEV ? 0 : listener->err;
 }
 
-static void rdg_listen_work_fn(struct work_struct *work)
+/* Brings a namespace's listeners up to date now. Unless it is open, that ends them all. */
+void rdg_listen_refresh(struct rdg_rdma_net *rdma, enum rdg_listen_news news)
 {
-	unsigned int news = atomic_xchg(&rdg_listen_news, 0);
+	struct rdg_listeners *all = &rdma->listeners;
 	struct rdg_listener *listener, *next;
-	int scan_err = rdg_listen_scan();
-	int err;
+	int scan_err, err;
 
-	rdg_listen_err = scan_err;
-	list_for_each_entry_safe(listener, next, &rdg_listener_list, list) {
+	lockdep_assert_held(&rdma->lock);
+	/* A device's event that comes during the scan may be for an address that it finds. */
+	WRITE_ONCE(all->follow_devices, true);
+	news |= atomic_xchg(&all->news, 0);
+	scan_err = rdg_listen_scan(rdma);
+
+	all->err = scan_err;
+	list_for_each_entry_safe(listener, next, &all->list, list) {
 		/* A scan that failed proves nothing about the addresses that were known. */
 		if (scan_err && listener->interfaces)
 			listener->found_on = listener->interfaces;
 		err = rdg_listener_update(listener, news & RDG_NEWS_DEVICES);
-		if (err && rdg_listen_err != -EADDRINUSE)
-			rdg_listen_err = err;
+		if (err && all->err != -EADDRINUSE)
+			all->err = err;
 		cond_resched();
 	}
+	WRITE_ONCE(all->follow_devices, !list_empty(&all->list));
 
 	/* Nothing announces that an address has stopped being tentative, or a port is free. */
-	rdg_retry_ms = news ? RDG_RETRY_MIN_MS : min(2 * rdg_retry_ms, RDG_RETRY_MAX_MS);
-	if (rdg_listen_err)
-		queue_delayed_work(rdg_rdma_wq, &rdg_listen_work, msecs_to_jiffies(rdg_retry_ms));
+	all->retry_ms = news ? RDG_RETRY_MIN_MS : min(2 * all->retry_ms, RDG_RETRY_MAX_MS);
+	if (!all->err)
+		return;
+	mod_delayed_work(rdg_rdma_wq, &all->work, msecs_to_jiffies(all->retry_ms));
+	/* That may have put off the work for an event that has just come. */
+	if (atomic_read(&all->news))
+		rdg_listen_update(rdma, 0);
+}
+
+static void rdg_listen_work_fn(struct work_struct *work)
+{
+	struct rdg_rdma_net *rdma = container_of(work, struct rdg_rdma_net, listeners.work.work);
+
+	mutex_lock(&rdma->lock);
+	rdg_listen_refresh(rdma, 0);
+	mutex_unlock(&rdma->lock);
+}
+
+void rdg_listen_net_init(struct rdg_rdma_net *rdma)
+{
+	INIT_LIST_HEAD(&rdma->listeners.list);
+	INIT_DELAYED_WORK(&rdma->listeners.work, rdg_listen_work_fn);
 }
 
 /* A wildcard can be bound only if nobody has the port at any address. */
 static int rdg_listen_check_port(int family)
 {
-	struct rdma_cm_id *id = rdg_listen_bind(family, &(struct rdg_local){}, NULL);
+	struct rdma_cm_id *id;
 
+	id = rdma_create_id(&init_net, rdg_listener_handler, NULL, RDMA_PS_TCP, IB_QPT_RC);
+	id = rdg_listen_bind(id, family, &(struct rdg_local){});
 	if (!IS_ERR(id))
 		rdma_destroy_id(id);
 	else if (id == ERR_PTR(-EADDRNOTAVAIL) || id == ERR_PTR(-EADDRINUSE))
@@ -333,26 +376,11 @@ int rdg_listen_init(void)
 		return -EINVAL;
 	}
 	return rdg_listen_check_port(AF_INET) ?: rdg_listen_check_port(AF_INET6) ?:
-	       rhashtable_init(&rdg_listeners, &rdg_listener_params);
+	       rhashtable_init(&rdg_listener_table, &rdg_listener_params);
 }
 
-/* Starts the listeners. Returns -EADDRINUSE if siw finds its TCP port taken, or else 0. */
-int rdg_listen_start(void)
-{
-	rdg_listen_update(RDG_NEWS_DEVICES);
-	flush_delayed_work(&rdg_listen_work);
-	return READ_ONCE(rdg_listen_err) == -EADDRINUSE ? -EADDRINUSE : 0;
-}
-
-/* Nothing but the listeners themselves may call rdg_listen_update() any more. */
+/* Every namespace must be closed. */
 void rdg_listen_exit(void)
 {
-	WRITE_ONCE(rdg_listen_closing, true);
-	/* A listener's event can requeue the work from under a flush. */
-	do {
-		rdg_listen_update(RDG_NEWS_ADDRESSES);
-		flush_delayed_work(&rdg_listen_work);
-	} while (!list_empty(&rdg_listener_list));
-	cancel_delayed_work_sync(&rdg_listen_work);
-	rhashtable_destroy(&rdg_listeners);
+	rhashtable_destroy(&rdg_listener_table);
 }

@@ -3,8 +3,9 @@
  * Hearing of changes to interfaces, addresses, routes and neighbours.
  *
  * An event only says that it is time to look again: the listeners then compare
- * themselves with the host's addresses, and each link with its path. So events
- * can be merged, and neither their order nor their context matters.
+ * themselves with their namespace's addresses, and each link with its route. So events
+ * can be merged, and neither their order nor their context matters. Those of a
+ * namespace that makes no use of rdg are ignored.
  */
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
@@ -17,18 +18,26 @@
 /* Any host on any of our networks can cause news of neighbours, at any rate. */
 #define RDG_NEIGHBOUR_MS 200
 
-const struct rdg_rdma_user *rdg_rdma_user;
 /* Devices report events at any time; this keeps them out unless the module is listening. */
 static DEFINE_SPINLOCK(rdg_notify_lock);
 static bool rdg_notify_open;
 static atomic_t rdg_notify_hopeful;
+/* The &enum rdg_listen_news that the namespaces have not been told yet. */
+static atomic_t rdg_device_news;
 
 static void rdg_notify_work_fn(struct work_struct *work)
 {
-	rdg_rdma_user->network_changed(atomic_xchg(&rdg_notify_hopeful, false));
+	rdg_link_user->network_changed(atomic_xchg(&rdg_notify_hopeful, false));
 }
 
 static DECLARE_DELAYED_WORK(rdg_notify_work, rdg_notify_work_fn);
+
+static void rdg_device_news_work_fn(struct work_struct *work)
+{
+	rdg_leases_tell(atomic_xchg(&rdg_device_news, 0));
+}
+
+static DECLARE_WORK(rdg_device_news_work, rdg_device_news_work_fn);
 
 static void rdg_neighbour_work_fn(struct work_struct *work)
 {
@@ -39,7 +48,7 @@ static DECLARE_DELAYED_WORK(rdg_neighbour_work, rdg_neighbour_work_fn);
 
 /**
  * rdg_notify() - say that something has changed
- * @news: for the listeners, or 0 if it concerns only links
+ * @news: of RDMA devices, for the listeners; or 0 if it concerns only links
  * @hopeful: a dial that has been failing might succeed now
  *
  * Context: Any.
@@ -50,8 +59,10 @@ void rdg_notify(enum rdg_listen_news news, bool hopeful)
 
 	spin_lock_irqsave(&rdg_notify_lock, flags);
 	if (rdg_notify_open) {
-		if (news)
-			rdg_listen_update(news);
+		if (news) {
+			atomic_or(news, &rdg_device_news);
+			queue_work(rdg_rdma_wq, &rdg_device_news_work);
+		}
 		if (hopeful)
 			atomic_set(&rdg_notify_hopeful, true);
 		queue_delayed_work(rdg_rdma_wq, &rdg_notify_work, msecs_to_jiffies(RDG_SETTLE_MS));
@@ -62,22 +73,37 @@ void rdg_notify(enum rdg_listen_news news, bool hopeful)
 static void rdg_notify_set_open(bool open)
 {
 	spin_lock_irq(&rdg_notify_lock);
-	WRITE_ONCE(rdg_notify_open, open);
+	rdg_notify_open = open;
 	spin_unlock_irq(&rdg_notify_lock);
 }
 
-/* False once the module has begun to unload. */
-bool rdg_notify_is_open(void)
+/*
+ * The state of an interface's namespace, or NULL if its events do not matter. The caller
+ * is in an RCU section, for which a namespace that it finds alive waits before it exits.
+ */
+static struct rdg_rdma_net *rdg_notify_net(const struct net_device *dev)
 {
-	return READ_ONCE(rdg_notify_open);
+	struct net *net = dev_net(dev);
+	struct rdg_net *rn = check_net(net) ? rdg_net(net) : NULL;
+
+	return rn && rn->rdma && rdg_lease_is_active(rn->rdma) ? rn->rdma : NULL;
 }
 
 /* An IPoIB interface changes its device, in a bond, without an event for any GID. */
 static void rdg_notify_interface(struct net_device *dev, bool hopeful)
 {
-	if (net_eq(dev_net(dev), &init_net))
-		rdg_notify(dev->type == ARPHRD_INFINIBAND ? RDG_NEWS_DEVICES : RDG_NEWS_ADDRESSES,
-			   hopeful && netif_carrier_ok(dev));
+	struct rdg_rdma_net *rdma;
+
+	/* Pairs with rdg_lease_set(). */
+	smp_mb();
+	rcu_read_lock();
+	rdma = rdg_notify_net(dev);
+	if (rdma) {
+		rdg_listen_update(rdma, dev->type == ARPHRD_INFINIBAND ? RDG_NEWS_DEVICES :
+									 RDG_NEWS_ADDRESSES);
+		rdg_notify(0, hopeful && netif_carrier_ok(dev));
+	}
+	rcu_read_unlock();
 }
 
 static int rdg_netdev_event(struct notifier_block *block, unsigned long event, void *info)
@@ -111,11 +137,16 @@ static int rdg_inet6_event(struct notifier_block *block, unsigned long event, vo
 static int rdg_neighbour_event(struct notifier_block *block, unsigned long event, void *info)
 {
 	struct neighbour *neighbour = info;
+	struct rdg_rdma_net *rdma;
 
-	if (event == NETEVENT_NEIGH_UPDATE && READ_ONCE(neighbour->nud_state) & NUD_VALID &&
-	    net_eq(dev_net(neighbour->dev), &init_net))
+	if (event != NETEVENT_NEIGH_UPDATE || !(READ_ONCE(neighbour->nud_state) & NUD_VALID))
+		return NOTIFY_DONE;
+	rcu_read_lock();
+	rdma = rdg_notify_net(neighbour->dev);
+	if (rdma && atomic_read(&rdma->links))
 		queue_delayed_work(rdg_rdma_wq, &rdg_neighbour_work,
 				   msecs_to_jiffies(RDG_NEIGHBOUR_MS));
+	rcu_read_unlock();
 	return NOTIFY_DONE;
 }
 
@@ -137,25 +168,28 @@ static void rdg_notify_unwind(unsigned int registered)
 	rdg_notify_set_open(false);
 	cancel_delayed_work_sync(&rdg_neighbour_work);
 	cancel_delayed_work_sync(&rdg_notify_work);
+	cancel_work_sync(&rdg_device_news_work);
+	rdg_leases_stop();
 	rdg_listen_exit();
 }
 
 /**
  * rdg_rdma_listen() - take requests on the service port, and follow the network
- * @user: its functions may be called before this returns
+ *
+ * The initial namespace must have had rdg_rdma_net_init(). The functions of
+ * &rdg_link_user may be called before this returns.
  *
  * Context: Process context; may sleep.
  * Return: 0, or a negative errno with nothing left to undo: -EADDRNOTAVAIL or
  *	-EADDRINUSE if the port is taken, or -EINVAL if it is 0.
  */
-int rdg_rdma_listen(const struct rdg_rdma_user *user)
+int rdg_rdma_listen(void)
 {
 	int err = rdg_listen_init();
 	unsigned int i;
 
 	if (err)
 		return err;
-	rdg_rdma_user = user;
 	rdg_notify_set_open(true);
 	for (i = 0; i < ARRAY_SIZE(rdg_notifiers); i++) {
 		err = rdg_notifiers[i].add(&rdg_notifiers[i].block);
@@ -163,7 +197,7 @@ int rdg_rdma_listen(const struct rdg_rdma_user *user)
 			break;
 	}
 	if (!err)
-		err = rdg_listen_start();
+		err = rdg_leases_start();
 	if (err)
 		rdg_notify_unwind(i);
 	return err;
@@ -172,11 +206,11 @@ int rdg_rdma_listen(const struct rdg_rdma_user *user)
 /**
  * rdg_rdma_unlisten() - undo rdg_rdma_listen()
  *
- * When this returns, the user's functions are not running and will not be called
- * again. Links that it has taken are not affected.
+ * When this returns, RDMA is closed in every namespace, and neither calls nor will
+ * call &rdg_link_user. Links fail when they are next polled.
  *
- * Context: Process context; may sleep. The caller must hold no lock that those
- *	functions take.
+ * Context: Process context; may sleep. The caller must hold no lock that
+ *	&rdg_link_user takes.
  */
 void rdg_rdma_unlisten(void)
 {

@@ -155,35 +155,53 @@ static void rdg_qp_describe(struct rdg_rc *rc)
 	spin_unlock_bh(rc->link.lock);
 }
 
+static int rdg_qp_attach(struct rdg_rc *rc)
+{
+	INIT_WORK(&rc->qp_event_work, rdg_qp_event_work);
+	INIT_DELAYED_WORK(&rc->recv.refill, rdg_recv_refill);
+	return rdg_device_attach(rc);
+}
+
+static int rdg_qp_create_cq(struct rdg_rc *rc)
+{
+	u32 entries = rc->recv.depth + rc->send.depth + 2 * RDG_DRAIN_SLOTS;
+	/* "Any" spreads the links over the device's completion vectors. */
+	struct ib_cq *cq = ib_alloc_cq_any(rc->device->ib, rc, entries, IB_POLL_SOFTIRQ);
+
+	if (IS_ERR(cq))
+		return PTR_ERR(cq);
+	rc->cq = cq;
+	return 0;
+}
+
 /*
  * Creates the queues and rings, and posts every receive. Whether or not it
  * succeeds, rdg_qp_close() undoes what it did.
  */
 int rdg_qp_open(struct rdg_rc *rc, const struct rdg_hello *terms)
 {
-	struct ib_device *ib = rc->id->device;
-	struct ib_cq *cq;
-	int err;
+	int err = rdg_sizes_apply(rc, terms) ?: rdg_qp_attach(rc) ?: rdg_qp_create_cq(rc) ?:
+		  rdg_qp_create(rc);
 
-	INIT_WORK(&rc->qp_event_work, rdg_qp_event_work);
-	INIT_DELAYED_WORK(&rc->recv.refill, rdg_recv_refill);
-
-	err = rdg_sizes_apply(rc, terms) ?: rdg_device_attach(rc);
-	if (err)
-		return err;
-
-	/* "Any" spreads the links over the device's completion vectors. */
-	cq = ib_alloc_cq_any(ib, rc, rc->recv.depth + rc->send.depth + 2 * RDG_DRAIN_SLOTS,
-			     IB_POLL_SOFTIRQ);
-	if (IS_ERR(cq))
-		return PTR_ERR(cq);
-	rc->cq = cq;
-
-	err = rdg_qp_create(rc);
 	if (err)
 		return err;
 	rdg_qp_describe(rc);
 	return rdg_send_open(rc) ?: rdg_rx_page_cache_open(rc) ?: rdg_recv_open(rc);
+}
+
+/*
+ * Like rdg_qp_open(), for a probe. Only iWARP cannot dial without a queue pair. That
+ * one has just the room to be drained, in case the peer accepts.
+ */
+int rdg_qp_open_probe(struct rdg_rc *rc)
+{
+	int err = rdg_qp_attach(rc);
+
+	if (err || !rc->iwarp)
+		return err;
+	rc->send.max_sges = 1;
+	rc->recv.nr_pages = 1;
+	return rdg_qp_create_cq(rc) ?: rdg_qp_create_with(rc, 0);
 }
 
 /*

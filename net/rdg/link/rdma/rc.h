@@ -39,16 +39,72 @@ struct rdg_device {
 	atomic_t extra_cached;
 };
 
+/* Whether a namespace may have rdma_cm ids; see lease.c. */
+enum rdg_lease {
+	RDG_LEASE_UNUSED,	/* no, and it has nothing to send */
+	RDG_LEASE_OPEN,
+	RDG_LEASE_RESTING,	/* no, but it may still have links or orphans */
+};
+
+/* What the listeners should look at again. */
+enum rdg_listen_news {
+	RDG_NEWS_ADDRESSES	= 0x1,
+	RDG_NEWS_DEVICES	= 0x2,	/* also which addresses have a device */
+	RDG_NEWS_NEW_DEVICE	= 0x4,	/* likewise, even on interfaces that had none */
+};
+
 /**
- * struct rdg_path - what a link's id was bound to
- * @key: its addresses
- * @ifindex: the interface that has the local one; 0 until the id is bound
+ * struct rdg_listeners - those of one namespace
+ * @list: one for each address that could have an RDMA device
+ * @work: brings them up to date
+ * @news: the &enum rdg_listen_news since that was last done; needs no lock
+ * @retry_ms: the pause before an address that was refused is tried again
+ * @err: why one was, or 0
+ * @follow_devices: there are addresses that the events of RDMA devices can concern
+ */
+struct rdg_listeners {
+	struct list_head list;
+	struct delayed_work work;
+	atomic_t news;
+	unsigned int retry_ms;
+	int err;
+	bool follow_devices;
+};
+
+/**
+ * struct rdg_rdma_net - RDMA in one network namespace
+ * @net: the namespace; this holds no reference to it
+ * @node: in the list of them, until it is stopped
+ * @links: how many have an id there, or are about to
+ * @lock: guards changes to the rest
+ * @lease: whether new ids may be made
+ * @sockets: how many are bound; not counted in the initial namespace
+ * @delivered: the counter tx_delivered, when the present turn began
+ * @lease_work: ends a turn or a rest, if there are no @sockets
+ * @listeners: they exist only while @lease is open
+ * @serves: one of them has listened, at some time
+ */
+struct rdg_rdma_net {
+	struct net *net;
+	struct list_head node;
+	atomic_t links;
+	struct mutex lock; /* whatever a request takes nests inside it */
+	enum rdg_lease lease;
+	unsigned int sockets;
+	u64 delivered;
+	struct delayed_work lease_work;
+	struct rdg_listeners listeners;
+	bool serves;
+};
+
+/**
+ * struct rdg_route - what the network stack made of &rdg_link.route
+ * @ifindex: the interface that has the local address; 0 until the id is bound
  * @routed_mtu: what the route had, once a dial has put its own MTU there; or 0
  * @next_hop_ha: the hardware address of the peer, or of the router in between
  * @knows_next_hop: @next_hop_ha is set
  */
-struct rdg_path {
-	struct rdg_key key;
+struct rdg_route {
 	int ifindex;
 	enum ib_mtu routed_mtu;
 	u8 next_hop_ha[MAX_ADDR_LEN];
@@ -160,11 +216,12 @@ struct rdg_send_ring {
  * struct rdg_rc - an RDMA link
  * @link: what its owner sees
  * @id: its connection manager identifier
- * @path: what that is bound to
+ * @rdma: the namespace in whose links it is counted, or NULL
+ * @bound: what @id is bound to
  * @device: set while it has anything that belongs to the device
  * @device_node: in &rdg_device.links
  * @cq: for sends and receives, so that its handlers never run side by side
- * @qp: its queue pair
+ * @qp: its queue pair; a probe has one only on iWARP
  * @recv: its receives
  * @page_cache: receive pages that datagrams have borrowed, kept for reuse
  * @send: its sends
@@ -173,6 +230,7 @@ struct rdg_send_ring {
  * @bounced: the bytes that it counts for in max_bounce_kbytes
  * @hello: our half of the handshake
  * @param: the connection parameters that carry @hello
+ * @probe: it has dialled with %RDG_FEATURE_PROBE
  * @iwarp: the queue pair runs over TCP
  * @connected: the queue pair has been ready to send, so its driver will flush it
  * @drained: and it has
@@ -183,7 +241,8 @@ struct rdg_send_ring {
 struct rdg_rc {
 	struct rdg_link link;
 	struct rdma_cm_id *id;
-	struct rdg_path path;
+	struct rdg_rdma_net *rdma;
+	struct rdg_route bound;
 	struct rdg_device *device;
 	struct list_head device_node;
 	struct ib_cq *cq;
@@ -196,6 +255,7 @@ struct rdg_rc {
 	u32 bounced;
 	struct rdg_wire_hello hello;
 	struct rdma_conn_param param;
+	bool probe;
 	bool iwarp;
 	bool connected;
 	bool drained;
@@ -214,37 +274,48 @@ static inline u32 rdg_recv_page_len(u32 frame_size)
 	return min_t(u32, round_up(frame_size, SZ_4K), PAGE_SIZE);
 }
 
-/* What the listeners should look at again. */
-enum rdg_listen_news {
-	RDG_NEWS_ADDRESSES	= 0x1,
-	RDG_NEWS_DEVICES	= 0x2,	/* also which addresses have a device */
-};
+static inline bool rdg_lease_is_open(const struct rdg_rdma_net *rdma)
+{
+	return READ_ONCE(rdma->lease) == RDG_LEASE_OPEN;
+}
+
+/* Whether the namespace has a bound socket, or may have something left of one. */
+static inline bool rdg_lease_is_active(const struct rdg_rdma_net *rdma)
+{
+	return READ_ONCE(rdma->lease) != RDG_LEASE_UNUSED;
+}
+
+/* lease.c */
+struct rdma_cm_id *rdg_lease_create_id(struct rdg_rdma_net *rdma, rdma_cm_event_handler handler,
+				       void *context);
+int rdg_leases_start(void);
+void rdg_leases_tell(enum rdg_listen_news news);
+void rdg_leases_stop(void);
 
 /* notify.c */
-extern const struct rdg_rdma_user *rdg_rdma_user;
-bool rdg_notify_is_open(void);
 void rdg_notify(enum rdg_listen_news news, bool hopeful);
 
 /* listen.c */
 int rdg_listen_init(void);
-int rdg_listen_start(void);
-void rdg_listen_update(enum rdg_listen_news news);
+void rdg_listen_net_init(struct rdg_rdma_net *rdma);
+void rdg_listen_update(struct rdg_rdma_net *rdma, enum rdg_listen_news news);
+void rdg_listen_refresh(struct rdg_rdma_net *rdma, enum rdg_listen_news news);
 void rdg_listen_exit(void);
 
 /* request.c */
 int rdg_request_handler(struct rdma_cm_id *id, struct rdma_cm_event *event);
 
-/* path.c */
-void rdg_path_init(struct rdg_rc *rc, const struct rdg_key *key);
-int rdg_path_resolve(struct rdg_rc *rc, struct sockaddr *from, struct sockaddr *to,
+/* route.c */
+void rdg_route_init(struct rdg_rc *rc);
+int rdg_route_resolve(struct rdg_rc *rc, struct sockaddr *from, struct sockaddr *to,
 		     unsigned int timeout_ms);
-void rdg_path_set_class(struct rdg_rc *rc);
-u16 rdg_path_mtu(const struct rdg_rc *rc);
-void rdg_path_set_mtu(struct rdg_rc *rc, u16 mtu);
-bool rdg_path_has_gid(const struct rdma_cm_id *id);
-void rdg_path_poll(struct rdg_link *link);
-bool rdg_path_is_dead_end(const struct rdg_rc *rc);
-void rdg_path_doubt_next_hop(struct rdg_rc *rc, unsigned long grace);
+void rdg_route_set_class(struct rdg_rc *rc);
+u16 rdg_route_mtu(const struct rdg_rc *rc);
+void rdg_route_set_mtu(struct rdg_rc *rc, u16 mtu);
+bool rdg_route_has_gid(const struct rdma_cm_id *id);
+void rdg_route_poll(struct rdg_link *link);
+bool rdg_route_is_dead_end(const struct rdg_rc *rc);
+void rdg_route_doubt_next_hop(struct rdg_rc *rc, unsigned long grace);
 
 /* sizes.c */
 bool rdg_device_bounces(struct ib_device *ib);
@@ -254,17 +325,20 @@ void rdg_sizes_release(struct rdg_rc *rc);
 
 /* device.c */
 extern struct workqueue_struct *rdg_rdma_wq;
+bool rdg_device_works_in(const struct rdma_cm_id *id, const struct net *net);
 int rdg_device_attach(struct rdg_rc *rc);
 void rdg_device_detach(struct rdg_rc *rc);
 
 /* cm.c */
 struct rdg_rc *rdg_rc_alloc(enum rdg_role role);
+void rdg_rc_enter_net(struct rdg_rc *rc);
 void rdg_rc_free(struct rdg_rc *rc);
 int rdg_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event);
 void rdg_cm_reject(struct rdma_cm_id *id, const struct rdg_hello *refusal);
 
 /* qp.c */
 int rdg_qp_open(struct rdg_rc *rc, const struct rdg_hello *terms);
+int rdg_qp_open_probe(struct rdg_rc *rc);
 void rdg_qp_drain(struct rdg_rc *rc);
 void rdg_qp_close(struct rdg_rc *rc);
 bool rdg_qp_completed(struct rdg_rc *rc, const struct ib_wc *wc, bool send);

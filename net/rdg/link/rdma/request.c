@@ -2,13 +2,10 @@
 /* A peer's request for a link, from a listener to the connection that will own it. */
 #include "rc.h"
 
-/*
- * Fills in the addresses of @key from a request, and returns whether they are
- * possible. Both come from the peer, so neither can be trusted.
- */
-static bool rdg_request_key(struct rdma_cm_id *id, struct rdg_key *key)
+/* Fills in a link's route from its request, whose addresses are the peer's own claim. */
+static bool rdg_request_route(const struct rdma_cm_id *id, struct rdg_key *route)
 {
-	struct rdma_addr *addr = &id->route.addr;
+	const struct rdma_addr *addr = &id->route.addr;
 	struct rdg_endpoint local, peer;
 	u32 scope;
 
@@ -16,61 +13,57 @@ static bool rdg_request_key(struct rdma_cm_id *id, struct rdg_key *key)
 	    rdg_addr_parse(&addr->dst_addr, sizeof(addr->dst_addr), &peer, &scope) < 0)
 		return false;
 
-	key->net = &init_net;
-	key->local = local.addr;
-	key->peer = peer.addr;
-	key->scope = rdg_addr_needs_scope(&local.addr) ? addr->dev_addr.bound_dev_if : 0;
-
-	return rdg_addr_family(&key->local) == rdg_addr_family(&key->peer) &&
-	       rdg_addr_needs_scope(&key->local) == rdg_addr_needs_scope(&key->peer) &&
-	       rdg_addr_is_unicast(&key->peer) &&
-	       rdg_addr_is_local(key->net, &key->local, key->scope) &&
-	       !rdg_addr_is_local(key->net, &key->peer, key->scope);
+	route->net = addr->dev_addr.net;
+	route->local = local.addr;
+	route->peer = peer.addr;
+	route->scope = rdg_addr_needs_scope(&local.addr) ? addr->dev_addr.bound_dev_if : 0;
+	return true;
 }
 
-static bool rdg_request_offer(struct rdma_cm_id *id, const struct rdma_conn_param *param,
-			      struct rdg_hello *refusal)
+/* Makes a link of a request. Returns NULL, and sets the reason in @refusal, if it cannot. */
+static struct rdg_rc *rdg_request_link(struct rdma_cm_id *id, const struct rdma_conn_param *param,
+				       struct rdg_hello *refusal)
 {
 	struct rdg_hello request;
-	struct rdg_key key;
+	struct rdg_key route = {};
 	struct rdg_rc *rc;
 
 	refusal->reject = RDG_REJECT_MALFORMED;
 	if (!rdg_hello_decode(&request, param->private_data, param->private_data_len) ||
-	    !rdg_request_key(id, &key))
-		return false;
-	key.lane = request.lane;
+	    !rdg_request_route(id, &route))
+		return NULL;
 
 	refusal->reject = RDG_REJECT_RESOURCES;
 	rc = rdg_rc_alloc(RDG_ROLE_ACCEPTOR);
 	if (!rc)
-		return false;
+		return NULL;
 	rc->id = id;
+	rc->link.route = route;
 	rc->link.status.peer = request;
-	rdg_path_init(rc, &key);
+	rdg_rc_enter_net(rc);
+	rdg_route_init(rc);
 
-	/* rdma_cm delivers no other event for this id until this handler has returned. */
+	/* rdma_cm delivers no other event for this id until the handler has returned. */
 	id->context = rc;
 	id->event_handler = rdg_cm_handler;
-	if (rdg_rdma_user->request(&rc->link, &key, refusal))
-		return true;
-	rdg_rc_free(rc);
-	return false;
+	return rc;
 }
 
-/* @id is a new one, which a nonzero result destroys. */
+/* @id is a new one, in its listener's namespace, and a nonzero result destroys it. */
 int rdg_request_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct rdg_hello refusal = {
 		.version_min = RDG_PROTOCOL_MIN,
 		.version_max = RDG_PROTOCOL_MAX,
 	};
+	struct rdg_rc *rc = rdg_request_link(id, &event->param.conn, &refusal);
 
-	if (rdg_request_offer(id, &event->param.conn, &refusal))
+	if (!rc)
+		rdg_count(rdg_net(id->route.addr.dev_addr.net), requests_rejected);
+	else if (rdg_link_offer(&rc->link, &refusal))
 		return 0;
-
-	if (refusal.reject != RDG_REJECT_MTU)
-		rdg_count(rdg_net(&init_net), requests_rejected);
+	else
+		rdg_rc_free(rc);
 	rdg_cm_reject(id, &refusal);
 	return -ECONNREFUSED;
 }

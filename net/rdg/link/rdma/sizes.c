@@ -104,7 +104,8 @@ static void rdg_bounce_reserve(struct rdg_rc *rc, struct rdg_hello *hello)
  * Lowers @hello to what the device and the path allow. A receive is made of
  * single pages, so that refilling needs no larger allocation, and the number of
  * entries that the device can scatter to therefore limits the frame size. Smaller
- * frames get a deeper ring, so that as many bytes can be on their way.
+ * frames get a deeper ring, so that as many bytes can be on their way. A probe has
+ * no rings, so it learns only the MTU.
  */
 void rdg_sizes_limit(struct rdg_link *link, struct rdg_hello *hello)
 {
@@ -112,9 +113,11 @@ void rdg_sizes_limit(struct rdg_link *link, struct rdg_hello *hello)
 	struct ib_device *ib = rc->id->device;
 	u32 max_depth = min(RDG_DEPTH_MAX, ib->attrs.max_qp_wr - RDG_DRAIN_SLOTS);
 
+	hello->mtu = rdg_route_mtu(rc);
+	if (hello->features & RDG_FEATURE_PROBE)
+		return;
 	hello->frame_size = min_t(u64, hello->frame_size, (u64)ib->attrs.max_recv_sge * PAGE_SIZE);
 	hello->depth = rdg_frames_for(hello->depth, hello->frame_size, max_depth);
-	hello->mtu = rdg_path_mtu(rc);
 	if (rdg_device_bounces(ib))
 		rdg_bounce_reserve(rc, hello);
 }
