@@ -36,6 +36,8 @@ int rdg_bind(struct socket *sock, struct sockaddr_unsized *name, int len)
 	if (!err)
 		err = rdg_port_bind(rs->port, &key);
 	if (!err) {
+		/* After the port, so that a peer that has been waiting is not refused. */
+		rdg_links_hold(key.net);
 		rs->local.addr = key.addr;
 		rs->local.port = rs->port->key.number;
 		rs->scope = key.scope;
@@ -75,8 +77,8 @@ int rdg_sock_check_peer(const struct rdg_sock *rs, const struct rdg_endpoint *pe
 		return -EAFNOSUPPORT;
 	if (rdg_addr_needs_scope(local) != rdg_addr_needs_scope(&peer->addr))
 		return -EINVAL;
-	if (net_eq(net, &init_net) && !ipv6_addr_loopback(local) &&
-	    !ipv6_addr_v4mapped_loopback(local))
+	if (!ipv6_addr_loopback(local) && !ipv6_addr_v4mapped_loopback(local) &&
+	    rdg_links_can_leave(net, local))
 		return 0;
 	return rdg_addr_is_local(net, &peer->addr, rs->scope) ? 0 : -ENETUNREACH;
 }

@@ -6,6 +6,7 @@
 #include <linux/compat.h>
 #include <linux/module.h>
 #include <linux/poll.h>
+#include <linux/rds.h>
 #include <linux/sockios.h>
 
 #include "sock.h"
@@ -60,6 +61,8 @@ static int rdg_release(struct socket *sock)
 		rdg_port_close(rs->port);
 	if (rs->outbox)
 		rdg_sock_finish_sending(rs);
+	if (rs->bound)
+		rdg_links_release(sock_net(sk));
 	rdg_user_remove_socket(rs->user);
 	put_pid(rs->pid);
 
@@ -203,6 +206,7 @@ static int rdg_create(struct net *net, struct socket *sock, int protocol, int ke
 	INIT_LIST_HEAD(&rs->node);
 	rs->user = user;
 	rs->name_family = AF_INET;
+	rs->rds_transport = RDS_TRANS_NONE;
 	rs->port = rdg_port_create(sk, user);
 	rs->outbox = rdg_outbox_create(sk, user);
 	if (!rs->port || !rs->outbox) {

@@ -3,6 +3,7 @@
  * The operator's ioctls. A snapshot is gathered in one pass, each connection and
  * queue under its lock, and only then copied out.
  */
+#include "rails/rails.h"
 #include "sock.h"
 #include "version.h"
 
@@ -56,7 +57,7 @@ static void rdg_info_add(struct rdg_dump *dump, void *record, size_t size, enum 
 	rdg_dump_add(dump, record, size);
 }
 
-static void rdg_info_add_module(struct rdg_dump *dump)
+static void rdg_info_add_module(struct rdg_dump *dump, struct net *net)
 {
 	struct rdg_info_module info = {
 		.instance = rdg_instance,
@@ -66,8 +67,13 @@ static void rdg_info_add_module(struct rdg_dump *dump)
 		.family = rdg_family,
 		.service_port = rdg_service_port,
 		.version = RDG_VERSION,
+		.tcp_port = rdg_tcp_port,
 	};
 
+	if (READ_ONCE(rdg_net(net)->tcp))
+		info.flags |= RDG_MODULE_TCP;
+	if (rdg_rails_are_set(net))
+		info.flags |= RDG_MODULE_RAILS;
 	rdg_info_add(dump, &info, sizeof(info), RDG_INFO_TYPE_MODULE);
 }
 
@@ -89,19 +95,34 @@ struct rdg_info_walk {
 	u32 port;
 };
 
-static int rdg_info_add_connection(struct rdg_conn *conn, void *arg)
+/* A connection and its few drops, paths and moves, all in one hold of its lock. */
+static void rdg_info_add_summary(struct rdg_dump *dump, const struct rdg_conn *conn)
 {
-	struct rdg_info_connection info;
-	struct rdg_info_walk *walk = arg;
-	struct rdg_info_drop drop;
+	union {
+		struct rdg_info_connection conn;
+		struct rdg_info_drop drop;
+		struct rdg_info_path path;
+		struct rdg_info_move move;
+	} info;
 	u32 i;
 
-	if (!walk->port) {
-		rdg_conn_describe(conn, &info);
-		rdg_info_add(walk->dump, &info, sizeof(info), RDG_INFO_TYPE_CONNECTION);
-		for (i = 0; rdg_conn_describe_drop(conn, i, &drop); i++)
-			rdg_info_add(walk->dump, &drop, sizeof(drop), RDG_INFO_TYPE_DROP);
-	}
+	rdg_conn_describe(conn, &info.conn);
+	rdg_info_add(dump, &info, sizeof(info.conn), RDG_INFO_TYPE_CONNECTION);
+	for (i = 0; rdg_conn_describe_drop(conn, i, &info.drop); i++)
+		rdg_info_add(dump, &info, sizeof(info.drop), RDG_INFO_TYPE_DROP);
+	for (i = 0; rdg_conn_describe_path(conn, i, &info.path); i++)
+		rdg_info_add(dump, &info, sizeof(info.path), RDG_INFO_TYPE_PATH);
+	for (i = 0; rdg_conn_describe_move(conn, i, &info.move); i++)
+		rdg_info_add(dump, &info, sizeof(info.move), RDG_INFO_TYPE_MOVE);
+}
+
+static int rdg_info_add_connection(struct rdg_conn *conn, void *arg)
+{
+	struct rdg_info_walk *walk = arg;
+	u32 i;
+
+	if (!walk->port)
+		rdg_info_add_summary(walk->dump, conn);
 
 	for (i = 0; i < RDG_STEP; i++) {
 		struct rdg_info_stall stall = {};
@@ -172,7 +193,7 @@ static void rdg_info_dump(struct rdg_dump *dump, struct net *net, u32 what)
 	struct rdg_net *rn = rdg_net(net);
 	struct rdg_sock *rs;
 
-	rdg_info_add_module(dump);
+	rdg_info_add_module(dump, net);
 	if (what & RDG_INFO_COUNTERS)
 		rdg_info_add_counters(dump, rn);
 	if (what & RDG_INFO_CONNECTIONS)

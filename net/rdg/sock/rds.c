@@ -4,22 +4,24 @@
 
 #include "sock.h"
 
+/* Any transport that the namespace allows is taken. It does not choose a connection's path. */
 static int rdg_rds_set_transport(struct rdg_sock *rs, sockptr_t value, unsigned int len)
 {
 	int transport, err = rdg_option_get_int(value, len, &transport);
+	bool tcp = READ_ONCE(rdg_net(sock_net(&rs->sk))->tcp);
 
 	if (err)
 		return err;
 	if (transport < 0 || transport >= RDS_TRANS_COUNT)
 		return -EINVAL;
-	if (transport != RDS_TRANS_IB)
+	if (transport != RDS_TRANS_IB && !(transport == RDS_TRANS_TCP && tcp))
 		return -ENOPROTOOPT;
 
 	lock_sock(&rs->sk);
-	if (rs->bound || rs->rds_transport)
+	if (rs->bound || rs->rds_transport != RDS_TRANS_NONE)
 		err = -EOPNOTSUPP;
 	else
-		WRITE_ONCE(rs->rds_transport, true);
+		WRITE_ONCE(rs->rds_transport, transport);
 	release_sock(&rs->sk);
 	return err;
 }
@@ -47,13 +49,13 @@ int rdg_rds_setsockopt(struct socket *sock, int name, sockptr_t value, unsigned 
 int rdg_rds_getsockopt(struct socket *sock, int name, char __user *value, int __user *len)
 {
 	struct rdg_sock *rs = rdg_sk(sock->sk);
-	int transport = RDS_TRANS_NONE;
+	int transport = READ_ONCE(rs->rds_transport);
 
 	switch (name) {
 	case RDS_RECVERR:
 		return rdg_getsockopt(sock, SOL_RDG, RDG_RECVERR, value, len);
 	case SO_RDS_TRANSPORT:
-		if (rdg_sock_is_bound(rs) || READ_ONCE(rs->rds_transport))
+		if (transport == RDS_TRANS_NONE && rdg_sock_is_bound(rs))
 			transport = RDS_TRANS_IB;
 		return rdg_option_put(value, len, &transport, sizeof(transport));
 	default:

@@ -134,6 +134,13 @@ static u8 rdg_rds_flags(const struct rdg_info_connection *info)
 	return info->state == RDG_STATE_IDLE ? 0 : RDS_INFO_CONNECTION_FLAG_CONNECTING;
 }
 
+static const char *rdg_rds_transport(const struct rdg_info_connection *info)
+{
+	if (info->flags & RDG_CONN_LOCAL)
+		return "loopback";
+	return info->flags & RDG_CONN_TCP ? "tcp" : "infiniband";
+}
+
 static int rdg_rds_add_connection(struct rdg_conn *conn, void *arg)
 {
 	struct rdg_info_connection info;
@@ -155,8 +162,7 @@ static int rdg_rds_add_connection(struct rdg_conn *conn, void *arg)
 	rdg_conn_describe(conn, &info);
 	wide.flags = rdg_rds_flags(&info);
 	narrow.flags = wide.flags;
-	strscpy(wide.transport, info.flags & RDG_CONN_LOCAL ? "loopback" : "infiniband",
-		sizeof(wide.transport));
+	strscpy(wide.transport, rdg_rds_transport(&info), sizeof(wide.transport));
 	memcpy(narrow.transport, wide.transport, sizeof(narrow.transport));
 	if (rdg_rds_is_wide(rd))
 		rdg_dump_add(rd->dump, &wide, sizeof(wide));
@@ -177,7 +183,7 @@ static int rdg_rds_add_link(struct rdg_conn *conn, void *arg)
 	static_assert(sizeof(info) - offsetof(typeof(info), src_gid) ==
 		      sizeof(struct rds6_info_rdma_connection) - 2 * sizeof(struct in6_addr));
 	rdg_conn_describe(conn, &ours);
-	if (ours.flags & RDG_CONN_LOCAL)
+	if (ours.flags & (RDG_CONN_LOCAL | RDG_CONN_TCP))
 		return 0;
 
 	memset(&info, 0, sizeof(info));

@@ -21,7 +21,7 @@
  * @lane: fixed once @started
  * @bound: set with release semantics, under the socket lock
  * @started: it has sent; set in the same way as @bound
- * @rds_transport: %SO_RDS_TRANSPORT has been set
+ * @rds_transport: what %SO_RDS_TRANSPORT was set to, or %RDS_TRANS_NONE
  * @pid: the process that bound or made it; guarded by the namespace's lock
  * @command: that process's name; guarded like @pid
  */
@@ -37,7 +37,7 @@ struct rdg_sock {
 	u8 lane;
 	bool bound;
 	bool started;
-	bool rds_transport;
+	int rds_transport;
 	struct pid *pid;
 	char command[TASK_COMM_LEN];
 };
