@@ -25,7 +25,7 @@ _rdg() {
 		elif ! grep -qE -- "^  ($previous, --[a-z-]+|-., $previous) [A-Z]" \
 				<<<"$help" 2>/dev/null; then
 			case ${help%%$'\n'*} in
-			*"rdg info "*) choices="connections history sockets counters" ;;
+			*"rdg info "*) choices="connections history moves sockets counters" ;;
 			*"rdg perf "*) choices="server latency stream check $(_rdg_peers "$rdg")" ;;
 			*"rdg ping "* | *"rdg reset "*) choices=$(_rdg_peers "$rdg") ;;
 			*FILE* | *BEFORE*) compopt -o default ;;

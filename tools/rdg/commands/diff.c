@@ -5,7 +5,7 @@
 
 #include "commands/commands.h"
 #include "snapshot/fields.h"
-#include "snapshot/snapshot.h"
+#include "snapshot/paths.h"
 
 #define NOT_KNOWN "not known"
 
@@ -101,6 +101,44 @@ static bool has_drop(const struct connection *connection, __u32 link_id)
 	return false;
 }
 
+static void diff_paths(const struct connection *old, const struct connection *new)
+{
+	if (old && !old->knows_paths)
+		old = NULL;
+	if (!new->knows_paths || !(has_choice(new) || (old && has_choice(old))))
+		return;
+	for_each(path, &new->paths) {
+		const struct rdg_info_path *was = old ? find_path(old, &path->name) : NULL;
+		const char *name = path_text(&path->name);
+
+		if (!was)
+			change("%spath %s: %s", old ? "new " : "", name, health_text(new, path));
+		else if (was->health != path->health)
+			change("path %s: was %s, now %s", name,
+			       name_of(&health_names, was->health), health_text(new, path));
+		if (was && was->hold_ms != path->hold_ms)
+			change("path %s: hold %s -> %s", name, duration_text(was->hold_ms),
+			       duration_text(path->hold_ms));
+	}
+	if (old)
+		for_each(path, &old->paths)
+			if (!find_path(new, &path->name))
+				change("path %s is gone", path_text(&path->name));
+}
+
+/* Moves have no ids, but the total tells how many of the latest are new. */
+static void diff_moves(const struct connection *old, const struct connection *new)
+{
+	__u64 fresh = new->info.moves;
+	size_t left = new->moves.count;
+
+	if (old && old->knows_paths && old->info.moves <= fresh)
+		fresh -= old->info.moves;
+	for_each(move, &new->moves)
+		if (left-- <= fresh)
+			change("moved %s %s", ago_text(move->age_ms), move_text(move));
+}
+
 static void diff_connection(const struct connection *old,
 			    const struct connection *new)
 {
@@ -112,9 +150,12 @@ static void diff_connection(const struct connection *old,
 		show_new_totals(connection_fields, &new->info);
 	}
 	for_each(drop, &new->history)
-		if (!old || !has_drop(old, drop->link_id))
+		if (drop->cause.cause != RDG_CAUSE_BETTER_PATH &&
+		    (!old || !has_drop(old, drop->link_id)))
 			change("a link dropped %s: %s", ago_text(drop->age_ms),
 			       fault_text(&drop->cause));
+	diff_moves(old, new);
+	diff_paths(old, new);
 	for_each(stall, &new->stalls)
 		change("port %u is %s, with %s waiting", stall->port,
 		       name_of(&stall_names, stall->reason),
@@ -236,6 +277,11 @@ static void diff_settings(const struct snapshot *before, const struct snapshot *
 	/* There are none without the module, or in another network namespace. */
 	if (before->settings.count && after->settings.count)
 		diff_values(&before->settings, &after->settings, diff_level);
+	if (member_known(host_fields, "rails", &before->host) &&
+	    member_known(host_fields, "rails", &after->host) &&
+	    strcmp(before->host.rails, after->host.rails))
+		change("%-24s \"%s\" -> \"%s\"", "rails", escaped(before->host.rails),
+		       escaped(after->host.rails));
 }
 
 static void diff_counters(const struct snapshot *before, const struct snapshot *after)

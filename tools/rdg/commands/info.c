@@ -11,11 +11,12 @@
 #include "util/names.h"
 #include "util/socket.h"
 
-enum topic { CONNECTIONS, HISTORY, SOCKETS, COUNTERS, EVERYTHING };
+enum topic { CONNECTIONS, HISTORY, MOVES, SOCKETS, COUNTERS, EVERYTHING };
 
 static const char *const topic_names[] = {
 	[CONNECTIONS]	= "connections",
 	[HISTORY]	= "history",
+	[MOVES]		= "moves",
 	[SOCKETS]	= "sockets",
 	[COUNTERS]	= "counters",
 };
@@ -23,6 +24,7 @@ static const char *const topic_names[] = {
 static const unsigned int topic_needs[] = {
 	[CONNECTIONS]	= RDG_INFO_CONNECTIONS,
 	[HISTORY]	= RDG_INFO_CONNECTIONS,
+	[MOVES]		= RDG_INFO_CONNECTIONS,
 	[SOCKETS]	= RDG_INFO_SOCKETS,
 	[COUNTERS]	= RDG_INFO_COUNTERS,
 	[EVERYTHING]	= RDG_INFO_ALL,
@@ -104,10 +106,20 @@ static void show_topic(enum topic topic, const struct snapshot *now,
 		show_connections(now, before);
 	else if (topic == HISTORY)
 		show_history(now);
+	else if (topic == MOVES)
+		show_moves(now);
 	else if (topic == SOCKETS)
 		show_sockets(now);
 	else
 		show_counters(now, before, alone);
+}
+
+static bool has_moves(const struct snapshot *snapshot)
+{
+	for_each(connection, &snapshot->connections)
+		if (connection->moves.count)
+			return true;
+	return false;
 }
 
 static void show(const struct request *request, const struct snapshot *now,
@@ -126,6 +138,8 @@ static void show(const struct request *request, const struct snapshot *now,
 	for (enum topic topic = 0; topic < EVERYTHING; topic++) {
 		/* Counters are the whole host's, so no filter fits them. */
 		if (topic == COUNTERS && (request->by_peer || request->port))
+			continue;
+		if (topic == MOVES && !has_moves(now))
 			continue;
 		putchar('\n');
 		show_topic(topic, now, before, false);
@@ -200,8 +214,8 @@ static int info_run(int argc, char **argv)
 
 const struct command info_command = {
 	.name = "info",
-	.operands = "[connections|history|sockets|counters]",
-	.summary = "show connections, dropped links, sockets and counters",
+	.operands = "[connections|history|moves|sockets|counters]",
+	.summary = "show connections, paths, dropped links, sockets and counters",
 	.description =
 		"Show one table, or all of them without the counters that are zero.",
 	.options = {

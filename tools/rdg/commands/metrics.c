@@ -5,12 +5,12 @@
 
 #include "commands/commands.h"
 #include "snapshot/fields.h"
-#include "snapshot/snapshot.h"
+#include "snapshot/paths.h"
 #include "util/socket.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
 
-/* A connection or a socket. */
+/* A connection, a path or a socket. */
 struct series {
 	const void *record;
 	const char *labels;
@@ -57,12 +57,13 @@ static void print_field(const char *prefix, const struct field *fields,
 			const struct field *field, const struct series_list *list)
 {
 	const char *name = text("%s%s", prefix, field->name);
+	size_t stem = strlen(name) - strlen("_ms");
+	bool is_time = !strcmp(name + stem, "_ms");
 
 	if (field->kind == FIELD_TOTAL)
 		name = text("%s_total", name);
-	if (field->kind == FIELD_AGE)
-		name = text("%.*s_seconds", (int)(strlen(name) - strlen("_ms")),
-			    name);
+	if (is_time)
+		name = text("%.*s_seconds", (int)stem, name);
 	declare(name, field->kind == FIELD_TOTAL, field->metric);
 
 	for_each(series, list) {
@@ -70,7 +71,7 @@ static void print_field(const char *prefix, const struct field *fields,
 
 		if (!field_known(fields, field, series->record))
 			continue;
-		if (field->kind != FIELD_AGE)
+		if (!is_time)
 			printf("%s{%s} %llu\n", name, series->labels, value);
 		else if (value != RDG_NEVER)
 			printf("%s{%s} %.3f\n", name, series->labels, value / 1e3);
@@ -105,6 +106,16 @@ static bool is_stalled(const struct connection *connection)
 	return connection->stalls.count;
 }
 
+static bool is_on_tcp(const struct connection *connection)
+{
+	return is_up(connection) && connection->info.flags & RDG_CONN_TCP;
+}
+
+static bool is_on_fallback(const struct connection *connection)
+{
+	return is_up(connection) && connection->info.flags & RDG_CONN_FALLBACK;
+}
+
 static void print_condition(const char *name, const char *help,
 			    bool (*holds)(const struct connection *connection),
 			    const struct series_list *list)
@@ -113,6 +124,81 @@ static void print_condition(const char *name, const char *help,
 		declare(name, false, help);
 	for_each(series, list)
 		printf("%s{%s} %d\n", name, series->labels, holds(series->record));
+}
+
+/* A path that has not been tried is neither good nor bad, so it has no sample. */
+static void print_health(const struct series_list *paths)
+{
+	if (paths->count)
+		declare("rdg_path_good", false, "Whether the peer answered its latest try");
+	for_each(series, paths) {
+		const struct rdg_info_path *path = series->record;
+
+		if (path->health == RDG_PATH_GOOD || path_is_down(path))
+			printf("rdg_path_good{%s} %d\n", series->labels, !path_is_down(path));
+	}
+}
+
+static void print_paths(const struct series_list *connections)
+{
+	struct series_list list = {};
+
+	for_each(series, connections) {
+		const struct connection *connection = series->record;
+
+		if (!has_choice(connection))
+			continue;
+		for_each(path, &connection->paths) {
+			const struct rdg_path_name *name = &path->name;
+
+			*append(&list) = (struct series){
+				.record = path,
+				.labels = text("%s,transport=\"%s\",path_local=\"%s\",path_peer=\"%s\"",
+					       series->labels,
+					       name_of(&transport_names, name->transport),
+					       ip_text(name->local), ip_text(name->peer)),
+			};
+		}
+	}
+	print_health(&list);
+	print_fields("rdg_path_", path_fields, &list);
+	free(list.at);
+}
+
+static void print_last_moves(const struct series_list *connections)
+{
+	const char *name = "rdg_connection_last_move_seconds";
+	bool declared = false;
+
+	for_each(series, connections) {
+		const struct rdg_info_move *move = last_move(series->record);
+
+		if (!move || move->age_ms == RDG_NEVER)
+			continue;
+		if (!declared)
+			declare(name, false, "Time since the latest change of path");
+		declared = true;
+		printf("%s{%s,cause=\"%s\"} %.3f\n", name, series->labels,
+		       name_of(&cause_names, move_cause(move)->cause), move->age_ms / 1e3);
+	}
+}
+
+/* The connections of an older module or file have none of these. */
+static void print_path_use(const struct series_list *connections)
+{
+	struct series_list list = {};
+
+	for_each(series, connections)
+		if (((const struct connection *)series->record)->knows_paths)
+			*append(&list) = *series;
+	print_condition("rdg_connection_tcp", "Whether a link is up over TCP",
+			is_on_tcp, &list);
+	print_condition("rdg_connection_fallback",
+			"Whether a link is up on another path than the best",
+			is_on_fallback, &list);
+	print_last_moves(&list);
+	print_paths(&list);
+	free(list.at);
 }
 
 static void print_connections(const struct snapshot *snapshot)
@@ -140,6 +226,7 @@ static void print_connections(const struct snapshot *snapshot)
 			"Whether datagrams wait for a port at the peer",
 			is_stalled, &list);
 	print_fields("rdg_connection_", connection_fields, &list);
+	print_path_use(&list);
 	free(list.at);
 }
 
@@ -206,7 +293,7 @@ const struct command metrics_command = {
 	.operands = "[FILE]",
 	.summary = "print metrics for Prometheus",
 	.description =
-		"Print the counters, connections and bound sockets of this host, or of a\n"
+		"Print the counters, connections, paths and bound sockets of this host, or of a\n"
 		"snapshot, for node_exporter's textfile collector. Without the module, the only\n"
 		"metric is \"rdg_loaded 0\".",
 	.run = metrics_run,

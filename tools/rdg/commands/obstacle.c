@@ -3,18 +3,31 @@
 #include <sys/socket.h>
 
 #include "commands/obstacle.h"
-#include "snapshot/snapshot.h"
+#include "snapshot/paths.h"
 #include "util/names.h"
 
-static const char *obstacle_text(const struct rdg_info_connection *info)
+/* The latest error is that of any one path, so it would mislead. */
+static const char *paths_obstacle_text(const struct connection *connection)
 {
+	for_each(path, &connection->paths)
+		if (path_refuses_tcp(path))
+			return "no RDMA link came up, and the peer refuses TCP; it needs \"modprobe rdg\" and net.rdg.tcp=1";
+	return text("none of %zu paths has given a link; see \"rdg why\"",
+		    connection->paths.count);
+}
+
+static const char *obstacle_text(const struct connection *connection)
+{
+	const struct rdg_info_connection *info = &connection->info;
 	const char *words = fault_text(&info->last_error);
 
+	if (has_choice(connection))
+		return paths_obstacle_text(connection);
 	switch (info->last_error.cause) {
 	case RDG_CAUSE_NO_DEVICE:
 		return text("no RDMA device has the address %s; %s",
 			    ip_text(info->local),
-			    "see \"rdma link\", or add a software one with \"rdma link add rxe0 type rxe netdev INTERFACE\"");
+			    "see \"rdma link\", add a software one with \"rdma link add rxe0 type rxe netdev INTERFACE\", or set net.rdg.tcp=1 on both hosts");
 	case RDG_CAUSE_NO_LISTENER:
 		return text("%s; run \"modprobe rdg\" there", words);
 	default:
@@ -45,7 +58,7 @@ const char *socket_obstacle(int fd)
 	connection = snapshot_connection(&snapshot, local_ip, peer_ip, lane);
 	if (connection && connection->info.state != RDG_STATE_UP &&
 	    connection->info.failed_attempts)
-		obstacle = obstacle_text(&connection->info);
+		obstacle = obstacle_text(connection);
 	snapshot_free(&snapshot);
 	return obstacle;
 }

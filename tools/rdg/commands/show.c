@@ -5,6 +5,7 @@
 
 #include "commands/show.h"
 #include "snapshot/fields.h"
+#include "snapshot/paths.h"
 #include "util/table.h"
 
 static double rate(const struct snapshot *now, const struct snapshot *before,
@@ -59,6 +60,11 @@ static const char *traffic_text(const struct rdg_info_connection *info,
 static void note_link(struct table *table,
 		      const struct rdg_info_connection *info)
 {
+	if (info->flags & RDG_CONN_TCP) {
+		table_note(table, "over TCP, frames of %s, heard %s",
+			   bytes_text(info->frame_size), ago_text(info->last_heard_ms));
+		return;
+	}
 	table_note(table, "%s port %u, QP %u%s, frames of %s, heard %s",
 		   escaped(info->device), info->device_port, info->qp_num,
 		   info->mtu ? text(", MTU %u", info->mtu) : "",
@@ -68,11 +74,24 @@ static void note_link(struct table *table,
 		   info->send_credits, info->peer_credits);
 }
 
+static void note_paths(struct table *table, const struct connection *connection)
+{
+	const struct rdg_info_move *move = last_move(connection);
+
+	if (has_choice(connection))
+		for_each(path, &connection->paths)
+			table_note(table, "path %s: %s", path_text(&path->name),
+				   health_text(connection, path));
+	if (move)
+		table_note(table, "last move, %s: %s; %s in all", ago_text(move->age_ms),
+			   move_cause_text(move), count_text(connection->info.moves, "move"));
+}
+
 static void note_trouble(struct table *table,
 			 const struct connection *connection)
 {
 	const struct rdg_info_connection *info = &connection->info;
-	__u32 flags = info->flags & ~(RDG_CONN_LOCAL | RDG_CONN_DIALLED);
+	__u32 flags = info->flags & ~(RDG_CONN_LOCAL | RDG_CONN_DIALLED | RDG_CONN_TCP);
 
 	if (flags)
 		table_note(table, "flags: %s",
@@ -87,12 +106,14 @@ static void note_trouble(struct table *table,
 			   stall->port, name_of(&stall_names, stall->reason),
 			   bytes_text(stall->queued_bytes),
 			   duration_text(stall->oldest_ms));
-	if (info->last_cause.cause)
+	if (info->last_cause.cause && info->last_cause.cause != RDG_CAUSE_BETTER_PATH)
 		table_note(table, "last drop: %s; %s, %s sent again",
 			   fault_text(&info->last_cause),
 			   count_text(info->reconnects, "reconnect"),
 			   count_text(info->retransmits, "datagram"));
-	if (info->last_error.cause)
+	/* Each of several paths has shown its own fault, and this one names no path. */
+	if (info->last_error.cause &&
+	    (!has_choice(connection) || info->state != RDG_STATE_UP))
 		table_note(table, "last failed attempt, %s: %s%s",
 			   ago_text(info->last_error_ms),
 			   fault_text(&info->last_error), info->failed_attempts ?
@@ -118,6 +139,7 @@ void show_connections(const struct snapshot *now, const struct snapshot *before)
 			table_note(&table, "delivered in software");
 		else if (info->state == RDG_STATE_UP)
 			note_link(&table, info);
+		note_paths(&table, connection);
 		note_trouble(&table, connection);
 	}
 	table_print(&table, "No connections.");
@@ -129,11 +151,17 @@ static void add_drop(struct table *table, const struct rdg_info_connection *info
 	table_row(table, "%s\t%s\t%u\t%s\t%s\t%s", ip_text(info->local),
 		  ip_text(info->peer), info->lane, ago_text(drop->age_ms),
 		  duration_text(drop->lifetime_ms), fault_text(&drop->cause));
-	if (drop->cause.cause == RDG_CAUSE_IDLE)
+	if (drop->cause.cause == RDG_CAUSE_IDLE ||
+	    drop->cause.cause == RDG_CAUSE_BETTER_PATH)
 		return;
 	if (drop->peer_cause.cause)
 		table_note(table, "the peer's reason: %s",
 			   fault_text(&drop->peer_cause));
+	if (drop_is_tcp(drop)) {
+		table_note(table, "over TCP, %s unacknowledged",
+			   bytes_text(drop->unacked_bytes));
+		return;
+	}
 	table_note(table,
 		   "%s, QP %u, receives posted %u of %u (lowest %u), credits %u here and %u there",
 		   escaped(drop->device), drop->qp_num, drop->recv_posted,
@@ -153,6 +181,26 @@ void show_history(const struct snapshot *snapshot)
 		for_each(drop, &connection->history)
 			add_drop(&table, &connection->info, drop);
 	table_print(&table, "No link has dropped.");
+}
+
+static void add_move(struct table *table, const struct rdg_info_connection *info,
+		     const struct rdg_info_move *move)
+{
+	table_row(table, "%s\t%s\t%u\t%s\t%s\t%s", ip_text(info->local),
+		  ip_text(info->peer), info->lane, ago_text(move->age_ms),
+		  duration_text(move->gap_ms), move_cause_text(move));
+	table_note(table, "from %s to %s", path_text(&move->from), path_text(&move->to));
+}
+
+void show_moves(const struct snapshot *snapshot)
+{
+	struct table table = {};
+
+	table_row(&table, "LOCAL\tPEER\t>LANE\t>MOVED\t>GAP\tCAUSE");
+	for_each(connection, &snapshot->connections)
+		for_each(move, &connection->moves)
+			add_move(&table, &connection->info, move);
+	table_print(&table, "No connection has changed its path.");
 }
 
 static void add_socket(struct table *table, const struct rdg_info_socket *socket)

@@ -10,6 +10,7 @@ void show_counters(const struct snapshot *now, const struct snapshot *before,
 void show_connections(const struct snapshot *now,
 		      const struct snapshot *before);
 void show_history(const struct snapshot *snapshot);
+void show_moves(const struct snapshot *snapshot);
 void show_sockets(const struct snapshot *snapshot);
 
 #endif /* RDG_SHOW_H */

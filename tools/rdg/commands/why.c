@@ -77,6 +77,7 @@ static void diagnose(struct diagnosis *diagnosis)
 		find_failed_attempts(diagnosis, pair);
 		find_unbound_ports(diagnosis, pair);
 		find_stalls(diagnosis, pair);
+		find_path_faults(diagnosis, pair);
 	}
 	note_common_end(diagnosis);
 	list_missing(diagnosis);

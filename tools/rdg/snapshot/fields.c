@@ -110,8 +110,8 @@ const struct field path_fields[] = {
 		    .metric = "Whether it has the link, or had the latest"),
 	NAMED_FIELD("stand_in", flags, BOOLEAN, .mask = RDG_PATH_STAND_IN),
 	FIELD(health, ENUM, .names = &health_names),
-	FIELD(round_trip_ms, NUMBER),
-	FIELD(hold_ms, NUMBER),
+	FIELD(round_trip_ms, NUMBER, .metric = "Round trip of its probes"),
+	FIELD(hold_ms, NUMBER, .metric = "Time it must be good for traffic to return"),
 	FIELD(health_ms, AGE, .metric = "Time since its health changed"),
 	FIELD(tried_ms, AGE),
 	FIELD(fault, FAULT),
@@ -230,6 +230,7 @@ const struct field host_fields[] = {
 	FIELD(name, TEXT),
 	FIELD(kernel, TEXT),
 	FIELD(time, TEXT),
+	FIELD(rails, TEXT),
 	{}
 };
 
@@ -277,6 +278,19 @@ bool field_known(const struct field *fields, const struct field *field,
 {
 	return !field_optional(field) ||
 	       !(lacking_bits(record) & lacking_bit(fields, field));
+}
+
+const struct field *field_named(const struct field *fields, const char *name)
+{
+	for (; fields->name; fields++)
+		if (!strcmp(fields->name, name))
+			return fields;
+	die("no record has the member %s", name);
+}
+
+bool member_known(const struct field *fields, const char *name, const void *record)
+{
+	return field_known(fields, field_named(fields, name), record);
 }
 
 void field_forget(const struct field *fields, const struct field *field,

@@ -50,6 +50,9 @@ bool field_optional(const struct field *field);
  */
 bool field_known(const struct field *fields, const struct field *field,
 		 const void *record);
+/* The same, for the member called @name, which @fields must have. */
+bool member_known(const struct field *fields, const char *name, const void *record);
+const struct field *field_named(const struct field *fields, const char *name);
 void field_forget(const struct field *fields, const struct field *field,
 		  void *record);
 

@@ -37,6 +37,7 @@ struct host {
 	char name[72];
 	char kernel[72];
 	char time[32];
+	char rails[72];		/* net.rdg.rails; the settings are only numbers */
 };
 
 struct host_address {

@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "snapshot/fields.h"
 #include "snapshot/snapshot.h"
 #include "util/socket.h"
 
@@ -16,6 +17,7 @@
 
 static void survey_host(struct host *host)
 {
+	const char *rails = read_line("/proc/sys/net/rdg/rails");
 	time_t now = time(NULL);
 	struct utsname names;
 
@@ -23,6 +25,10 @@ static void survey_host(struct host *host)
 	set_text(host->name, names.nodename);
 	set_text(host->kernel, names.release);
 	strftime(host->time, sizeof(host->time), SNAPSHOT_TIME, gmtime(&now));
+	if (rails)
+		set_text(host->rails, rails);
+	else
+		field_forget(host_fields, field_named(host_fields, "rails"), host);
 }
 
 static void survey_addresses(struct snapshot *snapshot)

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Findings from failed attempts to connect. */
+#include <errno.h>
+
+#include "snapshot/fields.h"
+#include "snapshot/paths.h"
 #include "why/finding.h"
 
 /* Fewer timeouts in a row than this are only a slow handshake. */
@@ -13,6 +17,18 @@ struct verdict {
 	enum cause cause;
 	const struct end *culprit;
 };
+
+/* A failed attempt. @path is NULL unless the connection has several. */
+struct attempt {
+	const struct view *view;
+	const struct rdg_fault *fault;
+	const struct rdg_info_path *path;
+};
+
+static bool is_tcp(const struct attempt *attempt)
+{
+	return attempt->path && path_is_tcp(attempt->path);
+}
 
 static bool is_failing(const struct view *view)
 {
@@ -33,6 +49,9 @@ static bool is_silence(const struct rdg_fault *fault)
 	       fault->cause == RDG_CAUSE_CONNECT_RESET ||
 	       fault->cause == RDG_CAUSE_NO_ROUTE ||
 	       fault->cause == RDG_CAUSE_REPLACED ||
+	       fault->cause == RDG_CAUSE_SILENT ||
+	       (fault->cause == RDG_CAUSE_TCP_ERROR &&
+		(fault->detail == ETIMEDOUT || fault->detail == EHOSTUNREACH)) ||
 	       (fault->cause == RDG_CAUSE_CM_EVENT &&
 		fault->detail == CM_EVENT_REJECTED &&
 		fault->extra == CM_REJECT_TIMEOUT);
@@ -42,7 +61,7 @@ static bool is_silence(const struct rdg_fault *fault)
 static bool lost_its_device(const struct end *end)
 {
 	for_each(view, &end->views)
-		if (*view->info->device)
+		if (*view->info->device && !(view->info->flags & RDG_CONN_TCP))
 			return !snapshot_port(end_snapshot(end), view->info->device,
 					      view->info->device_port);
 	return false;
@@ -82,17 +101,18 @@ static bool met_restart(const struct end *end, const struct view *view)
 }
 
 /* Silence or a closed port, for which the peer's own snapshot may account. */
-static struct verdict judge_absence(const struct end *end, const struct view *view)
+static struct verdict judge_absence(const struct end *end, const struct attempt *attempt)
 {
+	const struct view *view = attempt->view;
 	const struct snapshot *peer = end_snapshot(end->other);
 	const struct finding *drop = end->pair->last_drop;
-	bool refused = !is_silence(&view->info->last_error);
+	bool refused = !is_silence(attempt->fault);
 
 	if (met_restart(end, view))
 		return (struct verdict){};
 	if (is_failing(view) && peer && !peer->loaded)
 		return (struct verdict){ CAUSE_PEER_WITHOUT_RDG, end->other };
-	if (is_failing(view) && has_no_device(end->other))
+	if (is_failing(view) && !is_tcp(attempt) && has_no_device(end->other))
 		return without_device(end->other);
 	/* A host that is coming or going passes through both. */
 	if (drop && (drop->cause == CAUSE_DEVICE_REMOVED ||
@@ -100,6 +120,8 @@ static struct verdict judge_absence(const struct end *end, const struct view *vi
 		     drop->cause == CAUSE_PEER_RESTARTED) &&
 	    (!is_failing(view) || view != end_view(end)))
 		return (struct verdict){};
+	if (refused && is_tcp(attempt))
+		return (struct verdict){ CAUSE_TCP_REFUSED, end->other };
 	if (refused)
 		return (struct verdict){ CAUSE_PEER_WITHOUT_RDG, end->other };
 	if (!is_persistent(view) ||
@@ -115,6 +137,8 @@ static struct verdict judge_rejection(const struct end *rejecter, __u32 reason)
 		return (struct verdict){ CAUSE_VERSION_MISMATCH, rejecter };
 	case RDG_REJECT_MALFORMED:
 		return (struct verdict){ CAUSE_PROTOCOL_ERROR, rejecter->other };
+	case RDG_REJECT_RAIL:
+		return (struct verdict){ CAUSE_UNKNOWN_RAIL, rejecter };
 	case RDG_REJECT_LIMIT:
 	case RDG_REJECT_RESOURCES:
 		/* A module on its way out rejects for resources too. */
@@ -126,12 +150,12 @@ static struct verdict judge_rejection(const struct end *rejecter, __u32 reason)
 	}
 }
 
-static struct verdict judge(const struct end *end, const struct view *view)
+static struct verdict judge(const struct end *end, const struct attempt *attempt)
 {
-	const struct rdg_fault *fault = &view->info->last_error;
+	const struct rdg_fault *fault = attempt->fault;
 
 	if (is_silence(fault) || fault->cause == RDG_CAUSE_NO_LISTENER)
-		return judge_absence(end, view);
+		return judge_absence(end, attempt);
 
 	switch (fault->cause) {
 	case RDG_CAUSE_NONE:
@@ -147,10 +171,33 @@ static struct verdict judge(const struct end *end, const struct view *view)
 	case RDG_CAUSE_PORT_DOWN:
 		return (struct verdict){ CAUSE_PORT_DOWN, end };
 	default:
-		if (!is_persistent(view) || end->pair->causes)
+		if (!is_persistent(attempt->view) || end->pair->causes)
 			return (struct verdict){};
-		return (struct verdict){ CAUSE_LINK_ERROR, end };
+		return (struct verdict){ is_tcp(attempt) ? CAUSE_TCP_ERROR : CAUSE_LINK_ERROR,
+					 end };
 	}
+}
+
+static void tell_tcp_refusal(struct finding *finding, const struct end *end,
+			     const struct view *view)
+{
+	const struct rdg_info_module *own = &view->moment->snapshot.module;
+	const struct snapshot *theirs = end_snapshot(end->other);
+	const char *name = end->other->name;
+
+	if (!theirs || !theirs->loaded)
+		return;
+	if (!member_known(module_fields, "tcp_port", &theirs->module))
+		evidence(finding, "The rdg on %s (%s), or the program that took its snapshot, is too old for TCP.",
+			 name, escaped(theirs->module.version));
+	else if (!(theirs->module.flags & RDG_MODULE_TCP))
+		evidence(finding, "On %s, net.rdg.tcp is 0.", name);
+	else if (theirs->module.tcp_port != own->tcp_port)
+		evidence(finding, "%s dials TCP port %u, but %s listens on %u.", end->name,
+			 own->tcp_port, name, theirs->module.tcp_port);
+	else
+		evidence(finding, "%s allows TCP on port %u, so something else refused.",
+			 name, own->tcp_port);
 }
 
 static void tell_culprit(struct finding *finding, const struct end *end,
@@ -163,13 +210,19 @@ static void tell_culprit(struct finding *finding, const struct end *end,
 		evidence(finding, "%s runs rdg %s, which speaks %s.", end->name,
 			 escaped(own->version),
 			 versions_text(own->protocol_min, own->protocol_max));
-	if (finding->cause == CAUSE_LOST_PACKETS && !end->pair->last_drop)
+	if (finding->cause == CAUSE_UNKNOWN_RAIL)
+		rails_evidence(finding, end->pair);
+	if (finding->cause == CAUSE_TCP_REFUSED)
+		tell_tcp_refusal(finding, end, view);
+	if (finding->cause == CAUSE_LOST_PACKETS && !end->pair->last_drop &&
+	    finding->over_rdma)
 		port_evidence(finding, end, view);
 	if (finding->cause == CAUSE_LOST_PACKETS && !end->other->machine &&
+	    !has_choice(view->connection) &&
 	    view->info->last_error.cause == RDG_CAUSE_CONNECT_RESET)
 		evidence(finding, "A reset would mean that %s has no rdg; its snapshot would tell.",
 			 end->other->name);
-	if (culprit == end || !theirs)
+	if (culprit == end || !theirs || (theirs->loaded && !finding->over_rdma))
 		return;
 
 	if (!theirs->loaded)
@@ -185,21 +238,66 @@ static void tell_culprit(struct finding *finding, const struct end *end,
 }
 
 static void report(struct diagnosis *diagnosis, const struct end *end,
-		   const struct view *view, struct verdict verdict)
+		   const struct attempt *attempt, struct verdict verdict)
 {
 	struct finding *finding = blame(diagnosis, verdict.cause, verdict.culprit);
+	const struct view *view = attempt->view;
 	const struct rdg_info_connection *info = view->info;
 
 	finding_date(finding, view->moment, info->last_error_ms,
 		     is_failing(view) && info->state != RDG_STATE_IDLE);
-	evidence(finding, "%s failed to connect with %s%s %s: %s.", end->name,
+	if (attempt->path || !has_choice(view->connection))
+		finding_over(finding, is_tcp(attempt));
+	evidence(finding, "%s failed to connect with %s%s %s%s.", end->name,
 		 end->other->name, info->failed_attempts > 1 ?
 		 text(" %u times in a row, the last", info->failed_attempts) : "",
 		 when(view->moment, info->last_error_ms),
-		 fault_text(&info->last_error));
+		 attempt->path ? "" : text(": %s", fault_text(attempt->fault)));
+	if (attempt->path)
+		paths_evidence(finding, end, view);
 	tell_culprit(finding, end, view, verdict.culprit);
 	if (end_view(end)->info->state == RDG_STATE_UP && !end->pair->last_drop)
 		evidence(finding, "A link has come up since.");
+}
+
+/*
+ * Each path that is down has a cause of its own, but for two. A host that allows
+ * TCP needs no device, and one without rdg refuses TCP as well. Returns the
+ * causes, of which it has reported those that are not in @reported.
+ */
+static unsigned int examine_paths(struct diagnosis *diagnosis, const struct end *end,
+				  const struct view *view, unsigned int reported)
+{
+	unsigned int causes = 0;
+
+	if (has_tcp_path(view->connection))
+		reported |= CAUSE_BIT(CAUSE_NO_DEVICE);
+	for_each(path, &view->connection->paths) {
+		struct attempt attempt = { view, &path->fault, path };
+		struct verdict verdict;
+
+		if (!path_is_down(path))
+			continue;
+		verdict = judge(end, &attempt);
+		if (verdict.cause == CAUSE_TCP_REFUSED && !end->other->machine &&
+		    causes & CAUSE_BIT(CAUSE_PEER_WITHOUT_RDG))
+			continue;
+		if (!(reported & CAUSE_BIT(verdict.cause)))
+			report(diagnosis, end, &attempt, verdict);
+		causes |= CAUSE_BIT(verdict.cause);
+	}
+	return causes;
+}
+
+/* With several paths, an error may be one path's. A rejection is the host's. */
+static bool speaks_for_all_paths(const struct view *view)
+{
+	const struct rdg_fault *fault = &view->info->last_error;
+
+	if (!has_choice(view->connection))
+		return true;
+	return (fault->cause == RDG_CAUSE_REJECTED_BY_PEER ||
+		fault->cause == RDG_CAUSE_REJECTED_HERE) && fault->detail != RDG_REJECT_RAIL;
 }
 
 /* Only the latest error is kept, so earlier snapshots can know of others. */
@@ -208,10 +306,16 @@ static void examine(struct diagnosis *diagnosis, const struct end *end)
 	unsigned int reported = CAUSE_BIT(CAUSE_NONE);
 
 	for_each(view, &end->views) {
-		struct verdict verdict = judge(end, view);
+		struct attempt attempt = { view, &view->info->last_error };
+		struct verdict verdict;
 
+		if (has_choice(view->connection) && is_failing(view))
+			reported |= examine_paths(diagnosis, end, view, reported);
+		if (!speaks_for_all_paths(view))
+			continue;
+		verdict = judge(end, &attempt);
 		if (!(reported & CAUSE_BIT(verdict.cause)))
-			report(diagnosis, end, view, verdict);
+			report(diagnosis, end, &attempt, verdict);
 		reported |= CAUSE_BIT(verdict.cause);
 	}
 }
@@ -225,6 +329,8 @@ void find_failed_attempts(struct diagnosis *diagnosis, struct pair *pair)
 		const struct view *view = end_view(end);
 
 		if (pair->causes || !view || !is_silence(&view->info->last_error))
+			continue;
+		if (has_choice(view->connection) && !is_failing(view))
 			continue;
 		note(diagnosis, "An attempt by %s to connect with %s failed %s (%s), %s.",
 		     end->name, end->other->name,

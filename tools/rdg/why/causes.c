@@ -7,6 +7,7 @@ const struct cause_words cause_words[NR_CAUSES] = {
 		"lost_packets", "Lost packets or a dead path between",
 		"Packets went unanswered: the network dropped them, in one direction or both, or a host was down or frozen.",
 		"the switch ports on the path for discards and errors; PFC and ECN, if this is RoCE; firewalls (UDP port 4791 for RoCE); and whether either host was paused. If the path only stalls briefly, raise net.rdg.ack_timeout.",
+		"the routes between the hosts; firewalls on them and between them (TCP port 18641, or the module's tcp_port); and whether either host was paused.",
 	},
 	[CAUSE_BLACK_HOLE] = {
 		"mtu_black_hole", "An MTU black hole between",
@@ -45,13 +46,13 @@ const struct cause_words cause_words[NR_CAUSES] = {
 	},
 	[CAUSE_DEVICE_REMOVED] = {
 		"device_removed", "A removed RDMA device on",
-		"The device went away under the connection. Datagrams wait until the address has a device again.",
+		"The device went away under the connection. Datagrams wait until the address has a device again, unless there is another path.",
 		"that host's kernel log for a driver reset, an unloaded driver or \"rdma link delete\"; \"rdma link\" lists its devices.",
 	},
 	[CAUSE_NO_DEVICE] = {
 		"no_device", "No RDMA device for",
 		"The address is not on an interface that has an RDMA device, so it cannot reach other hosts.",
-		"\"rdma link\" on that host. Use an address of an interface that it lists, or add a software device: \"rdma link add rxe0 type rxe netdev INTERFACE\".",
+		"\"rdma link\" on that host. Use an address of an interface that it lists, or add a software device: \"rdma link add rxe0 type rxe netdev INTERFACE\". Or allow TCP with net.rdg.tcp=1 on both hosts.",
 	},
 	[CAUSE_ADDRESS_MOVED] = {
 		"address_moved", "A moved address on",
@@ -60,8 +61,9 @@ const struct cause_words cause_words[NR_CAUSES] = {
 	},
 	[CAUSE_PORT_DOWN] = {
 		"port_down", "A port that went down on",
-		"The interface that has the address was set down or lost its carrier. Datagrams wait until it is back.",
+		"The interface that has the address was set down or lost its carrier. Datagrams wait until it is back, unless there is another path.",
 		"\"ip link\" and \"rdma link\" on that host, its cable, and its switch port.",
+		"\"ip link\" on that host, its cable, and its switch port.",
 	},
 	[CAUSE_PATH_CHANGED] = {
 		"path_changed", "A changed path at",
@@ -77,6 +79,7 @@ const struct cause_words cause_words[NR_CAUSES] = {
 		"protocol_error", "A protocol error by",
 		"That host sent something that the protocol forbids.",
 		"what runs there on rdg's service port. If it is rdg, report a bug, with snapshots of both hosts.",
+		"what runs there on rdg's TCP port, and whether a proxy is in between. If it is rdg, report a bug, with snapshots of both hosts.",
 	},
 	[CAUSE_LINK_ERROR] = {
 		"link_error", "An RDMA error between",
@@ -92,5 +95,46 @@ const struct cause_words cause_words[NR_CAUSES] = {
 		"unexplained_drop", "An unexplained drop between",
 		"A link ended, and these snapshots do not hold the first cause.",
 		"new snapshots of both hosts: the one that ended the link knows why.",
+	},
+	[CAUSE_TCP_ERROR] = {
+		"tcp_error", "A TCP error between",
+		"A TCP connection failed for another reason than loss, and neither host's rdg had closed it. No datagram was lost.",
+		"firewalls, NAT and proxies between the hosts, which may reset or forget connections; and the kernel log of the host that saw it.",
+	},
+	[CAUSE_TCP_REFUSED] = {
+		"tcp_refused", "TCP refused by",
+		"No RDMA link could be made, and nothing listened on rdg's TCP port there. Datagrams wait until one of the two works.",
+		"that the module is loaded there, with net.rdg.tcp=1 in the network namespace that has the address, and the same \"tcp_port\" parameter on both hosts; and that no firewall rejects the port.",
+	},
+	[CAUSE_PATH_NOT_ALLOWED] = {
+		"path_not_allowed", "A path withdrawn on",
+		"A change of settings ended a link on a path that is no longer allowed. No datagram was lost.",
+		"who changed net.rdg.tcp, net.rdg.rails or net.rdg.peer_rails there.",
+	},
+	[CAUSE_FALLBACK] = {
+		"fallback", "Running on a fallback between",
+		"The best path is not in use, so another carries the traffic, perhaps more slowly. No datagram was lost. Traffic returns by itself once a better path has answered for some seconds.",
+		"each better path that is not good: \"ip link\" and \"rdma link\" at both of its addresses, its cables and switch ports, and firewalls (UDP port 4791 for RoCE). If a host is not meant to have RDMA, its snapshot will show that.",
+	},
+	[CAUSE_FLAPPING_PATH] = {
+		"flapping_path", "A flapping path between",
+		"A path has several times failed again soon after traffic returned to it, so rdg waits longer each time before it goes back.",
+		"that path's cables, transceivers and switch ports; the carrier changes in \"ip -s -s link\"; and whether it drops packets only under load. If it only stalls briefly, raise net.rdg.failover_ms.",
+	},
+	[CAUSE_UNKNOWN_RAIL] = {
+		"unknown_rail", "A rail that is not known to",
+		"That host rejected a path, because it does not know that one of the path's addresses may stand in for the connection's own.",
+		"that net.rdg.rails on each host names both the interface with the connection's address and the one with the path's. If the hosts have had no link between their own addresses, each needs the other's in net.rdg.peer_rails.",
+	},
+	[CAUSE_STANDBY_DOWN] = {
+		"standby_down", "A standby path that is down between",
+		"Traffic is not affected, but it could not move to that path if its own failed.",
+		"\"ip link\" and \"rdma link\" at both of that path's addresses, its cables and switch ports, and firewalls (UDP port 4791 for RoCE).",
+		"the routes between that path's addresses, and firewalls (TCP port 18641, or the module's tcp_port).",
+	},
+	[CAUSE_TCP_ONLY] = {
+		"tcp_only", "TCP in place of RDMA for",
+		"The address has no RDMA device, so its traffic goes over TCP, with the same promises. That is normal in a container or on a host without an adapter.",
+		"nothing, if that is intended. Otherwise \"rdma link\" there; traffic moves to RDMA by itself once both addresses have a device.",
 	},
 };

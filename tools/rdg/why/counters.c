@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the counters of RDMA ports and devices say about a fault. */
+#include <string.h>
+
 #include "why/finding.h"
 
 enum sign {
@@ -231,17 +233,12 @@ static const char *counters_text(const struct port *port,
 		    *unseen ? text(" It counted no %s.", unseen) : "");
 }
 
-void port_evidence(struct finding *finding, const struct end *end,
-		   const struct view *view)
+static void tell_port(struct finding *finding, const struct end *end,
+		      const struct view *view, const struct port *port)
 {
 	const struct moment *earliest = view->moment->machine->earliest;
-	const struct rdg_info_connection *info = view->info;
-	const struct port *port, *baseline = NULL;
+	const struct port *baseline = NULL;
 
-	port = snapshot_port(&view->moment->snapshot, info->device,
-			     info->device_port);
-	if (!port)
-		return;
 	if (earliest != view->moment)
 		baseline = snapshot_port(&earliest->snapshot, port->device,
 					 port->port);
@@ -250,4 +247,27 @@ void port_evidence(struct finding *finding, const struct end *end,
 		 port->mtu ? text(", on %s with MTU %u",
 				  escaped(port->interface), port->mtu) : "",
 		 counters_text(port, baseline));
+}
+
+void port_evidence(struct finding *finding, const struct end *end,
+		   const struct view *view)
+{
+	const struct port *port = snapshot_port(&view->moment->snapshot, view->info->device,
+						view->info->device_port);
+
+	if (port)
+		tell_port(finding, end, view, port);
+}
+
+void drop_port_evidence(struct finding *finding, const struct end *end,
+			const struct view *view, const struct rdg_info_drop *drop)
+{
+	if (!view->connection->moves.count) {
+		port_evidence(finding, end, view);
+		return;
+	}
+	/* A drop's record names the device, but not which of its ports. */
+	for_each(port, &view->moment->snapshot.ports)
+		if (drop && !strcmp(port->device, drop->device))
+			tell_port(finding, end, view, port);
 }

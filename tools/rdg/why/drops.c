@@ -19,7 +19,11 @@ static void tell_account(struct finding *finding, const struct incident *inciden
 	const struct rdg_info_drop *drop = account->drop;
 	const char *name = account->end->name;
 
-	if (drop)
+	if (drop && incident->tcp)
+		evidence(finding, "%s, %s: %s, over TCP.", name,
+			 when(account->view->moment, drop->age_ms),
+			 fault_text(&account->fault));
+	else if (drop)
 		evidence(finding, "%s, %s: %s, on %s QP %u, with %s in flight.",
 			 name, when(account->view->moment, drop->age_ms),
 			 fault_text(&account->fault), escaped(drop->device),
@@ -65,9 +69,13 @@ static void tell_loss(struct finding *finding, const struct incident *incident)
 	if (is_completion(&incident->first->fault, WC_RETRY_EXC_ERR))
 		evidence(finding,
 			 "Status 12 means that no reply came at all. A receiver without buffers replies, which ends in status 13.");
+	if (incident->first->fault.cause == RDG_CAUSE_SILENT)
+		evidence(finding,
+			 "%s answered a probe, so it was running, and rdg replaced the link without waiting for a timeout.",
+			 incident->first->other->end->name);
 	for_both(account, incident->accounts)
 		flushes += account->drop ? account->drop->flushes : 0;
-	if (flushes)
+	if (flushes && !incident->tcp)
 		evidence(finding, "The %s (status 5) came after the drop, and did not cause it.",
 			 count_text(flushes, "flush error"));
 }
@@ -87,7 +95,8 @@ static void tell_incident(struct finding *finding, const struct incident *incide
 {
 	tell_account(finding, incident, incident->first);
 	tell_account(finding, incident, incident->first->other);
-	tell_buffers(finding, incident);
+	if (!incident->tcp)
+		tell_buffers(finding, incident);
 
 	if (incident->cause == CAUSE_LOST_PACKETS)
 		tell_loss(finding, incident);
@@ -96,9 +105,10 @@ static void tell_incident(struct finding *finding, const struct incident *incide
 	else if (incident->cause != CAUSE_LINK_ERROR &&
 		 incident->cause != CAUSE_STARVED_RING)
 		return;
-	for_both(end, incident->first->end->pair->ends)
-		if (end_view(end))
-			port_evidence(finding, end, end_view(end));
+	for_both(account, incident->accounts)
+		if (!incident->tcp && end_view(account->end))
+			drop_port_evidence(finding, account->end, end_view(account->end),
+					   account->drop);
 }
 
 static void tell_state(struct finding *finding, const struct pair *pair)
@@ -138,6 +148,7 @@ static void report(struct diagnosis *diagnosis, struct pair *pair,
 			if (account->drop)
 				finding_date(finding, account->view->moment,
 					     account->drop->age_ms, false);
+		finding_over(finding, incident->tcp);
 		incident->cause = CAUSE_NONE;
 		count++;
 	}

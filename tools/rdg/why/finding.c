@@ -6,6 +6,9 @@
 
 #include "why/finding.h"
 
+/* How far back to look for a sentence that has been said already. */
+#define RECENT 16
+
 static int compare_findings(const void *left, const void *right)
 {
 	const struct finding *a = left, *b = right;
@@ -41,6 +44,10 @@ struct finding *blame(struct diagnosis *diagnosis, enum cause cause,
 	case CAUSE_VERSION_MISMATCH:
 	case CAUSE_LINK_ERROR:
 	case CAUSE_UNEXPLAINED_DROP:
+	case CAUSE_TCP_ERROR:
+	case CAUSE_FALLBACK:
+	case CAUSE_FLAPPING_PATH:
+	case CAUSE_STANDBY_DOWN:
 		return finding_get(diagnosis, cause, pair_text(end->pair));
 	default:
 		return finding_get(diagnosis, cause, end_text(end));
@@ -73,12 +80,38 @@ bool finding_is_old(const struct finding *finding)
 	       !finding->ongoing;
 }
 
+void finding_over(struct finding *finding, bool tcp)
+{
+	finding->over_tcp |= tcp;
+	finding->over_rdma |= !tcp;
+}
+
+const char *finding_advice(const struct finding *finding)
+{
+	const struct cause_words *words = &cause_words[finding->cause];
+
+	if (!finding->over_tcp || !words->next_for_tcp)
+		return words->next;
+	if (!finding->over_rdma)
+		return words->next_for_tcp;
+	return text("%s For TCP, %s", words->next, words->next_for_tcp);
+}
+
+/* Several paths or lanes can give the same words. They come close together. */
+static void add_once(struct sentences *sentences, const char *words)
+{
+	for (size_t i = sentences->count; i > 0 && sentences->count - i < RECENT; i--)
+		if (!strcmp(sentences->at[i - 1], words))
+			return;
+	*append(sentences) = words;
+}
+
 void evidence(struct finding *finding, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	*append(&finding->evidence) = vtext(format, args);
+	add_once(&finding->evidence, vtext(format, args));
 	va_end(args);
 }
 
@@ -87,7 +120,7 @@ void note(struct diagnosis *diagnosis, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	*append(&diagnosis->notes) = vtext(format, args);
+	add_once(&diagnosis->notes, vtext(format, args));
 	va_end(args);
 }
 
@@ -120,7 +153,9 @@ void posted_now(struct finding *finding, const struct end *receiver)
 	const struct view *here = end_view(receiver);
 	const struct view *there = end_view(receiver->other);
 
-	if (receiver->pair->local)
+	/* Only an adapter needs buffers posted. */
+	if (receiver->pair->local || (here && here->info->flags & RDG_CONN_TCP) ||
+	    (there && there->info->flags & RDG_CONN_TCP))
 		return;
 	if (here && here->info->state == RDG_STATE_UP)
 		posted(finding, here->info->recv_posted ? POSTED_YES : POSTED_NO,

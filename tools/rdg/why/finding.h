@@ -25,16 +25,26 @@ enum cause {
 	CAUSE_LINK_ERROR,
 	CAUSE_OUT_OF_RESOURCES,
 	CAUSE_UNEXPLAINED_DROP,
+	CAUSE_TCP_ERROR,
+	CAUSE_TCP_REFUSED,
+	CAUSE_PATH_NOT_ALLOWED,
+	CAUSE_FALLBACK,
+	CAUSE_FLAPPING_PATH,
+	CAUSE_UNKNOWN_RAIL,
+	CAUSE_STANDBY_DOWN,
+	CAUSE_TCP_ONLY,
 	NR_CAUSES
 };
 
 #define CAUSE_BIT(cause) (1U << (cause))
+_Static_assert(NR_CAUSES <= 32, "a set of causes is an unsigned int");
 
 struct cause_words {
 	const char *id;		/* stable: scripts match it */
 	const char *title;	/* followed by the subject */
 	const char *meaning;
 	const char *next;
+	const char *next_for_tcp;	/* if @next suits only RDMA */
 };
 
 extern const struct cause_words cause_words[NR_CAUSES];
@@ -46,24 +56,31 @@ enum posted {
 	POSTED_NO,
 };
 
+struct sentences {
+	const char **at;
+	size_t count;
+};
+
 /* One cause, at one path, host or port. */
 struct finding {
 	enum cause cause;
 	const char *subject;
-	DECLARE_VECTOR(evidence, const char *);
+	struct sentences evidence;
 	enum posted posted;
 	const char *posted_words;
 	__u64 age_ms;		/* of the latest sign, in its own host's time */
 	bool ongoing;
 	bool before_baseline;	/* a sign is older than a host's first of several */
 	bool after_baseline;
+	bool over_rdma;		/* where its signs were seen, if that is known */
+	bool over_tcp;
 };
 
 struct diagnosis {
 	struct scene scene;
 	void *index;
 	DECLARE_VECTOR(findings, struct finding *);
-	DECLARE_VECTOR(notes, const char *);
+	struct sentences notes;
 	DECLARE_VECTOR(missing, const char *);	/* addresses that have no snapshot */
 };
 
@@ -77,6 +94,9 @@ struct finding *blame(struct diagnosis *diagnosis, enum cause cause,
 void finding_date(struct finding *finding, const struct moment *moment,
 		  __u64 age_ms, bool present);
 bool finding_is_old(const struct finding *finding);
+/* A sign of it was on a TCP path, or on an RDMA path. The advice follows that. */
+void finding_over(struct finding *finding, bool tcp);
+const char *finding_advice(const struct finding *finding);
 
 __printf(2, 3) void evidence(struct finding *finding, const char *format, ...);
 /* Something worth knowing that is not a fault. */
@@ -98,11 +118,19 @@ void find_drops(struct diagnosis *diagnosis, struct pair *pair);
 void find_failed_attempts(struct diagnosis *diagnosis, struct pair *pair);
 void find_unbound_ports(struct diagnosis *diagnosis, struct pair *pair);
 void find_stalls(struct diagnosis *diagnosis, struct pair *pair);
+void find_path_faults(struct diagnosis *diagnosis, struct pair *pair);
 void find_full_sockets(struct diagnosis *diagnosis, const struct machine *machine);
 
 /* What the RDMA port under @view has counted; see counters.c. */
 void port_evidence(struct finding *finding, const struct end *end,
 		   const struct view *view);
+/* The same for the port that had the link of @drop, which may be another. */
+void drop_port_evidence(struct finding *finding, const struct end *end,
+			const struct view *view, const struct rdg_info_drop *drop);
+/* The health of each path in @view, and the setting net.rdg.rails at both ends. */
+void paths_evidence(struct finding *finding, const struct end *end,
+		    const struct view *view);
+void rails_evidence(struct finding *finding, const struct pair *pair);
 
 void print_diagnosis(const struct diagnosis *diagnosis);
 void print_diagnosis_json(const struct diagnosis *diagnosis);

@@ -4,8 +4,10 @@
  * consequences: whatever ends a link at one end makes the other see a
  * disconnect, a new dial or silence.
  */
+#include <errno.h>
 #include <sys/param.h>
 
+#include "snapshot/paths.h"
 #include "why/incident.h"
 
 /* The module's test for a black hole, which history outlasts. */
@@ -122,15 +124,34 @@ static struct verdict judge_completion(__u32 status)
 	}
 }
 
+static struct verdict judge_tcp_error(__u32 error)
+{
+	switch (error) {
+	case ECONNRESET:
+	case EPIPE:
+		/* This is how the peer's closing looks while data is under way. */
+		return (struct verdict){ 1, CAUSE_UNEXPLAINED_DROP, false };
+	case ETIMEDOUT:
+	case EHOSTUNREACH:
+	case ENETUNREACH:
+		return (struct verdict){ SYMPTOM, CAUSE_LOST_PACKETS, false };
+	default:
+		return (struct verdict){ 4, CAUSE_TCP_ERROR, false };
+	}
+}
+
 static struct verdict judge(const struct rdg_fault *fault)
 {
 	switch (fault->cause) {
 	case RDG_CAUSE_NONE:
 		return (struct verdict){ 0, CAUSE_NONE, false };
 	case RDG_CAUSE_KEEPALIVE:
+	case RDG_CAUSE_SILENT:
 		return (struct verdict){ 2, CAUSE_LOST_PACKETS, false };
 	case RDG_CAUSE_COMPLETION:
 		return judge_completion(fault->detail);
+	case RDG_CAUSE_TCP_ERROR:
+		return judge_tcp_error(fault->detail);
 	case RDG_CAUSE_QP_EVENT:
 	case RDG_CAUSE_CM_EVENT:
 	case RDG_CAUSE_LOCAL_ERROR:
@@ -138,11 +159,14 @@ static struct verdict judge(const struct rdg_fault *fault)
 		return (struct verdict){ 4, CAUSE_LINK_ERROR, false };
 	case RDG_CAUSE_IDLE:
 	case RDG_CAUSE_SHUTDOWN:
+	case RDG_CAUSE_BETTER_PATH:
 		return (struct verdict){ 6, CAUSE_NONE, false };
 	case RDG_CAUSE_PROTOCOL:
 		return (struct verdict){ 7, CAUSE_PROTOCOL_ERROR, true };
 	case RDG_CAUSE_RESET:
 		return (struct verdict){ 7, CAUSE_OPERATOR_RESET, false };
+	case RDG_CAUSE_NOT_ALLOWED:
+		return (struct verdict){ 7, CAUSE_PATH_NOT_ALLOWED, false };
 	case RDG_CAUSE_ADDRESS_MOVED:
 		return (struct verdict){ 7, CAUSE_ADDRESS_MOVED, false };
 	case RDG_CAUSE_PORT_DOWN:
@@ -179,7 +203,7 @@ static void look_behind_symptom(struct incident *incident)
 		}
 	}
 	for_both(account, incident->accounts) {
-		if (in_black_hole(account)) {
+		if (!incident->tcp && in_black_hole(account)) {
 			incident->cause = CAUSE_BLACK_HOLE;
 			return;
 		}
@@ -207,7 +231,14 @@ static void classify(struct incident *incident)
 	incident->cause = verdict.cause;
 	incident->culprit = verdict.peers_fault ? incident->first->other->end
 						: incident->first->end;
-	if (verdict.weight <= SYMPTOM)
+	if (incident->tcp && incident->cause == CAUSE_LINK_ERROR)
+		incident->cause = CAUSE_TCP_ERROR;
+	/* If each end was reset, then neither did it. */
+	if (incident->cause == CAUSE_UNEXPLAINED_DROP &&
+	    accounts[0].fault.cause == RDG_CAUSE_TCP_ERROR &&
+	    accounts[1].fault.cause == RDG_CAUSE_TCP_ERROR)
+		incident->cause = CAUSE_TCP_ERROR;
+	else if (verdict.weight <= SYMPTOM)
 		look_behind_symptom(incident);
 }
 
@@ -255,6 +286,7 @@ struct incidents incidents_of(const struct pair *pair)
 		if (!incident || incident->link_id != record->drop->link_id) {
 			incident = append(&incidents);
 			incident->link_id = record->drop->link_id;
+			incident->tcp = drop_is_tcp(record->drop);
 			incident->accounts[0].end = &pair->ends[0];
 			incident->accounts[1].end = &pair->ends[1];
 		}

@@ -19,6 +19,7 @@ struct account {
 /* One dropped link. */
 struct incident {
 	__u32 link_id;
+	bool tcp;
 	struct account accounts[2];
 
 	enum cause cause;

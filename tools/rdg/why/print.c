@@ -72,7 +72,7 @@ static void print_finding(size_t number, const struct finding *finding)
 		paragraph("   Buffers posted: ", 3,
 			  text("%s. %s", posted_names[finding->posted],
 			       finding->posted_words));
-	paragraph("   Check next: ", 3, words->next);
+	paragraph("   Check next: ", 3, finding_advice(finding));
 }
 
 static const char *machine_text(const struct machine *machine)
@@ -149,7 +149,7 @@ static json_object *encode_finding(const struct finding *finding)
 	put(object, "buffers_posted", new_string(posted_names[finding->posted]));
 	put(object, "buffers", finding->posted_words ?
 	    new_string(finding->posted_words) : NULL);
-	put(object, "next", new_string(words->next));
+	put(object, "next", new_string(finding_advice(finding)));
 	return object;
 }
 
