@@ -3,7 +3,8 @@
 
 from .agent import Process
 from .cluster import Cluster, Shape
-from .faults import cut, drop, dropped, heal, netem, set_mtu, unplugged
+from .faults import (cut, drop, dropped, heal, netem, set_mtu, severed,
+                     unplugged)
 from .form import by_form
 from .guest import Guest
 from .registry import test
@@ -15,5 +16,6 @@ from .workspace import TOP, Workspace
 __all__ = [
     "Cluster", "Failure", "Guest", "Process", "Shape", "TOP", "Workspace",
     "by_form", "cut", "drop", "dropped", "heal", "kselftest", "kunit", "netem",
-    "note", "parallel", "run_tap", "set_mtu", "test", "unplugged", "wait_for",
+    "note", "parallel", "run_tap", "set_mtu", "severed", "test", "unplugged",
+    "wait_for",
 ]

@@ -37,7 +37,7 @@ class Host:
 
     def end_muted_link(self) -> None:
         """RoCE gives up by itself, but TCP would resend for many minutes."""
-        if self._near.driver == "siw":
+        if self._near.driver != "rxe":
             self._near.run(f"rdg reset {self._far.addr}")
 
     def block_class(self, traffic_class: int) -> None:

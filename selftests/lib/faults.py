@@ -7,12 +7,28 @@ error to the driver, which a broken cable does not do.
 
 import contextlib
 import re
-from typing import Iterator
+from typing import Iterable, Iterator, NamedTuple
 
 from .guest import Guest
 from .watch import parallel, wait_for
 
-TRAFFIC = {"rxe": "udp dport 4791", "siw": "meta l4proto tcp"}
+TCP_PORT = 18641
+
+# A driver's packets are those that fit any of its nftables expressions.
+TRAFFIC = {
+    "rxe": ["udp dport 4791"],
+    "siw": [f"tcp sport != {TCP_PORT} tcp dport != {TCP_PORT}"],
+    "tcp": [f"tcp sport {TCP_PORT}", f"tcp dport {TCP_PORT}"],
+}
+
+
+class Path(NamedTuple):
+    """A transport, "rdma" or "tcp", and the number of an interface."""
+    transport: str
+    rail: int
+
+    def __str__(self) -> str:
+        return f"{self.transport} on eth{self.rail}"
 
 
 def _chain(name: str) -> str:
@@ -20,20 +36,31 @@ def _chain(name: str) -> str:
             "{ type filter hook input priority 0; };")
 
 
+def sent_by(source: Guest) -> str:
+    return f"ether saddr {{ {', '.join(source.macs)} }}"
+
+
+def add_drops(guest: Guest, chain: str, matches: Iterable[str]) -> None:
+    """Drop what reaches guest and fits any of these nftables expressions."""
+    guest.run("nft -f -", stdin=_chain(chain) + "".join(
+        f"add rule inet harness {chain} {match} counter drop\n"
+        for match in matches))
+
+
 def drop(guest: Guest, source: Guest | None = None, match: str = "") -> None:
-    """Drop RDMA packets that reach guest, until heal().
+    """Drop the packets of guest's driver that reach it, until heal().
 
     With source, only those that it sent; with match, only those that fit that
     nftables expression, such as "meta length > 1500".
     """
     if source:
-        match += f" ether saddr {{ {', '.join(source.macs)} }}"
-    guest.run("nft -f -", stdin=f"{_chain('faults')} add rule inet harness "
-              f"faults {TRAFFIC[guest.driver]} {match} counter drop\n")
+        match += f" {sent_by(source)}"
+    add_drops(guest, "faults",
+              (f"{packets} {match}" for packets in TRAFFIC[guest.driver]))
 
 
 def cut(guest: Guest, *peers: Guest) -> None:
-    """Drop RDMA packets both ways between guest and each peer."""
+    """Drop the driver's packets both ways between guest and each peer."""
     if not peers:
         raise TypeError("cut() needs a guest and at least one peer")
     parallel(lambda pair: drop(*pair), [
@@ -58,7 +85,7 @@ def set_mtu(guest: Guest, mtu: int, interface: str = "eth0") -> None:
     """Set an MTU, and drop larger RoCE packets, which virtio accepts."""
     guest.run(f"ip link set {interface} mtu {mtu} && nft -f -", stdin=(
         f"{_chain('mtu')} flush chain inet harness mtu; add rule inet harness "
-        f"mtu iif {interface} {TRAFFIC['rxe']} meta length > {mtu} "
+        f"mtu iif {interface} {TRAFFIC['rxe'][0]} meta length > {mtu} "
         "counter drop\n"))
 
 
@@ -81,3 +108,12 @@ def unplugged(guest: Guest, nic: int = 0) -> Iterator[None]:
     yield
     # Not after a failure, which ends these guests anyway.
     set_carrier(True)
+
+
+@contextlib.contextmanager
+def severed(guest: Guest, nic: int = 0) -> Iterator[None]:
+    """Lose all of an interface's frames, ARP too, but keep its carrier."""
+    guest.qemu.set_severed(nic, True)
+    yield
+    if guest.running:
+        guest.qemu.set_severed(nic, False)

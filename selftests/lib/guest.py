@@ -50,8 +50,8 @@ class Guest:
 
     @property
     def device(self) -> str:
-        """The RDMA device on eth0."""
-        return f"{self.driver}0"
+        """The device that rdg names for a link on eth0."""
+        return "tcp" if self.driver == "tcp" else f"{self.driver}0"
 
     @property
     def modules(self) -> str:
@@ -125,6 +125,8 @@ class Guest:
         self._workspace.build_module(self.machine.kernel, self.module)
         self.run(" ".join([f"insmod {self.modules}/rdg.ko", *(
             shlex.quote(f"{key}={value}") for key, value in params.items())]))
+        if self.driver == "tcp":
+            self.write("/proc/sys/net/rdg/tcp", 1)
 
     def unload_rdg(self) -> None:
         self.run("rmmod rdg")

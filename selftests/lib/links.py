@@ -1,29 +1,34 @@
 # SPDX-License-Identifier: GPL-2.0
 """Tuning links, looking at them, and cutting them many times over."""
 
+import itertools
 import threading
-from typing import Any
+from typing import Any, Sequence
 
-from .faults import drop
+from .faults import TRAFFIC, Path, add_drops, sent_by
 from .guest import Guest
 from .watch import Failure, parallel, wait_for
+from .workspace import RELEASE
 
 WR_FLUSH_ERR = 5
 RETRY_EXC_ERR = 12
 
 # No busy host makes a link fail with these, so a test can count its failures.
 PATIENT = {"ack_timeout": 21, "connect_timeout_ms": 60000,
-           "peer_timeout_ms": 600000}
+           "peer_timeout_ms": 600000, "failover_ms": 600000}
 # With these no timer ends a link before a test's own backstop does.
 UNTIMED = {**PATIENT, "ack_timeout": 24, "keepalive_ms": 0,
            "idle_timeout_ms": 0}
+# The last release lacks these, and tune() leaves them out for its module.
+SINCE_THE_RELEASE = {"failover_ms"}
 
 
 def tune(*guests: Guest, **settings: int) -> None:
     """Change net.rdg settings, which last until the module is unloaded."""
     def write(guest: Guest) -> None:
         for name, value in settings.items():
-            guest.write(f"/proc/sys/net/rdg/{name}", value)
+            if guest.module != RELEASE or name not in SINCE_THE_RELEASE:
+                guest.write(f"/proc/sys/net/rdg/{name}", value)
 
     parallel(write, guests)
 
@@ -86,35 +91,60 @@ def aliases(network: int, count: int) -> list[str]:
 class Cables:
     """Like cut() and heal(), but without starting a program each time.
 
-    Each peer's rule tests one bit of eth0's group, which sysfs can change.
+    With paths, a call acts on those. Otherwise it acts on the driver's own
+    transport, on eth0. A path's packets are dropped at the interface that
+    receives them, where each rule tests one bit of the interface's group,
+    which sysfs can change.
     """
 
     def __init__(self, *guests: Guest) -> None:
-        self._bits = {guest: 1 << n for n, guest in enumerate(guests)}
-        self._masks = dict.fromkeys(guests, 0)
+        self._bits = {key: 1 << n for n, key in enumerate(
+            itertools.product(guests, ("rdma", "tcp")))}
+        self._masks: dict[tuple[Guest, int], int] = {}
         self._lock = threading.Lock()
-        parallel(self._install, guests)
+        parallel(self.install, guests)
 
-    def _install(self, guest: Guest) -> None:
-        for peer, bit in self._bits.items():
-            if peer is not guest:
-                drop(guest, peer, f"meta iifgroup & {bit} == {bit}")
+    def install(self, guest: Guest) -> None:
+        """Add a guest's rules. It needs them again after a reboot."""
+        packets = {"rdma": TRAFFIC["siw" if guest.driver == "siw" else "rxe"],
+                   "tcp": TRAFFIC["tcp"]}
+        for nic in range(guest.machine.nics):
+            self._masks[guest, nic] = 0
+        add_drops(guest, "cables", (
+            f"meta iifgroup & {bit} == {bit} {match} {sent_by(peer)}"
+            for (peer, transport), bit in self._bits.items()
+            if peer is not guest for match in packets[transport]))
 
-    def _set(self, guest: Guest, source: Guest, dropped: bool) -> None:
-        with self._lock:
-            self._masks[guest] &= ~self._bits[source]
-            self._masks[guest] |= self._bits[source] * dropped
-            guest.set("/sys/class/net/eth0/netdev_group", self._masks[guest])
+    def _set(self, guest: Guest, sources: Sequence[Guest],
+             paths: Sequence[Path], dropped: bool) -> None:
+        paths = paths or [Path("tcp" if guest.driver == "tcp" else "rdma", 0)]
+        for nic in sorted({path.rail for path in paths}):
+            bits = sum({self._bits[source, path.transport]
+                        for source in sources
+                        for path in paths if path.rail == nic})
+            with self._lock:
+                self._masks[guest, nic] &= ~bits
+                self._masks[guest, nic] |= bits * dropped
+                guest.set(f"/sys/class/net/eth{nic}/netdev_group",
+                          self._masks[guest, nic])
 
-    def drop(self, guest: Guest, source: Guest) -> None:
-        self._set(guest, source, True)
+    def drop(self, guest: Guest, source: Guest,
+             paths: Sequence[Path] = ()) -> None:
+        self._set(guest, [source], paths, True)
 
-    def cut(self, guest: Guest, *peers: Guest) -> None:
+    def admit(self, guest: Guest, source: Guest,
+              paths: Sequence[Path] = ()) -> None:
+        """Heal one direction."""
+        self._set(guest, [source], paths, False)
+
+    def cut(self, guest: Guest, *peers: Guest,
+            paths: Sequence[Path] = ()) -> None:
+        self._set(guest, peers, paths, True)
         for peer in peers:
-            self._set(guest, peer, True)
-            self._set(peer, guest, True)
+            self._set(peer, [guest], paths, True)
 
-    def heal(self, guest: Guest, *peers: Guest) -> None:
+    def heal(self, guest: Guest, *peers: Guest,
+             paths: Sequence[Path] = ()) -> None:
+        self._set(guest, peers, paths, False)
         for peer in peers:
-            self._set(guest, peer, False)
-            self._set(peer, guest, False)
+            self._set(peer, [guest], paths, False)

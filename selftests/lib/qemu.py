@@ -14,6 +14,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -130,6 +131,7 @@ class Qemu:
         self._name = name
         self._resumed = snapshot is not None
         self._stopping = False
+        self._asking = threading.Lock()
         self._errors = tempfile.TemporaryFile()
 
         ours, theirs = {}, {}
@@ -171,12 +173,13 @@ class Qemu:
     def _ask(self, command: str, arguments: object = None) -> Any:
         request = {"execute": command, "arguments": arguments or {}}
         try:
-            print(json.dumps(request), file=self._monitor, flush=True)
-            for reply in map(json.loads, self._monitor):
-                if "error" in reply:
-                    raise Failure(f"QEMU: {reply['error']['desc']}")
-                if "return" in reply:
-                    return reply["return"]
+            with self._asking:
+                print(json.dumps(request), file=self._monitor, flush=True)
+                for reply in map(json.loads, self._monitor):
+                    if "error" in reply:
+                        raise Failure(f"QEMU: {reply['error']['desc']}")
+                    if "return" in reply:
+                        return reply["return"]
         except ConnectionError:
             pass
         self._waiter.join()
@@ -195,6 +198,19 @@ class Qemu:
 
     def set_carrier(self, nic: int, present: bool) -> None:
         self._ask("set_link", {"name": f"net{nic}", "up": present})
+
+    def set_severed(self, nic: int, severed: bool) -> None:
+        """Divert an interface's frames, both ways, to a null device."""
+        sink, diversion = f"sink{nic}", f"diversion{nic}"
+        if severed:
+            self._ask("chardev-add",
+                      {"id": sink, "backend": {"type": "null", "data": {}}})
+            self._ask("object-add",
+                      {"qom-type": "filter-redirector", "id": diversion,
+                       "netdev": f"net{nic}", "outdev": sink})
+        else:
+            self._ask("object-del", {"id": diversion})
+            self._ask("chardev-remove", {"id": sink})
 
     def save(self, path: Path) -> None:
         def saved() -> bool:

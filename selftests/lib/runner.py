@@ -95,12 +95,21 @@ def short_forms(tests: list[Test]) -> list[Test]:
     return [replace(test, short=True) for test in tests]
 
 
+def needs_a_build(test: Test, kernel: str) -> bool:
+    """Whether it names a debug kernel that a run would build only for it."""
+    return any(shape.kernel.startswith("debug")
+               and shape.kernel not in (kernel, DEFAULT_KERNEL)
+               for shape in test.shapes)
+
+
 def default_run(kernel: str) -> list[Test]:
     """All tests, with the long ones on the stock kernel, short or left out."""
-    long = {test.name for test in listed("long-tests")}
+    extra = {test.name for test in listed("extra-tests")}
+    extra |= {test.name for test in discover() if needs_a_build(test, kernel)}
+    long = {test.name for test in listed("long-tests")} | extra
     usual = [test for test in select(["*"], kernel) if test.name not in long]
     moved = [test.on(FAST_KERNEL) for test in discover()
-             if test.name in long and not test.debug]
+             if test.name in long - extra and not test.debug]
     moved = [test for test in moved
              if all(shape.kernel == FAST_KERNEL for shape in test.shapes)]
     short = listed("short-forms") if kernel == DEFAULT_KERNEL else []

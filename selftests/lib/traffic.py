@@ -89,6 +89,13 @@ class Socket:
     def resume(self) -> None:
         self.program.ask("pause", self.index, 0)
 
+    def watch(self) -> None:
+        """Ask for events about the peers that it sends to from now on."""
+        self.program.ask("watch", self.index)
+
+    def peer_events(self) -> int:
+        return int(self.program.ask("events", self.index))
+
 
 class Traffic:
     """All streams of a test. finish() accounts for each of their datagrams."""
@@ -176,6 +183,13 @@ class Traffic:
     def counters(self, guest: Guest) -> dict[str, int]:
         """Much faster than Guest.info()."""
         return dict(self._running[guest].ask("counters"))
+
+    def longest_stall(self, guest: Guest) -> float:
+        """The most seconds without a datagram to read, since the last call.
+
+        The guest measures it, so the harness's own delays are no part of it.
+        """
+        return int(self._running[guest].ask("stall")) / 1e6
 
     def links_up(self, guest: Guest) -> int:
         counters = self.counters(guest)

@@ -20,6 +20,25 @@
 static struct port ports[MAX_PORTS];
 static unsigned int port_count;
 static int control_fd;
+/* When the present wait for a datagram began, and the longest one that has ended. */
+static __u64 waiting_since_us, longest_wait_us;
+
+static __u64 clock_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000ULL + now.tv_nsec / 1000;
+}
+
+static void end_wait(void)
+{
+	__u64 now = clock_us();
+
+	if (now - waiting_since_us > longest_wait_us)
+		longest_wait_us = now - waiting_since_us;
+	waiting_since_us = now;
+}
 
 static __u32 decimal(const char *word)
 {
@@ -78,6 +97,29 @@ static void do_send(char **words)
 static void do_pause(char **words)
 {
 	port_at(words[0])->paused = decimal(words[1]);
+}
+
+static void do_watch(char **words)
+{
+	struct port *port = port_at(words[0]);
+
+	endpoint_option(port->fd, SOL_RDG, RDG_PEER_EVENTS, 1);
+	port->watching = true;
+}
+
+static void do_events(char **words)
+{
+	struct port *port = port_at(words[0]);
+
+	streams_read_reports(port);
+	printf("%u", port->peer_events);
+}
+
+static void do_stall(char **words)
+{
+	end_wait();
+	printf("%llu", longest_wait_us);
+	longest_wait_us = 0;
 }
 
 /* Its streams end here, and the ledger keeps their last account. */
@@ -178,6 +220,10 @@ static const struct command {
 	{ "send", 10, do_send,
 	  "SOCKET ADDRESS PORT ID SHORTEST LONGEST COUNT FEWEST MOST GAP_US" },
 	{ "pause", 2, do_pause, "SOCKET 1|0: stop reading, or go on" },
+	{ "watch", 1, do_watch, "SOCKET: ask for peer events" },
+	{ "events", 1, do_events, "SOCKET: answers how many it has had" },
+	{ "stall", 0, do_stall,
+	  "the most microseconds without a datagram since the last stall command" },
 	{ "close", 1, do_close, "SOCKET: answers how many bytes are orphaned" },
 	{ "stop", 0, do_stop, "end every stream" },
 	{ "shut", 0, do_shut, "refuse new datagrams, and read the rest" },
@@ -226,14 +272,6 @@ static void read_commands(void)
 	fflush(stdout);
 }
 
-static __u64 clock_us(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000ULL + now.tv_nsec / 1000;
-}
-
 static void serve(struct port *port, short events)
 {
 	int turn = 64;
@@ -242,7 +280,10 @@ static void serve(struct port *port, short events)
 		streams_read_reports(port);
 	if (events & POLLOUT)
 		streams_unblock(port);
-	while (events & POLLIN && turn-- && arrivals_read(port))
+	if (!(events & POLLIN) || !arrivals_read(port))
+		return;
+	end_wait();
+	while (--turn && arrivals_read(port))
 		;
 }
 
@@ -297,6 +338,7 @@ int main(int argc, char **argv)
 	if (setrlimit(RLIMIT_NOFILE, &files))
 		err(1, "setrlimit");
 	control_fd = endpoint_socket();
+	waiting_since_us = clock_us();
 	for (;;)
 		step();
 }

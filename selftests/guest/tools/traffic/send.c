@@ -218,6 +218,13 @@ static __u64 stream_report(const struct port *port, struct stream *stream,
 	return stream->resolved - before;
 }
 
+static bool is_peer_event(const struct rdg_report *report)
+{
+	return report->kind == RDG_REPORT_PEER_UNREACHABLE ||
+	       report->kind == RDG_REPORT_PEER_BACK ||
+	       report->kind == RDG_REPORT_PEER_RESTARTED;
+}
+
 static void port_report(struct port *port, const union endpoint *to,
 			struct rdg_report *report)
 {
@@ -225,6 +232,10 @@ static void port_report(struct port *port, const union endpoint *to,
 	struct stream *stream;
 	__u64 covered = 0;
 
+	if (port->watching && is_peer_event(report)) {
+		port->peer_events++;
+		return;
+	}
 	if (overflow)
 		report->error = EOVERFLOW;
 	else if (report->kind != (report->error ? RDG_REPORT_FAILED :

@@ -28,7 +28,9 @@ struct port {
 	union endpoint local;
 	unsigned int deadline_ms;
 	bool paused;
+	bool watching;
 	__u32 next_number;
+	unsigned int peer_events;
 	struct stream *streams;
 	struct arrivals *arrivals;
 };
