@@ -7,6 +7,7 @@
 #include <linux/sysctl.h>
 #include <linux/timer.h>
 #include <net/net_namespace.h>
+#include <net/tcp.h>
 
 #include "rdg_features.h"
 
@@ -37,5 +38,21 @@ register_net_sysctl_sz(struct net *net, const char *path, struct ctl_table *tabl
 #ifndef timer_container_of
 #define timer_container_of from_timer
 #endif
+
+/* Adds part of a page to a locked TCP socket by reference. Returns as sendmsg() does. */
+static inline int rdg_tcp_splice_page(struct sock *sk, struct page *page, u32 offset, u32 len,
+				      int flags)
+{
+#ifdef RDG_HAVE_TCP_SENDPAGE_LOCKED
+	return tcp_sendpage_locked(sk, page, offset, len, flags);
+#else
+	struct msghdr msg = { .msg_flags = flags | MSG_SPLICE_PAGES };
+	struct bio_vec vec;
+
+	bvec_set_page(&vec, page, len, offset);
+	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, &vec, 1, len);
+	return tcp_sendmsg_locked(sk, &msg, len);
+#endif
+}
 
 #endif /* _RDG_COMPAT_H */

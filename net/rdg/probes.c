@@ -22,3 +22,8 @@ const void *rdg_probe = timer_delete_sync;
 int (*rdg_probe)(const struct ctl_table *table, int write, void *buffer, size_t *len, loff_t *pos);
 static_assert(__same_type(proc_dointvec, *rdg_probe));
 #endif
+
+#ifdef PROBE_TCP_SENDPAGE_LOCKED
+#include <net/tcp.h>
+const void *rdg_probe = tcp_sendpage_locked;
+#endif
