@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The settings guard the host's memory, so only the initial namespace has them. */
+/*
+ * These settings guard the host's memory, so only the initial namespace has them.
+ * pernet.c has those of each namespace.
+ */
 #include <linux/mm.h>
 #include <linux/sysctl.h>
 

@@ -20,7 +20,7 @@
 #include "link/link.h"
 #include "params.h"
 #include "proto/engine.h"
-#include "proto/mtu.h"
+#include "proto/failover.h"
 #include "queue/outbox.h"
 
 #define RDG_HISTORY 8
@@ -37,6 +37,12 @@ struct rdg_drop {
 	u64 when;
 };
 
+/* Likewise. */
+struct rdg_move {
+	struct rdg_info_move info;
+	u64 when;
+};
+
 /**
  * struct rdg_history - what a connection keeps only for the operator
  * @totals: the members of the connection's info record that accumulate, or that
@@ -44,6 +50,7 @@ struct rdg_drop {
  * @drops: a ring of the latest links that ended
  * @nr_drops: how many entries were ever added to @drops
  * @dropping: the latest link to end, recorded at the first sign of its failure
+ * @moves: a ring of the latest changes of path; @totals counts them all
  * @place: where the latest link ran
  * @last_error_at: when an attempt to connect last failed
  * @heard_at: when the peer was last heard
@@ -61,6 +68,7 @@ struct rdg_history {
 	struct rdg_drop drops[RDG_HISTORY];
 	u64 nr_drops;
 	struct rdg_drop dropping;
+	struct rdg_move moves[RDG_HISTORY];
 	struct rdg_link_place place;
 	u64 last_error_at;
 	u64 heard_at;
@@ -77,16 +85,18 @@ struct rdg_history {
  * @conn: the connection that it is for
  * @link: the link, or NULL between links; only the connection's worker sets it
  * @dial: its state and terms; only the worker changes them
- * @mtu: what it has learnt about the path's MTU
  * @channel: its credits, and the frames that it owes
  * @since: when it entered its state, in jiffies_64
  * @deadline: of the handshake, the backoff or the wait after BYE
  * @heard: when a frame last came
- * @probed: when a probe was last asked for
+ * @probed: when the peer was last asked for a frame
+ * @busy_since: when the connection last went from no unresolved datagram to one
+ * @retell_at: when to tell the peer our rails again
+ * @poll_at: when next to look at its path and the settings
  * @audit_at: when next to look for hoarding
- * @greeted: when our half of the handshake was sent
- * @capped: when @mtu's cap was last set
- * @lingering: earlier links that are still being destroyed
+ * @greeted: when our half of the handshake was sent, or until then when the dial began
+ * @capped: when a path's MTU was last capped
+ * @lingering: earlier links and probes that are still being destroyed, on all paths
  * @closing: it has sent BYE
  * @ack_timer: sends an ack that found no frame to ride on
  *
@@ -96,18 +106,49 @@ struct rdg_attempt {
 	struct rdg_conn *conn;
 	struct rdg_link *link;
 	struct rdg_dial dial;
-	struct rdg_mtu mtu;
 	struct rdg_channel channel;
 	u64 since;
 	unsigned long deadline;
 	unsigned long heard;
 	unsigned long probed;
+	unsigned long busy_since;
+	unsigned long retell_at;
+	unsigned long poll_at;
 	unsigned long audit_at;
 	unsigned long greeted;
 	unsigned long capped;
 	unsigned int lingering;
 	bool closing;
 	struct timer_list ack_timer;
+};
+
+/* A probe that is out. Times are as rdg_now_ms() gives them; @deadline is 0 until it is sent. */
+struct rdg_probe {
+	struct rdg_link *link;
+	u64 began;
+	u64 deadline;
+};
+
+/**
+ * struct rdg_paths - a connection's ways to its peer
+ * @failover: which they are, and what is known of them
+ * @probes: those that are out on each; only the worker changes them
+ * @moving_until: until then it wants a link even if it is idle, as rdg_now_ms() has it
+ * @hash: of the list of paths, to tell whether that is @outdated
+ * @lost_probes: how many have failed, so that some get longer than the rest
+ * @outdated: the worker must list them again
+ * @has_choice: there is more than one
+ * @told_rails: the peer has been told of rails, and must hear if there are none now
+ */
+struct rdg_paths {
+	struct rdg_failover failover;
+	struct rdg_probe probes[RDG_MAX_PATHS][2];
+	u64 moving_until;
+	u32 hash;
+	u32 lost_probes;
+	bool outdated;
+	bool has_choice;
+	bool told_rails;
 };
 
 /**
@@ -173,6 +214,7 @@ struct rdg_clock {
  * @engine: its flows and marks
  * @peering: its session, and the peer's requests
  * @attempt: the link that carries it, or the attempt to make one
+ * @paths: where that can be
  * @usage: who keeps it active
  * @watchers: who wants its events
  * @deadlines: the datagrams that have one, soonest first
@@ -200,6 +242,7 @@ struct rdg_conn {
 	struct rdg_engine engine;
 	struct rdg_peering peering;
 	struct rdg_attempt attempt;
+	struct rdg_paths paths;
 	struct rdg_usage usage;
 	struct rdg_watchers watchers;
 	struct rb_root_cached deadlines;
@@ -229,7 +272,8 @@ void rdg_conns_destroy(struct net *net);
 int rdg_conns_walk(struct net *net, rdg_conn_fn fn, void *arg);
 int rdg_conns_reset(struct net *net, const struct in6_addr *peer);
 void rdg_conns_review(bool hopeful);
-bool rdg_conn_request(struct rdg_link *link, const struct rdg_key *key, struct rdg_hello *refusal);
+bool rdg_conns_have_backlog(struct net *net);
+bool rdg_conn_request(struct rdg_link *link, struct rdg_hello *refusal);
 int rdg_conn_send(const struct rdg_key *key, struct rdg_tx_dgram *dgram);
 void rdg_conn_cancel(const struct rdg_key *key, struct rdg_outbox *box, u16 port);
 void rdg_conn_orphan(const struct rdg_key *key, struct rdg_outbox *box, u16 port);

@@ -17,7 +17,23 @@ static const char *const rdg_cause_words[] = {
 	[RDG_CAUSE_PORT_DOWN] = "this host's port went down",
 	[RDG_CAUSE_MTU_CHANGED] = "the path's MTU changed",
 	[RDG_CAUSE_NEIGHBOUR_CHANGED] = "the next hop's hardware address changed",
+	[RDG_CAUSE_SILENT] = "it went silent",
+	[RDG_CAUSE_BETTER_PATH] = "a better path works",
+	[RDG_CAUSE_NOT_ALLOWED] = "the settings no longer allow its path",
+	[RDG_CAUSE_TCP_ERROR] = "its TCP connection failed",
+	[RDG_CAUSE_SHUTDOWN] = "its namespace had no socket left",
+	[RDG_CAUSE_NO_DEVICE] = "this host has no RDMA device there",
+	[RDG_CAUSE_NO_ROUTE] = "there was no route or neighbour",
+	[RDG_CAUSE_CONNECT_TIMEOUT] = "the peer did not answer",
+	[RDG_CAUSE_NO_LISTENER] = "the peer was not listening there",
+	[RDG_CAUSE_REJECTED_BY_PEER] = "the peer refused",
+	[RDG_CAUSE_CONNECT_RESET] = "the dial was reset",
 };
+
+static const char *rdg_cause_in_words(u32 cause)
+{
+	return cause < ARRAY_SIZE(rdg_cause_words) ? rdg_cause_words[cause] : NULL;
+}
 
 /* Explains the fault of a link that has failed. It always finds words. */
 struct rdg_diagnosis rdg_link_diagnose(const struct rdg_link *link)
@@ -27,10 +43,8 @@ struct rdg_diagnosis rdg_link_diagnose(const struct rdg_link *link)
 
 	if (link->ops->diagnose)
 		diagnosis = link->ops->diagnose(fault);
-	if (!diagnosis.words && fault->cause < ARRAY_SIZE(rdg_cause_words))
-		diagnosis.words = rdg_cause_words[fault->cause];
 	if (!diagnosis.words)
-		diagnosis.words = "the connection manager ended it";
+		diagnosis.words = rdg_cause_in_words(fault->cause) ?: "the connection manager ended it";
 	return diagnosis;
 }
 
@@ -75,16 +89,76 @@ void rdg_history_link_up(struct rdg_conn *conn, const struct rdg_link *link)
 
 	lockdep_assert_held(&conn->lock);
 	history->place = link->place;
-	history->totals.flags = link->place.flags |
+	history->totals.flags = link->place.flags | (link->path->rank ? RDG_CONN_FALLBACK : 0) |
 				(rdg_link_is_dialled(link) ? RDG_CONN_DIALLED : 0);
 	history->links++;
 	history->totals.failed_attempts = 0;
 	rdg_count(conn->rn, links_up);
+	if (link->place.flags & RDG_CONN_TCP)
+		rdg_count(conn->rn, tcp_links);
 
 	if (history->announced)
 		pr_info("%s: link up after %llu ms\n", conn->name,
 			jiffies64_to_msecs(get_jiffies_64() - history->dropping.when));
 	history->announced = false;
+}
+
+static void rdg_path_format(char text[RDG_NAME_LEN], const struct rdg_path_name *name)
+{
+	const char *transport = name->transport == RDG_TRANSPORT_TCP ? "TCP" : "RDMA";
+
+	if (ipv6_addr_v4mapped((const struct in6_addr *)name->local))
+		snprintf(text, RDG_NAME_LEN, "%s %pI4 -> %pI4", transport, name->local + 12,
+			 name->peer + 12);
+	else
+		snprintf(text, RDG_NAME_LEN, "%s %pI6c -> %pI6c", transport, name->local, name->peer);
+}
+
+static void rdg_history_announce_move(const struct rdg_conn *conn, const struct rdg_info_move *move)
+{
+	bool theirs = move->peer_cause.cause && (move->cause.cause == RDG_CAUSE_REPLACED ||
+						 move->cause.cause == RDG_CAUSE_DISCONNECTED);
+	char from[RDG_NAME_LEN], to[RDG_NAME_LEN];
+
+	rdg_path_format(from, &move->from);
+	rdg_path_format(to, &move->to);
+	pr_info_ratelimited("%s: moved from %s to %s after %llu ms: %s%s\n", conn->name, from, to,
+			    move->gap_ms, theirs ? "the peer says that " : "",
+			    rdg_cause_in_words(theirs ? move->peer_cause.cause : move->cause.cause) ?:
+			    "the link failed");
+}
+
+/* Records a change of path, if @link is one. It is up, and the failover has yet to be told. */
+void rdg_history_note_move(struct rdg_conn *conn, const struct rdg_link *link)
+{
+	const struct rdg_failover *fo = &conn->paths.failover;
+	const struct rdg_path *from = fo->carrier ?: fo->paths;
+	const struct rdg_hello *hello = &link->status.peer;
+	struct rdg_history *history = &conn->history;
+	const struct rdg_info_drop *drop = &history->dropping.info;
+	struct rdg_move *move;
+
+	lockdep_assert_held(&conn->lock);
+	if (from == link->path)
+		return;
+	move = &history->moves[history->totals.moves++ % RDG_HISTORY];
+	move->when = get_jiffies_64();
+	move->info = (struct rdg_info_move){
+		.gap_ms = jiffies_to_msecs(jiffies - conn->watchers.down_since),
+		.from = from->name,
+		.to = link->path->name,
+		.cause = drop->cause,
+	};
+	/* If no link has failed on that path, then a dial has, or else the peer chose this one. */
+	if (rdg_path_is_down(from) && (!fo->carrier || drop->cause.cause == RDG_CAUSE_IDLE ||
+				       drop->cause.cause == RDG_CAUSE_RESET))
+		move->info.cause = from->fault;
+	if (!move->info.cause.cause)
+		move->info.cause.cause = RDG_CAUSE_REPLACED;
+	if (fo->carrier && hello->last_link == drop->link_id)
+		move->info.peer_cause = (struct rdg_fault){ hello->last_cause, hello->last_detail };
+	rdg_count(conn->rn, path_moves);
+	rdg_history_announce_move(conn, &move->info);
 }
 
 /* Idle closes in a row share one entry, so that they do not push out a fault. */
@@ -98,7 +172,7 @@ static void rdg_history_file(struct rdg_history *history)
 	history->drops[(history->nr_drops - 1) % RDG_HISTORY] = history->dropping;
 }
 
-/* The link has drained, so its cause and its flushes are final. */
+/* The link has drained, so its cause and its flushes are final; or the wait for that is over. */
 void rdg_history_link_down(struct rdg_conn *conn, const struct rdg_link *link)
 {
 	static DEFINE_RATELIMIT_STATE(limit, DEFAULT_RATELIMIT_INTERVAL, DEFAULT_RATELIMIT_BURST);
@@ -117,7 +191,8 @@ void rdg_history_link_down(struct rdg_conn *conn, const struct rdg_link *link)
 
 	if (fault->cause == RDG_CAUSE_IDLE)
 		rdg_count(conn->rn, links_idled);
-	if (fault->cause == RDG_CAUSE_IDLE || fault->cause == RDG_CAUSE_SHUTDOWN)
+	if (fault->cause == RDG_CAUSE_IDLE || fault->cause == RDG_CAUSE_SHUTDOWN ||
+	    fault->cause == RDG_CAUSE_BETTER_PATH)
 		return;
 
 	history->totals.drops++;

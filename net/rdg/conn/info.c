@@ -67,7 +67,7 @@ void rdg_conn_describe(const struct rdg_conn *conn, struct rdg_info_connection *
 	info->scope_id = conn->key.scope;
 	info->lane = conn->key.lane;
 	info->flags |= (conn->watchers.unreachable ? RDG_CONN_UNREACHABLE : 0) |
-		       (conn->attempt.mtu.cap ? RDG_CONN_BLACK_HOLE : 0);
+		       (rdg_conn_path(conn)->mtu.cap ? RDG_CONN_BLACK_HOLE : 0);
 	info->peer_instance = conn->peering.session.peer_instance;
 	info->oldest_ms = oldest ? rdg_tx_dgram_age_ms(to_tx_dgram(oldest)) : RDG_NEVER;
 	info->queued_datagrams = tx->count - tx->unacked_count;
@@ -99,6 +99,74 @@ bool rdg_conn_describe_drop(const struct rdg_conn *conn, u32 nth, struct rdg_inf
 	drop = &history->drops[(history->nr_drops - kept + nth) % RDG_HISTORY];
 	*info = drop->info;
 	info->age_ms = rdg_age_ms(drop->when);
+	return true;
+}
+
+static void rdg_path_describe(const struct rdg_path *path, bool active, struct rdg_info_path *info)
+{
+	u64 now = rdg_now_ms();
+
+	*info = (struct rdg_info_path){
+		.name = path->name,
+		.flags = (active ? RDG_PATH_CURRENT : 0) |
+			 (path->rank & RDG_RANK_STAND_IN ? RDG_PATH_STAND_IN : 0),
+		.health = path->health,
+		.round_trip_ms = path->round_trip_ms,
+		.hold_ms = rdg_path_hold_ms(path),
+		.health_ms = path->since ? now - path->since : RDG_NEVER,
+		.tried_ms = path->asked_at ? now - path->asked_at : RDG_NEVER,
+		.fault = path->fault,
+	};
+}
+
+/**
+ * rdg_conn_describe_path() - describe one of a connection's paths
+ * @conn: the connection
+ * @nth: which path, where 0 is the best
+ * @info: filled in
+ *
+ * Context: The caller holds @conn->lock.
+ * Return: false if there are not that many.
+ */
+bool rdg_conn_describe_path(const struct rdg_conn *conn, u32 nth, struct rdg_info_path *info)
+{
+	const struct rdg_failover *fo = &conn->paths.failover;
+	const struct rdg_path *path;
+	unsigned int rank;
+
+	lockdep_assert_held(&conn->lock);
+	for (rank = 0; rank < RDG_NR_RANKS; rank++) {
+		rdg_for_each_path(path, fo) {
+			if ((path->listed || path == fo->active) && path->rank == rank && !nth--) {
+				rdg_path_describe(path, path == fo->active, info);
+				return true;
+			}
+		}
+	}
+	return false;
+}
+
+/**
+ * rdg_conn_describe_move() - describe one of a connection's changes of path
+ * @conn: the connection
+ * @nth: which one, where 0 is the oldest that is kept
+ * @info: filled in
+ *
+ * Context: The caller holds @conn->lock.
+ * Return: false if there are not that many.
+ */
+bool rdg_conn_describe_move(const struct rdg_conn *conn, u32 nth, struct rdg_info_move *info)
+{
+	const struct rdg_history *history = &conn->history;
+	u32 kept = min_t(u64, history->totals.moves, RDG_HISTORY);
+	const struct rdg_move *move;
+
+	lockdep_assert_held(&conn->lock);
+	if (nth >= kept)
+		return false;
+	move = &history->moves[(history->totals.moves - kept + nth) % RDG_HISTORY];
+	*info = move->info;
+	info->age_ms = rdg_age_ms(move->when);
 	return true;
 }
 

@@ -9,6 +9,7 @@
 #define _RDG_CONN_INTERNAL_H
 
 #include "conn.h"
+#include "rails/rails.h"
 #include "sysctl.h"
 
 /* sched.c. Transitions can block for long, so prompt work has a queue of its own. */
@@ -17,6 +18,8 @@ extern struct workqueue_struct *rdg_prompt_wq;
 void rdg_conn_tick_by(struct rdg_conn *conn, unsigned long when);
 
 /* reap.c */
+void rdg_link_reap(struct rdg_link *link);
+void rdg_attempt_drain_link(struct rdg_attempt *attempt, bool was_up);
 void rdg_attempt_discard_link(struct rdg_attempt *attempt);
 void rdg_conn_await_links(struct rdg_conn *conn);
 
@@ -37,6 +40,7 @@ struct rdg_diagnosis rdg_link_diagnose(const struct rdg_link *link);
 void rdg_history_starved(struct rdg_conn *conn);
 void rdg_history_freeze(const struct rdg_attempt *attempt);
 void rdg_history_link_up(struct rdg_conn *conn, const struct rdg_link *link);
+void rdg_history_note_move(struct rdg_conn *conn, const struct rdg_link *link);
 void rdg_history_link_down(struct rdg_conn *conn, const struct rdg_link *link);
 void rdg_history_attempt_failed(struct rdg_conn *conn, const struct rdg_fault *fault);
 void rdg_history_tell(const struct rdg_conn *conn, struct rdg_hello *hello);
@@ -61,13 +65,30 @@ void rdg_conn_pump(struct rdg_conn *conn);
 void rdg_conn_settle(struct rdg_conn *conn);
 void rdg_conn_io_work(struct work_struct *work);
 
+/* paths.c */
+void rdg_route_name(struct rdg_path_name *name, const struct rdg_key *route,
+		    enum rdg_transport transport);
+void rdg_conn_check_paths(struct rdg_conn *conn);
+void rdg_conn_list_paths(struct rdg_conn *conn);
+void rdg_conn_review_paths(struct rdg_conn *conn, struct rdg_failover_facts *facts);
+void rdg_attempt_tell_rails(struct rdg_attempt *attempt);
+bool rdg_attempt_is_guarded(const struct rdg_attempt *attempt);
+struct rdg_link *rdg_conn_create_link(struct rdg_conn *conn, struct rdg_path *path);
+void rdg_hello_init(struct rdg_hello *hello, struct rdg_link *link, u32 features);
+
+/* probe.c */
+void rdg_conn_collect_probes(struct rdg_conn *conn);
+bool rdg_conn_probe(struct rdg_conn *conn, const struct rdg_failover_facts *facts);
+void rdg_conn_poll_probes(struct rdg_conn *conn);
+
 /* timer.c */
+void rdg_attempt_check_silence(struct rdg_attempt *attempt);
+void rdg_conn_check_failover(struct rdg_conn *conn);
 void rdg_attempt_check_path(struct rdg_attempt *attempt);
 void rdg_conn_tick(struct work_struct *work);
 void rdg_conn_check_times(struct rdg_conn *conn);
 
 /* machine.c */
-void rdg_hello_init(struct rdg_hello *hello, struct rdg_link *link, u8 lane);
 void rdg_conn_work(struct work_struct *work);
 
 /* table.c. These take the lock themselves, and call @fn under it. */
@@ -78,6 +99,18 @@ int rdg_conn_with_new(const struct rdg_key *key, struct rdg_user *user, rdg_conn
 static inline struct rdg_conn *to_conn(struct rdg_engine_owner *owner)
 {
 	return container_of(owner, struct rdg_conn, owner);
+}
+
+/* The clock of proto/failover.c. */
+static inline u64 rdg_now_ms(void)
+{
+	return jiffies64_to_msecs(get_jiffies_64());
+}
+
+/* The path of the link, or of the latest attempt to make one. */
+static inline struct rdg_path *rdg_conn_path(const struct rdg_conn *conn)
+{
+	return conn->paths.failover.active;
 }
 
 /* Queues the worker, which decides whether the attempt must change state. */
@@ -108,7 +141,8 @@ static inline struct rdg_peer *rdg_conn_watcher(struct rdg_conn *conn)
 /* Whether the connection has a reason to dial. */
 static inline bool rdg_conn_is_wanted(struct rdg_conn *conn)
 {
-	return !conn->dead && (conn->engine.tx.count || rdg_conn_watcher(conn));
+	return !conn->dead && (conn->engine.tx.count || rdg_conn_watcher(conn) ||
+			       rdg_now_ms() < conn->paths.moving_until);
 }
 
 static inline void rdg_tally_add(struct rdg_tally *tally)

@@ -163,6 +163,19 @@ static void rdg_link_failed(struct rdg_link *link)
 	rdg_conn_kick(attempt->conn);
 }
 
+static void rdg_attempt_hear_rails(struct rdg_attempt *attempt)
+{
+	const struct rdg_rails_record *record = &attempt->channel.peer_rails;
+	struct rdg_stand_ins told = { .count = record->count, .on_rail = record->on_rail };
+	struct rdg_conn *conn = attempt->conn;
+
+	attempt->channel.heard_rails = false;
+	memcpy(told.addrs, record->addrs, sizeof(told.addrs));
+	rdg_peer_rails_learn(&conn->key, &told);
+	conn->paths.outdated = true;
+	rdg_conn_kick(conn);
+}
+
 static void rdg_link_receive(struct rdg_link *link, struct rdg_inframe *frame)
 {
 	struct rdg_attempt *attempt = link->owner;
@@ -170,6 +183,9 @@ static void rdg_link_receive(struct rdg_link *link, struct rdg_inframe *frame)
 	struct rdg_conn *conn = attempt->conn;
 	enum rdg_violation violation;
 
+	/* Only a peer that accepts a probe can bring this about. */
+	if (unlikely(link != attempt->link))
+		return;
 	/* A frame that reaches a dialler before it has started finds no terms, and fails. */
 	violation = rdg_engine_input(&conn->engine, channel, frame);
 	trace_rdg_frame(conn->name, false, frame->len, &channel->credits,
@@ -179,6 +195,8 @@ static void rdg_link_receive(struct rdg_link *link, struct rdg_inframe *frame)
 	link->needs_nudge = false;
 	attempt->heard = jiffies;
 	conn->history.heard_at = get_jiffies_64();
+	if (unlikely(channel->heard_rails))
+		rdg_attempt_hear_rails(attempt);
 
 	if (unlikely(violation)) {
 		rdg_count(conn->rn, protocol_errors);
@@ -211,7 +229,7 @@ static const struct rdg_link_events rdg_conn_link_events = {
 	.starved = rdg_link_starved,
 };
 
-/* Makes @link report to @attempt, whose link it is or, as a request, may become. */
+/* Makes @link report to @attempt, whose link or probe it is or, as a request, may become. */
 void rdg_attempt_adopt(struct rdg_attempt *attempt, struct rdg_link *link)
 {
 	struct rdg_conn *conn = attempt->conn;
@@ -221,7 +239,6 @@ void rdg_attempt_adopt(struct rdg_attempt *attempt, struct rdg_link *link)
 	link->owner = attempt;
 	link->lock = &conn->lock;
 	link->rn = conn->rn;
-	link->key = &conn->key;
 	link->source = &conn->key.peer;
 	link->destination = &conn->key.local;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The connection's worker, which carries out what proto/dial.c decides.
+ * The connection's worker, which carries out what proto/dial.c and failover.c decide.
  *
  * A link's callbacks never change its attempt's state. They record that it is
  * routed, established or failed, and kick the worker. Each action is called with
@@ -11,25 +11,14 @@
 #include "internal.h"
 #include "trace.h"
 
-/* What this host can do on @link. Called without the lock; may sleep. */
-void rdg_hello_init(struct rdg_hello *hello, struct rdg_link *link, u8 lane)
-{
-	*hello = (struct rdg_hello){
-		.version_min = RDG_PROTOCOL_MIN,
-		.version_max = RDG_PROTOCOL_MAX,
-		.lane = lane,
-		.features = RDG_FEATURES,
-		.frame_size = rdg_sysctl(frame_size),
-		.depth = rdg_sysctl(ring_depth),
-		.instance = rdg_instance,
-	};
-	link->ops->limit(link, hello);
-}
+/* For how long a connection that is idle looks for another path. */
+#define RDG_MOVE_MS 3000
 
 static void rdg_attempt_begin(struct rdg_attempt *attempt, struct rdg_link *link,
 			      unsigned int timeout_ms)
 {
 	attempt->link = link;
+	attempt->greeted = jiffies;
 	attempt->deadline = jiffies + msecs_to_jiffies(timeout_ms);
 	attempt->conn->history.totals.attempts++;
 }
@@ -39,21 +28,26 @@ static unsigned int rdg_attempt_timeout_ms(const struct rdg_attempt *attempt)
 	return rdg_dial_timeout_ms(&attempt->dial, rdg_sysctl(connect_timeout_ms));
 }
 
-static void rdg_attempt_dial(struct rdg_attempt *attempt) __must_hold(&attempt->conn->lock)
+static void rdg_attempt_dial(struct rdg_attempt *attempt, struct rdg_path *path, bool was_idle)
+	__must_hold(&attempt->conn->lock)
 {
-	unsigned int timeout_ms = rdg_attempt_timeout_ms(attempt);
 	struct rdg_conn *conn = attempt->conn;
+	struct rdg_dial *dial = &attempt->dial;
+	unsigned int timeout_ms;
 	struct rdg_link *link;
 
-	spin_unlock_bh(&conn->lock);
-	link = rdg_link_create(&conn->key);
-	spin_lock_bh(&conn->lock);
+	if (path != rdg_conn_path(conn))
+		dial->mtu_cap = 0;
+	dial->handshake_ms = max(dial->handshake_ms, path->round_trip_ms);
+	timeout_ms = rdg_attempt_timeout_ms(attempt);
+	rdg_failover_dial(&conn->paths.failover, path, was_idle, rdg_now_ms());
+	rdg_conn_list_paths(conn);
+	link = rdg_conn_create_link(conn, path);
 
 	rdg_count(conn->rn, dials);
 	rdg_attempt_begin(attempt, link, timeout_ms);
 	if (!link)
 		return;
-	rdg_attempt_adopt(attempt, link);
 	spin_unlock_bh(&conn->lock);
 	link->ops->resolve(link, timeout_ms);
 	spin_lock_bh(&conn->lock);
@@ -74,6 +68,9 @@ static void rdg_attempt_begin_session(struct rdg_attempt *attempt, enum rdg_cont
 
 	rdg_history_hear(conn, &status->peer);
 	if (continuity == RDG_SESSION_RESTARTED) {
+		/* If it still has rails, it will say so on this link. */
+		if (!(attempt->link->path->rank & RDG_RANK_STAND_IN))
+			rdg_peer_rails_learn(&conn->key, &(struct rdg_stand_ins){});
 		rdg_tally_add(&conn->history.restarts);
 		rdg_count(conn->rn, peer_restarts);
 		rdg_conn_tell(conn, RDG_REPORT_PEER_RESTARTED);
@@ -97,11 +94,11 @@ static void rdg_attempt_greet(struct rdg_attempt *attempt) __must_hold(&attempt-
 	struct rdg_hello limits;
 
 	spin_unlock_bh(&conn->lock);
-	rdg_hello_init(&limits, link, conn->key.lane);
+	rdg_hello_init(&limits, link, 0);
 	spin_lock_bh(&conn->lock);
 
-	limits.mtu = rdg_mtu_limit(&attempt->mtu, limits.mtu);
-	attempt->mtu.offered = limits.mtu;
+	limits.mtu = rdg_mtu_limit(&link->path->mtu, limits.mtu);
+	link->path->mtu.offered = limits.mtu;
 	/* An acceptor must be ready for frames as soon as it has answered. */
 	if (dialled)
 		rdg_dial_offer(&conn->peering, dial, &limits);
@@ -141,10 +138,19 @@ static struct rdg_link *rdg_conn_take_request(struct rdg_conn *conn)
  */
 static void rdg_attempt_accept(struct rdg_attempt *attempt)
 {
-	rdg_count(attempt->conn->rn, accepts);
-	rdg_attempt_begin(attempt, rdg_conn_take_request(attempt->conn),
-			  8 * rdg_sysctl(connect_timeout_ms));
+	struct rdg_conn *conn = attempt->conn;
+	struct rdg_link *link = rdg_conn_take_request(conn);
+	struct rdg_failover *fo = &conn->paths.failover;
+	struct rdg_path_name name;
+
+	rdg_route_name(&name, &link->route, link->ops->transport);
+	link->path = rdg_failover_add(fo, &name);
+	rdg_failover_accept(fo, link->path, rdg_now_ms());
+	rdg_count(conn->rn, accepts);
+	rdg_attempt_begin(attempt, link, 8 * rdg_sysctl(connect_timeout_ms));
+	rdg_conn_list_paths(conn);
 	rdg_attempt_greet(attempt);
+	attempt->greeted = jiffies;
 }
 
 static void rdg_conn_decline(struct rdg_conn *conn, enum rdg_reject reason)
@@ -167,15 +173,22 @@ static void rdg_conn_decline(struct rdg_conn *conn, enum rdg_reject reason)
 static void rdg_attempt_start(struct rdg_attempt *attempt) __must_hold(&attempt->conn->lock)
 {
 	struct rdg_conn *conn = attempt->conn;
+	unsigned int handshake_ms = jiffies_to_msecs(jiffies - attempt->greeted);
 	struct rdg_link *link = attempt->link;
 
 	attempt->heard = jiffies;
 	attempt->probed = jiffies;
+	attempt->busy_since = jiffies;
+	attempt->poll_at = jiffies;
+	attempt->retell_at = jiffies;
 	attempt->audit_at = jiffies + rdg_sysctl_jiffies(peer_timeout_ms);
 	conn->usage.used_at = jiffies;
+	conn->paths.moving_until = 0;
 	rdg_history_link_up(conn, link);
+	rdg_history_note_move(conn, link);
+	rdg_failover_link_up(&conn->paths.failover, handshake_ms, rdg_now_ms());
 	if (rdg_link_is_dialled(link)) {
-		attempt->dial.handshake_ms = jiffies_to_msecs(jiffies - attempt->greeted);
+		attempt->dial.handshake_ms = handshake_ms;
 		rdg_attempt_begin_session(attempt,
 					  rdg_dial_join(&conn->peering, &attempt->dial,
 							&link->status, rdg_fresh_session_id()));
@@ -187,6 +200,7 @@ static void rdg_attempt_start(struct rdg_attempt *attempt) __must_hold(&attempt-
 	conn->watchers.unreachable = false;
 
 	link->ops->start(link, &attempt->dial.terms);
+	rdg_attempt_tell_rails(attempt);
 	rdg_conn_pump(conn);
 	if (rdg_link_is_dialled(link))
 		return;
@@ -199,6 +213,8 @@ static void rdg_attempt_start(struct rdg_attempt *attempt) __must_hold(&attempt-
 static void rdg_attempt_failed(struct rdg_attempt *attempt, const struct rdg_link_status *status)
 {
 	trace_rdg_drop(attempt->conn->name, false, &status->fault);
+	rdg_failover_link_ended(&attempt->conn->paths.failover, &status->fault, false, false,
+				rdg_now_ms());
 	if (rdg_dial_end_attempt(&attempt->dial, status))
 		rdg_history_attempt_failed(attempt->conn, &status->fault);
 }
@@ -212,11 +228,11 @@ static void rdg_attempt_look_for_black_hole(struct rdg_attempt *attempt)
 		.largest_lost = rdg_link_diagnose(link).packets_lost ? link->largest_in_flight : 0,
 	};
 
-	if (!rdg_mtu_end_link(&attempt->mtu, &evidence))
+	if (!rdg_mtu_end_link(&link->path->mtu, &evidence))
 		return;
 	attempt->capped = jiffies;
 	pr_warn_ratelimited("%s: large packets vanish at MTU %u; going on with %u\n",
-			    attempt->conn->name, evidence.mtu, attempt->mtu.cap);
+			    attempt->conn->name, evidence.mtu, link->path->mtu.cap);
 }
 
 static void rdg_attempt_link_down(struct rdg_attempt *attempt)
@@ -229,6 +245,9 @@ static void rdg_attempt_link_down(struct rdg_attempt *attempt)
 	trace_rdg_drop(conn->name, true, fault);
 	rdg_history_link_down(conn, attempt->link);
 	rdg_attempt_look_for_black_hole(attempt);
+	if (rdg_failover_link_ended(&conn->paths.failover, fault, true,
+				    rdg_link_diagnose(attempt->link).packets_lost, rdg_now_ms()))
+		conn->paths.moving_until = rdg_now_ms() + RDG_MOVE_MS;
 	rdg_dial_end_link(&attempt->dial, fault->cause, conn->history.dropping.info.lifetime_ms);
 }
 
@@ -251,10 +270,7 @@ static void rdg_attempt_drain(struct rdg_attempt *attempt, bool was_up)
 		return;
 	}
 
-	spin_unlock_bh(&conn->lock);
-	link->ops->drain(link);
-	spin_lock_bh(&conn->lock);
-
+	rdg_attempt_drain_link(attempt, was_up);
 	if (was_up)
 		rdg_attempt_link_down(attempt);
 	else
@@ -271,7 +287,9 @@ static void rdg_attempt_wait(struct rdg_attempt *attempt)
 	attempt->deadline = jiffies + msecs_to_jiffies(ms);
 }
 
-static void rdg_attempt_act(struct rdg_attempt *attempt, const struct rdg_decision *decision)
+/* @path is the one to dial, if that is the action. */
+static void rdg_attempt_act(struct rdg_attempt *attempt, const struct rdg_decision *decision,
+			    struct rdg_path *path)
 {
 	const struct rdg_fault *fault = &decision->fault;
 	struct rdg_transition step = decision->step;
@@ -291,7 +309,7 @@ static void rdg_attempt_act(struct rdg_attempt *attempt, const struct rdg_decisi
 
 	switch (step.action) {
 	case RDG_ACTION_DIAL:
-		rdg_attempt_dial(attempt);
+		rdg_attempt_dial(attempt, path, from == RDG_STATE_IDLE);
 		break;
 	case RDG_ACTION_CONNECT:
 		rdg_attempt_connect(attempt);
@@ -314,30 +332,66 @@ static void rdg_attempt_act(struct rdg_attempt *attempt, const struct rdg_decisi
 	}
 }
 
-static bool rdg_attempt_decide(struct rdg_attempt *attempt, struct rdg_decision *decision)
+/* Takes the next step in making or ending the link. Returns false if there is none. */
+static bool rdg_attempt_step(struct rdg_attempt *attempt, const struct rdg_failover_facts *paths)
 {
+	struct rdg_conn *conn = attempt->conn;
 	struct rdg_dial_facts facts = {
 		.link = attempt->link ? &attempt->link->status : NULL,
-		.lingering = attempt->lingering,
-		.wanted = rdg_conn_is_wanted(attempt->conn),
-		.dying = attempt->conn->dead,
-		.backoff_over = time_after_eq(jiffies, attempt->deadline),
+		.wanted = paths->wanted,
+		.dying = conn->dead,
 	};
+	struct rdg_decision decision;
+	struct rdg_path *path = NULL;
 
-	return rdg_dial_decide(&attempt->conn->peering, &attempt->dial, &facts, decision);
+	if (!attempt->link)
+		path = rdg_failover_choose(&conn->paths.failover, paths,
+					   time_after_eq(jiffies, attempt->deadline));
+	facts.may_dial = path;
+	facts.lingering = path ? path->lingering : 0;
+	if (!rdg_dial_decide(&conn->peering, &attempt->dial, &facts, &decision))
+		return false;
+	rdg_attempt_act(attempt, &decision, path);
+	return true;
+}
+
+/* Gives up a link or a handshake, if the failover has found a better way. */
+static bool rdg_attempt_give_way(struct rdg_attempt *attempt, const struct rdg_failover_facts *paths)
+{
+	unsigned long since = attempt->dial.state == RDG_STATE_UP ? attempt->heard : attempt->greeted;
+	enum rdg_cause cause;
+
+	if (!attempt->link)
+		return false;
+	cause = rdg_failover_verdict(&attempt->conn->paths.failover, paths);
+	if (cause)
+		rdg_attempt_drop(attempt, cause, cause == RDG_CAUSE_SILENT ?
+				 min(jiffies_to_msecs(jiffies - since), (unsigned int)U16_MAX) : 0);
+	return cause;
+}
+
+/* The link comes first, so that nothing is decided about one that has failed already. */
+static bool rdg_conn_step(struct rdg_conn *conn)
+{
+	struct rdg_failover_facts paths;
+
+	if (conn->paths.outdated || conn->attempt.dial.state == RDG_STATE_IDLE)
+		rdg_conn_list_paths(conn);
+	rdg_conn_collect_probes(conn);
+	rdg_conn_review_paths(conn, &paths);
+	return rdg_attempt_step(&conn->attempt, &paths) ||
+	       rdg_attempt_give_way(&conn->attempt, &paths) || rdg_conn_probe(conn, &paths);
 }
 
 void rdg_conn_work(struct work_struct *work)
 {
 	struct rdg_conn *conn = container_of(work, struct rdg_conn, work);
-	struct rdg_decision decision;
 
 	spin_lock_bh(&conn->lock);
-	while (rdg_attempt_decide(&conn->attempt, &decision)) {
-		rdg_attempt_act(&conn->attempt, &decision);
-		/* The next action may block, and the clocks must run meanwhile. */
+	/* The next step may block, and the clocks must run meanwhile. */
+	while (rdg_conn_step(conn))
 		rdg_conn_check_times(conn);
-	}
+	rdg_conn_check_failover(conn);
 	if (conn->attempt.dial.state == RDG_STATE_IDLE && !conn->attempt.lingering)
 		rdg_conn_deactivate(conn);
 	spin_unlock_bh(&conn->lock);

@@ -2,14 +2,22 @@
 /* Queueing datagrams on a connection, and cancelling, orphaning and shedding them. */
 #include "internal.h"
 
+/* @claimed is a link that waits for the sending task to push its frames, or NULL. */
+struct rdg_submission {
+	struct rdg_tx_dgram *dgram;
+	struct rdg_link *claimed;
+};
+
 static int rdg_conn_queue(struct rdg_conn *conn, void *arg)
 {
-	struct rdg_tx_dgram *dgram = arg;
+	struct rdg_attempt *attempt = &conn->attempt;
+	struct rdg_submission *submission = arg;
+	struct rdg_tx_dgram *dgram = submission->dgram;
 	struct rdg_outbox *box = dgram->dest->box;
 	u32 deadline_ms = READ_ONCE(box->deadline_ms);
 	int err;
 
-	if (unlikely(conn->attempt.dial.state == RDG_STATE_IDLE)) {
+	if (unlikely(attempt->dial.state == RDG_STATE_IDLE)) {
 		err = rdg_conn_activate(conn, box->account.user, false);
 		if (err)
 			return err;
@@ -25,6 +33,14 @@ static int rdg_conn_queue(struct rdg_conn *conn, void *arg)
 	rdg_dest_accept(dgram->dest, dgram);
 	if (deadline_ms)
 		rdg_conn_set_expiry(conn, dgram, deadline_ms);
+	if (conn->engine.tx.count == 1) {
+		attempt->busy_since = jiffies;
+		rdg_attempt_check_silence(attempt);
+	}
+
+	if (rdg_attempt_is_up(attempt) && attempt->link->ops->claim &&
+	    attempt->link->ops->claim(attempt->link))
+		submission->claimed = attempt->link;
 	rdg_conn_pump(conn);
 	return 0;
 }
@@ -43,7 +59,13 @@ static int rdg_conn_queue(struct rdg_conn *conn, void *arg)
  */
 int rdg_conn_send(const struct rdg_key *key, struct rdg_tx_dgram *dgram)
 {
-	return rdg_conn_with_new(key, dgram->dest->box->account.user, rdg_conn_queue, dgram);
+	struct rdg_submission submission = { dgram };
+	int err;
+
+	err = rdg_conn_with_new(key, dgram->dest->box->account.user, rdg_conn_queue, &submission);
+	if (submission.claimed)
+		submission.claimed->ops->push(submission.claimed);
+	return err;
 }
 
 /* One socket's datagrams for one destination. */
@@ -189,4 +211,21 @@ void rdg_conns_shed_orphans(void)
 			break;
 		rdg_conn_in_steps(&most.key, rdg_conn_shed_some, NULL);
 	}
+}
+
+static int rdg_conn_check_backlog(struct rdg_conn *conn, void *unused)
+{
+	return conn->engine.tx.count ? -EBUSY : 0;
+}
+
+/**
+ * rdg_conns_have_backlog() - tell whether any datagram of a namespace is unresolved
+ * @net: the namespace
+ *
+ * Context: Process context. Takes the table's mutex, and connections' locks.
+ * Return: whether one is.
+ */
+bool rdg_conns_have_backlog(struct net *net)
+{
+	return rdg_conns_walk(net, rdg_conn_check_backlog, NULL);
 }

@@ -26,6 +26,7 @@ static const struct rhashtable_params rdg_conn_params = {
 static struct rdg_conn *rdg_conn_alloc(const struct rdg_key *key)
 {
 	struct rdg_conn *conn = kzalloc(sizeof(*conn), GFP_KERNEL);
+	struct rdg_path_name own;
 
 	if (!conn)
 		return NULL;
@@ -36,6 +37,8 @@ static struct rdg_conn *rdg_conn_alloc(const struct rdg_key *key)
 	conn->peering.peer_is_lower = ipv6_addr_cmp(&key->peer, &key->local) < 0;
 	conn->attempt.conn = conn;
 	conn->attempt.since = get_jiffies_64();
+	rdg_route_name(&own, key, RDG_TRANSPORT_RDMA);
+	rdg_failover_init(&conn->paths.failover, &own);
 	spin_lock_init(&conn->lock);
 	rdg_engine_init(&conn->engine, &conn->owner);
 	INIT_LIST_HEAD(&conn->peering.requests);

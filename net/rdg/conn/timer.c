@@ -53,6 +53,44 @@ static void rdg_attempt_check_peer(struct rdg_attempt *attempt)
 }
 
 /*
+ * Asks a guarded link's peer for a frame after half its time to answer, if datagrams are
+ * waiting. If that or a keepalive is still unanswered after the other half, the worker
+ * looks for another path.
+ */
+void rdg_attempt_check_silence(struct rdg_attempt *attempt)
+{
+	struct rdg_conn *conn = attempt->conn;
+	unsigned long half, since = attempt->heard;
+
+	lockdep_assert_held(&conn->lock);
+	if (!rdg_attempt_is_up(attempt) || !rdg_attempt_is_guarded(attempt))
+		return;
+	half = msecs_to_jiffies(rdg_path_patience_ms(rdg_conn_path(conn), rdg_sysctl(failover_ms)) / 2);
+	if (!time_after(attempt->probed, attempt->heard)) {
+		if (time_after(attempt->busy_since, since))
+			since = attempt->busy_since;
+		if (!conn->engine.tx.count || !rdg_conn_due(conn, since + half))
+			return;
+		attempt->probed = jiffies;
+		rdg_attempt_probe(attempt);
+	}
+	if (!conn->paths.failover.trouble_at && rdg_conn_due(conn, attempt->probed + half))
+		rdg_conn_kick(conn);
+}
+
+/* Has the worker look at the paths again when the failover has asked for that. */
+void rdg_conn_check_failover(struct rdg_conn *conn)
+{
+	u64 now = rdg_now_ms(), wake_at = conn->paths.failover.wake_at;
+
+	lockdep_assert_held(&conn->lock);
+	if (now >= wake_at)
+		rdg_conn_kick(conn);
+	else if (wake_at != U64_MAX)
+		rdg_conn_tick_by(conn, jiffies + msecs_to_jiffies(wake_at - now));
+}
+
+/*
  * An idle link is closed by sending BYE and letting the peer disconnect, so that
  * the peer does not take the end of the link for a fault.
  */
@@ -77,16 +115,20 @@ static void rdg_attempt_check_idle(struct rdg_attempt *attempt)
 /* Ends a link or a handshake whose path has gone, and a link whose MTU no longer suits. */
 void rdg_attempt_check_path(struct rdg_attempt *attempt)
 {
+	const struct rdg_mtu *mtu = &rdg_conn_path(attempt->conn)->mtu;
 	struct rdg_link *link = attempt->link;
 
 	lockdep_assert_held(&attempt->conn->lock);
+	rdg_conn_check_paths(attempt->conn);
 	if (!link || rdg_link_has_failed(link))
 		return;
 	link->ops->poll(link);
-	if (rdg_attempt_is_up(attempt) &&
-	    rdg_mtu_is_outdated(&attempt->mtu, link->path_mtu, attempt->dial.terms.mtu))
-		rdg_attempt_drop(attempt, RDG_CAUSE_MTU_CHANGED,
-				 rdg_mtu_limit(&attempt->mtu, link->path_mtu));
+	if (!rdg_attempt_is_up(attempt))
+		return;
+	if (rdg_mtu_is_outdated(mtu, link->path_mtu, attempt->dial.terms.mtu))
+		rdg_attempt_drop(attempt, RDG_CAUSE_MTU_CHANGED, rdg_mtu_limit(mtu, link->path_mtu));
+	else
+		rdg_attempt_tell_rails(attempt);
 }
 
 static void rdg_attempt_check_link(struct rdg_attempt *attempt)
@@ -100,16 +142,22 @@ static void rdg_attempt_check_link(struct rdg_attempt *attempt)
 	}
 	if (link->ops->needs_keepalive)
 		rdg_attempt_check_peer(attempt);
-	rdg_attempt_check_path(attempt);
+	rdg_attempt_check_silence(attempt);
+	if (rdg_conn_due(attempt->conn, attempt->poll_at)) {
+		attempt->poll_at = jiffies + msecs_to_jiffies(RDG_POLL_MS);
+		rdg_conn_tick_by(attempt->conn, attempt->poll_at);
+		rdg_attempt_check_path(attempt);
+	}
 	rdg_attempt_check_idle(attempt);
-	rdg_conn_tick_by(attempt->conn, jiffies + msecs_to_jiffies(RDG_POLL_MS));
 }
 
 static void rdg_attempt_check_times(struct rdg_attempt *attempt)
 {
-	if (attempt->mtu.cap &&
+	struct rdg_mtu *mtu = &rdg_conn_path(attempt->conn)->mtu;
+
+	if (mtu->cap &&
 	    rdg_conn_due(attempt->conn, attempt->capped + rdg_sysctl_jiffies(mtu_retry_ms)))
-		rdg_mtu_lift_cap(&attempt->mtu);
+		rdg_mtu_lift_cap(mtu);
 
 	switch (attempt->dial.state) {
 	case RDG_STATE_IDLE:
@@ -179,6 +227,7 @@ void rdg_conn_check_times(struct rdg_conn *conn)
 	}
 
 	rdg_attempt_check_times(&conn->attempt);
+	rdg_conn_check_failover(conn);
 	if (state != RDG_STATE_IDLE && state != RDG_STATE_UP)
 		rdg_conn_check_outage(conn);
 }

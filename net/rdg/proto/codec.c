@@ -144,3 +144,23 @@ bool rdg_record_decode(struct rdg_record *record, const struct rdg_inframe *fram
 	};
 	return record->len <= frame->len - offset - sizeof(wire);
 }
+
+/* The caller has checked that the record fits. */
+void rdg_rails_encode(struct rdg_outframe *frame, const struct rdg_rails_record *rails)
+{
+	u16 len = rails->count * sizeof(*rails->addrs);
+
+	rdg_record_encode(frame, &(struct rdg_record){
+		.type = RDG_RECORD_RAILS, .code = rails->on_rail, .len = len
+	});
+	memcpy(rdg_outframe_stage(frame, len), rails->addrs, len);
+}
+
+/* Reads as many whole addresses as there is room for, from @payload in @frame. */
+void rdg_rails_decode(struct rdg_rails_record *rails, const struct rdg_record *record,
+		      const struct rdg_inframe *frame, u32 payload)
+{
+	*rails = (struct rdg_rails_record){ .on_rail = record->code };
+	rails->count = min_t(u32, record->len, sizeof(rails->addrs)) / sizeof(*rails->addrs);
+	rdg_inframe_read(frame, payload, rails->addrs, rails->count * sizeof(*rails->addrs));
+}

@@ -41,6 +41,13 @@ struct rdg_record {
 	u64 id;
 };
 
+/* What a RAILS record says: whether its sender's address is on a rail, and the others. */
+struct rdg_rails_record {
+	u8 addrs[RDG_MAX_RAILS - 1][16];
+	u8 count;
+	bool on_rail;
+};
+
 #define RDG_HEADER_LEN	((u32)sizeof(struct rdg_wire_frame))
 #define RDG_RECORD_LEN	((u32)sizeof(struct rdg_wire_record))
 
@@ -50,5 +57,8 @@ void rdg_header_encode(struct rdg_wire_frame *wire, const struct rdg_header *hea
 bool rdg_header_decode(struct rdg_header *header, const struct rdg_inframe *frame);
 void rdg_record_encode(struct rdg_outframe *frame, const struct rdg_record *record);
 bool rdg_record_decode(struct rdg_record *record, const struct rdg_inframe *frame, u32 offset);
+void rdg_rails_encode(struct rdg_outframe *frame, const struct rdg_rails_record *rails);
+void rdg_rails_decode(struct rdg_rails_record *rails, const struct rdg_record *record,
+		      const struct rdg_inframe *frame, u32 payload);
 
 #endif /* _RDG_PROTO_CODEC_H */

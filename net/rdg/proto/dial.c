@@ -11,8 +11,6 @@
 #define RDG_MAX_REQUESTS	4
 /* A link that lasted less than this does not end a run of failures. */
 #define RDG_STABLE_MS		250
-/* Each link that lingers keeps its rings, so with this many there is no new dial. */
-#define RDG_MAX_LINGERING	2
 /* A peer cannot stretch our timeouts for ever by answering ever later. */
 #define RDG_MAX_HANDSHAKE_MS	5000U
 
@@ -80,6 +78,19 @@ static enum rdg_event rdg_dial_request_event(const struct rdg_peering *peering, 
 	return peering->peer_is_lower ? RDG_EVENT_REQUEST : RDG_EVENT_RIVAL;
 }
 
+/* Why a link ends that the oldest request replaces. Going back to a better path is no fault. */
+static enum rdg_cause rdg_dial_replacement(const struct rdg_peering *peering,
+					   const struct rdg_dial *dial)
+{
+	const struct rdg_link_status *request;
+
+	request = list_first_entry(&peering->requests, struct rdg_link_status, node);
+	if (dial->state == RDG_STATE_UP && request->peer.last_link == dial->link_id &&
+	    request->peer.last_cause == RDG_CAUSE_BETTER_PATH)
+		return RDG_CAUSE_BETTER_PATH;
+	return RDG_CAUSE_REPLACED;
+}
+
 static enum rdg_event rdg_dial_own_event(enum rdg_state state, const struct rdg_dial_facts *facts)
 {
 	if (state == RDG_STATE_RESOLVING && facts->link->routed)
@@ -90,7 +101,7 @@ static enum rdg_event rdg_dial_own_event(enum rdg_state state, const struct rdg_
 		return RDG_NR_EVENTS;
 	if (state == RDG_STATE_BACKOFF && !facts->wanted)
 		return RDG_EVENT_QUIET;
-	if (state == RDG_STATE_BACKOFF && facts->backoff_over)
+	if (state == RDG_STATE_BACKOFF && facts->may_dial)
 		return RDG_EVENT_TIMER;
 	return RDG_NR_EVENTS;
 }
@@ -116,10 +127,12 @@ bool rdg_dial_decide(const struct rdg_peering *peering, const struct rdg_dial *d
 	decision->fault = (struct rdg_fault){ RDG_CAUSE_REPLACED };
 	/* The link comes first, because an acceptance tells which requests are stale. */
 	event = rdg_dial_link_event(dial, facts, &decision->fault);
-	if (event == RDG_NR_EVENTS && !list_empty(&peering->requests))
+	if (event == RDG_NR_EVENTS && !list_empty(&peering->requests)) {
 		event = rdg_dial_request_event(peering, facts->dying);
-	else if (event == RDG_NR_EVENTS)
+		decision->fault.cause = rdg_dial_replacement(peering, dial);
+	} else if (event == RDG_NR_EVENTS) {
 		event = rdg_dial_own_event(dial->state, facts);
+	}
 
 	decision->event = event;
 	if (event == RDG_NR_EVENTS) {

@@ -16,6 +16,9 @@
 #include "handshake.h"
 #include "state.h"
 
+/* Each link that lingers keeps its rings, so a path with this many is not dialled. */
+#define RDG_MAX_LINGERING	2
+
 /**
  * struct rdg_link_status - how far a link has come
  * @node: in &rdg_peering.requests, while it holds a request that has no answer
@@ -69,17 +72,17 @@ struct rdg_dial {
 /**
  * struct rdg_dial_facts - what only the caller knows
  * @link: the attempt's link, or NULL
- * @lingering: earlier links that are still being destroyed
+ * @lingering: earlier links, on the path to dial, that are still being destroyed
  * @wanted: there is something to send, or a watcher
  * @dying: the connection is being destroyed
- * @backoff_over: the pause after the last link has passed
+ * @may_dial: rdg_failover_choose() has found a path to dial now
  */
 struct rdg_dial_facts {
 	const struct rdg_link_status *link;
 	unsigned int lingering;
 	bool wanted;
 	bool dying;
-	bool backoff_over;
+	bool may_dial;
 };
 
 /**

@@ -120,6 +120,10 @@ static enum rdg_violation rdg_engine_dispatch(struct rdg_engine *engine,
 	case RDG_RECORD_BYE:
 		channel->peer_bye = true;
 		return RDG_VIOLATION_NONE;
+	case RDG_RECORD_RAILS:
+		rdg_rails_decode(&channel->peer_rails, record, frame, payload);
+		channel->heard_rails = true;
+		return RDG_VIOLATION_NONE;
 	default:
 		return record->type & RDG_RECORD_OPTIONAL ? RDG_VIOLATION_NONE : RDG_VIOLATION_TYPE;
 	}
@@ -196,7 +200,7 @@ bool rdg_engine_due(const struct rdg_engine *engine, const struct rdg_channel *c
 		return false;
 	return rdg_tx_due(&engine->tx, channel->frame_size, batching) ||
 	       rdg_rx_due(&engine->rx) || rdg_credits_due(&channel->credits) ||
-	       channel->ack_now || channel->probe || channel->bye;
+	       channel->ack_now || channel->probe || channel->bye || channel->tell_rails;
 }
 
 /**
@@ -223,6 +227,8 @@ void rdg_engine_output(struct rdg_engine *engine, struct rdg_channel *channel,
 	wire = rdg_outframe_stage(frame, sizeof(*wire));
 	if (channel->bye)
 		rdg_record_encode(frame, &(struct rdg_record){ .type = RDG_RECORD_BYE });
+	if (channel->tell_rails)
+		rdg_rails_encode(frame, &channel->rails);
 
 	header.ack = rdg_rx_pack(&engine->rx, frame, channel->frame_size);
 	header.flags = rdg_tx_pack(&engine->tx, frame, channel->frame_size);
@@ -237,4 +243,5 @@ void rdg_engine_output(struct rdg_engine *engine, struct rdg_channel *channel,
 	channel->ack_now = false;
 	channel->probe = false;
 	channel->bye = false;
+	channel->tell_rails = false;
 }

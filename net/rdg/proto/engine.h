@@ -29,6 +29,10 @@ struct rdg_engine {
  * @probe: set by the owner to ask the peer for a frame
  * @bye: set by the owner to ask the peer to close an idle link
  * @peer_bye: the peer has asked for that
+ * @tell_rails: set by the owner to send @rails
+ * @heard_rails: @peer_rails has come; the owner clears this
+ * @rails: this host's, for the peer
+ * @peer_rails: the peer's, as it last told them
  */
 struct rdg_channel {
 	struct rdg_credits credits;
@@ -37,6 +41,10 @@ struct rdg_channel {
 	bool probe;
 	bool bye;
 	bool peer_bye;
+	bool tell_rails;
+	bool heard_rails;
+	struct rdg_rails_record rails;
+	struct rdg_rails_record peer_rails;
 };
 
 void rdg_engine_init(struct rdg_engine *engine, struct rdg_engine_owner *owner);

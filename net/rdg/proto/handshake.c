@@ -30,6 +30,8 @@ enum rdg_reject rdg_handshake_check(const struct rdg_hello *ours, const struct r
 	if (max(ours->version_min, request->version_min) >
 	    min(ours->version_max, request->version_max))
 		return RDG_REJECT_VERSION;
+	if (request->features & RDG_FEATURE_PROBE)
+		return RDG_REJECT_PROBE;
 	if (!rdg_hello_is_sound(request))
 		return RDG_REJECT_MALFORMED;
 	/* The dialler's MTU governs both queue pairs, so it must dial again with ours. */

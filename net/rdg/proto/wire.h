@@ -25,6 +25,8 @@
 
 /* A host's addresses that can stand in for each other. */
 #define RDG_MAX_RAILS		4
+/* Folds an IPv6 address into a token. */
+#define RDG_TOKEN_FACTOR	0x9e3779b1U
 
 #define RDG_FRAME_MIN		1024
 #define RDG_FRAME_MAX		65536
@@ -95,7 +97,7 @@ enum rdg_record_type {
 	RDG_RECORD_BYE		= 32,
 	/* A type with this bit is skipped where it is unknown. */
 	RDG_RECORD_OPTIONAL	= 0x80,
-	RDG_RECORD_RAILS	= 0x81,	/* payload: the sender's other rails, 16 bytes each */
+	RDG_RECORD_RAILS	= 0x81,	/* code: 1 if it has rails; payload: their addresses */
 };
 
 enum rdg_refusal {

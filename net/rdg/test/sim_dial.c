@@ -131,7 +131,7 @@ bool rdg_sim_work(struct rdg_sim_end *end)
 		.link = end->attempt ? &end->attempt->status : NULL,
 		.wanted = wanted && !end->dying,
 		.dying = end->dying,
-		.backoff_over = end->backoff_over,
+		.may_dial = end->backoff_over,
 	};
 	struct rdg_decision decision;
 

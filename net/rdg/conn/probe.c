@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Making the probes that proto/failover.c asks for. Only the worker does this.
+ *
+ * A path has two at most. The older one gets as long as a dial would, so that a slow path
+ * is found to work. The younger one is replaced by each new one, so that a path that has
+ * healed is found soon.
+ */
+#include "internal.h"
+
+/* The probes of @path, older first. If there is only one, it is the first. */
+static struct rdg_probe *rdg_conn_probes(struct rdg_conn *conn, const struct rdg_path *path)
+{
+	return conn->paths.probes[path - conn->paths.failover.paths];
+}
+
+static void rdg_probe_discard(struct rdg_probe *probes, unsigned int i)
+{
+	struct rdg_link *link = probes[i].link;
+
+	if (!link)
+		return;
+	if (!rdg_link_has_failed(link))
+		rdg_link_fail_locked(link, RDG_CAUSE_REPLACED, 0, 0);
+	rdg_link_reap(link);
+	probes[i] = probes[1];
+	probes[1].link = NULL;
+}
+
+static void rdg_probes_discard(struct rdg_probe *probes)
+{
+	rdg_probe_discard(probes, 1);
+	rdg_probe_discard(probes, 0);
+}
+
+/* While the connection waits for a silent path, its probes are its attempts to connect. */
+static void rdg_probe_count_failure(struct rdg_conn *conn, const struct rdg_link *link)
+{
+	conn->paths.lost_probes++;
+	if (link->path != conn->paths.failover.active ||
+	    conn->attempt.dial.state != RDG_STATE_BACKOFF)
+		return;
+	conn->history.totals.attempts++;
+	rdg_history_attempt_failed(conn, &link->status.fault);
+}
+
+static void rdg_probe_collect(struct rdg_conn *conn, struct rdg_probe *probes, unsigned int i)
+{
+	struct rdg_link *link = probes[i].link;
+	struct rdg_path *path = link->path;
+	u64 now = rdg_now_ms();
+
+	if (!rdg_link_has_failed(link) && link->status.established)
+		rdg_link_fail_locked(link, RDG_CAUSE_REJECTED_HERE, RDG_REJECT_MALFORMED, 0);
+	if (!rdg_link_has_failed(link) && probes[i].deadline && now >= probes[i].deadline)
+		rdg_link_fail_locked(link, RDG_CAUSE_CONNECT_TIMEOUT, 0, 0);
+	if (!rdg_link_has_failed(link))
+		return;
+
+	if (rdg_failover_probe_ended(path, &link->status.fault, probes[i].began, now, i)) {
+		conn->history.heard_at = get_jiffies_64();
+		rdg_probes_discard(probes);
+	} else {
+		rdg_probe_count_failure(conn, link);
+		rdg_probe_discard(probes, i);
+	}
+}
+
+/* A path can have left the list since its probe began, and another have taken its place. */
+static bool rdg_probe_is_needed(struct rdg_conn *conn, const struct rdg_link *link)
+{
+	enum rdg_state state = conn->attempt.dial.state;
+	struct rdg_failover *fo = &conn->paths.failover;
+	struct rdg_path_name name;
+
+	rdg_route_name(&name, &link->route, link->ops->transport);
+	if (conn->dead || state == RDG_STATE_IDLE || !link->path->listed ||
+	    memcmp(&name, &link->path->name, sizeof(name)))
+		return false;
+	return fo->trouble_at || link->path != fo->active;
+}
+
+/* Learns from the probes that have ended, and gets rid of them. */
+void rdg_conn_collect_probes(struct rdg_conn *conn)
+{
+	struct rdg_probe *probes;
+	struct rdg_path *path;
+
+	lockdep_assert_held(&conn->lock);
+	rdg_for_each_path(path, &conn->paths.failover) {
+		probes = rdg_conn_probes(conn, path);
+		if (probes[0].link && !rdg_probe_is_needed(conn, probes[0].link))
+			rdg_probes_discard(probes);
+		if (probes[0].link)
+			rdg_probe_collect(conn, probes, 0);
+		if (probes[1].link)
+			rdg_probe_collect(conn, probes, 1);
+	}
+}
+
+static unsigned int rdg_probe_timeout_ms(const struct rdg_conn *conn, const struct rdg_path *path)
+{
+	return max(rdg_attempt_ms(conn->paths.lost_probes, rdg_sysctl(connect_timeout_ms)),
+		   2 * rdg_path_patience_ms(path, 0));
+}
+
+static void rdg_probe_begin(struct rdg_conn *conn, struct rdg_path *path) __must_hold(&conn->lock)
+{
+	unsigned int timeout_ms = rdg_probe_timeout_ms(conn, path);
+	struct rdg_probe *probes = rdg_conn_probes(conn, path);
+	struct rdg_link *link;
+
+	if (path->lingering >= RDG_MAX_LINGERING)
+		return;
+	rdg_probe_discard(probes, 1);
+	link = rdg_conn_create_link(conn, path);
+	if (!link)
+		return;
+	probes[!!probes[0].link] = (struct rdg_probe){ .link = link, .began = rdg_now_ms() };
+	rdg_count(conn->rn, path_probes);
+
+	spin_unlock_bh(&conn->lock);
+	link->ops->resolve(link, timeout_ms);
+	spin_lock_bh(&conn->lock);
+}
+
+static void rdg_probe_send(struct rdg_conn *conn, struct rdg_probe *probe) __must_hold(&conn->lock)
+{
+	struct rdg_link *link = probe->link;
+	struct rdg_hello hello;
+
+	spin_unlock_bh(&conn->lock);
+	rdg_hello_init(&hello, link, RDG_FEATURE_PROBE);
+	rdg_probe_offer(&hello);
+	link->ops->connect(link, &hello);
+	spin_lock_bh(&conn->lock);
+	probe->deadline = rdg_now_ms() + rdg_probe_timeout_ms(conn, link->path);
+}
+
+/*
+ * Takes one probe a step further, or begins one, and drops the lock for that. If there is
+ * nothing to do, it returns false, and brings the failover's wake_at up to date.
+ */
+bool rdg_conn_probe(struct rdg_conn *conn, const struct rdg_failover_facts *facts)
+{
+	struct rdg_failover *fo = &conn->paths.failover;
+	struct rdg_probe *probe;
+	struct rdg_path *path;
+	unsigned int i;
+
+	lockdep_assert_held(&conn->lock);
+	for (i = 0; i < 2 * RDG_MAX_PATHS; i++) {
+		probe = &conn->paths.probes[i / 2][i % 2];
+		if (probe->link && probe->deadline) {
+			fo->wake_at = min(fo->wake_at, probe->deadline);
+		} else if (probe->link && probe->link->status.routed) {
+			rdg_probe_send(conn, probe);
+			return true;
+		}
+	}
+
+	path = conn->dead ? NULL : rdg_failover_next_probe(fo, facts);
+	if (path)
+		rdg_probe_begin(conn, path);
+	return path;
+}
+
+/* Ends the probes whose path has gone. Unlike the rest, this is not only for the worker. */
+void rdg_conn_poll_probes(struct rdg_conn *conn)
+{
+	struct rdg_link *link;
+	unsigned int i;
+
+	lockdep_assert_held(&conn->lock);
+	for (i = 0; i < 2 * RDG_MAX_PATHS; i++) {
+		link = conn->paths.probes[i / 2][i % 2].link;
+		if (link && !rdg_link_has_failed(link))
+			link->ops->poll(link);
+	}
+}
