@@ -80,7 +80,7 @@ static void act(const struct rdg_decision *decision, bool was_up)
 		link = NULL;
 		break;
 	case RDG_ACTION_WAIT:
-		facts.backoff_over = false;
+		facts.may_dial = false;
 		break;
 	}
 }
@@ -139,7 +139,7 @@ int fuzz_one(const u8 *data, size_t size)
 		u8 choice = take(&input, 1);
 
 		facts.wanted = choice & 0x80;
-		facts.backoff_over |= choice & 0x40;
+		facts.may_dial |= choice & 0x40;
 		if (choice % 4 == 0)
 			on_request(&input);
 		else if (choice % 4 == 1)

@@ -204,6 +204,7 @@ struct rdg_clock {
 /**
  * struct rdg_conn - a connection
  * @node: in the table
+ * @rcu: lookups take no lock
  * @list: in the list of all connections
  * @key: its name in the table
  * @name: for the log and tracepoints
@@ -228,10 +229,10 @@ struct rdg_clock {
  * @io_work: goes on where the pump had to stop, and after a grant
  * @clock: its timeouts
  * @history: for the operator
- * @rcu: lookups take no lock
  */
 struct rdg_conn {
 	struct rhash_head node;
+	struct rcu_head rcu;
 	struct list_head list;
 	struct rdg_key key;
 	char name[RDG_NAME_LEN];
@@ -256,7 +257,6 @@ struct rdg_conn {
 	struct work_struct io_work;
 	struct rdg_clock clock;
 	struct rdg_history history;
-	struct rcu_head rcu;
 };
 
 /*

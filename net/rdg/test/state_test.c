@@ -108,7 +108,7 @@ static void a_slow_path_gets_longer_attempts(struct kunit *test)
 
 static void lingering_links_stop_dials_but_not_answers(struct kunit *test)
 {
-	struct rdg_dial_facts facts = { .lingering = 1, .wanted = true, .backoff_over = true };
+	struct rdg_dial_facts facts = { .lingering = 1, .wanted = true, .may_dial = true };
 	struct rdg_peering peering = { .requests = LIST_HEAD_INIT(peering.requests) };
 	struct rdg_link_status request = { .peer.instance = 1 };
 	struct rdg_dial dial = { .state = RDG_STATE_BACKOFF };
