@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Deciding about paths; see failover.h. */
 #include <linux/errno.h>
+#include <linux/kernel.h>
 
 #include "failover.h"
 

@@ -47,6 +47,7 @@ static void sim_end_boot(struct rdg_sim_end *end)
 	};
 	INIT_LIST_HEAD(&end->peering.requests);
 	end->dial = (struct rdg_dial){};
+	rdg_sim_paths_init(end);
 	end->dying = false;
 	end->lost_at = ++end->sim->world.now;
 }
@@ -68,6 +69,9 @@ static void sim_init(struct rdg_sim *sim, u64 seed)
 
 	memset(sim, 0, sizeof(*sim));
 	rdg_fake_world_init(&sim->world, seed);
+	sim->clock = 1;
+	sim->rails = 1 + sim_below(sim, RDG_SIM_RAILS);
+	sim->tcp = sim_below(sim, 2);
 	sim->frame_size = RDG_FRAME_MIN;
 	if (!sim_below(sim, 8))
 		sim->frame_size <<= sim_below(sim, 7);
@@ -85,12 +89,20 @@ static void sim_init(struct rdg_sim *sim, u64 seed)
 	}
 }
 
+static bool sim_is_moving(const struct rdg_sim_end *end)
+{
+	const struct rdg_failover *fo = &end->failover;
+
+	return fo->carrier && (fo->next || fo->active != fo->carrier);
+}
+
 /* Either its whole host restarts, or only this connection is forgotten. */
 static void sim_restart(struct rdg_sim *sim, struct rdg_sim_end *victim)
 {
 	bool whole = sim_below(sim, 2);
 	u32 i;
 
+	sim->events[RDG_SIM_RESTART_MOVING] += sim_is_moving(victim) || sim_is_moving(victim->peer);
 	if (whole) {
 		rdg_fake_unbind_all(&victim->node->fake);
 		sim_node_boot(sim, victim->node);
@@ -123,6 +135,8 @@ static void sim_fault(struct rdg_sim *sim, struct rdg_sim_end *end)
 
 	if (rdg_fake_one_in(world, sim->odds.cut))
 		rdg_sim_fail(end, RDG_CAUSE_COMPLETION);
+	if (rdg_fake_one_in(world, sim->odds.path))
+		rdg_sim_paths_fault(end);
 	if (rdg_fake_one_in(world, sim->odds.rebind))
 		sim_rebind(sim, &end->node->fake, port);
 	if (rdg_fake_one_in(world, sim->odds.stall))
@@ -193,6 +207,7 @@ static void sim_spell(struct rdg_sim *sim)
 	for (i = 0; i < RDG_SIM_ENDS; i++)
 		sim->ends[i].watched = sim_below(sim, 2);
 	sim->odds.cut = sim_odds(sim, 40);
+	sim->odds.path = sim_odds(sim, 30);
 	sim->odds.rebind = sim_odds(sim, 15);
 	sim->odds.stall = sim_odds(sim, 30);
 	sim->odds.cancel = sim_odds(sim, 8);
@@ -220,6 +235,9 @@ static void sim_finish(struct rdg_sim *sim)
 	rdg_sim_settle(sim);
 	for (i = 0; i < RDG_SIM_NODES; i++)
 		memset(sim->nodes[i].stalled, 0, sizeof(sim->nodes[i].stalled));
+	sim->calm = true;
+	for (i = 0; i < RDG_SIM_ENDS; i++)
+		rdg_sim_return(&sim->ends[i]);
 	rdg_sim_settle(sim);
 	for (i = 0; i < sim->accepted; i++)
 		RDG_SIM_CHECK(sim, sim->datagrams[i].fake.resolved);

@@ -8,6 +8,7 @@
 #define _RDG_TEST_SIM_H
 
 #include "../proto/dial.h"
+#include "../proto/failover.h"
 #include "fake.h"
 
 #define RDG_SIM_NODES		3
@@ -15,6 +16,9 @@
 #define RDG_SIM_DATAGRAMS	300
 /* Handshake messages that can be on their way to one end. */
 #define RDG_SIM_MESSAGES	6
+/* Paths are numbered: each rail over RDMA, and then each over TCP. */
+#define RDG_SIM_RAILS		3
+#define RDG_SIM_PATHS		(2 * RDG_SIM_RAILS)
 
 /* What runs came across, besides the notes and verdicts of their world. */
 enum rdg_sim_event {
@@ -34,6 +38,12 @@ enum rdg_sim_event {
 	RDG_SIM_BYPASS,		/* all was resolved but for a stalled port */
 	RDG_SIM_TIDIED,
 	RDG_SIM_CONFIRMED,	/* a mark went before the floor had passed it */
+	RDG_SIM_MOVED,		/* a link came up on another path than the last */
+	RDG_SIM_CROSSED_PATHS,	/* a request met a dial on another path */
+	RDG_SIM_ONE_WAY,	/* a path was left that was cut in one direction */
+	RDG_SIM_RETURN,		/* a link was given up for a better path */
+	RDG_SIM_REDIAL,		/* or for a new one on a path that had healed */
+	RDG_SIM_RESTART_MOVING,	/* an end restarted while it or its peer was between paths */
 	RDG_SIM_NR_EVENTS
 };
 
@@ -47,6 +57,7 @@ struct rdg_sim_node {
 struct rdg_sim_message {
 	struct rdg_wire_hello wire;
 	u64 link;			/* 0 if there is none */
+	u32 path;
 	bool request;
 };
 
@@ -54,6 +65,14 @@ struct rdg_sim_message {
 struct rdg_sim_link {
 	struct rdg_link_status status;
 	u64 id;				/* the time of its dial */
+	u32 path;
+};
+
+/* The probes of one path. */
+struct rdg_sim_probe {
+	u64 began;			/* that of the one that is out, or 0 */
+	bool lost;			/* the one before was */
+	bool answered;			/* any ever was */
 };
 
 struct rdg_sim_end {
@@ -67,6 +86,10 @@ struct rdg_sim_end {
 	struct rdg_dial dial;
 	struct rdg_sim_link *attempt;
 	struct rdg_sim_message messages[RDG_SIM_MESSAGES];	/* on their way here */
+	struct rdg_failover failover;
+	struct rdg_sim_probe probes[RDG_SIM_PATHS];
+	bool cut[RDG_SIM_PATHS];	/* nothing reaches this end there */
+	u64 waiting_since;		/* for the peer, on @attempt */
 	u64 started_session;		/* that of the engine's datagrams */
 	u64 lost_at;			/* when it last lost its state */
 	bool watched;
@@ -91,7 +114,7 @@ struct rdg_sim_datagram {
 
 /* One step in so many has each fault; none has it if that is 0. */
 struct rdg_sim_odds {
-	u32 cut, rebind, stall, cancel, restart, starve;
+	u32 cut, rebind, stall, cancel, restart, starve, path;
 };
 
 struct rdg_sim {
@@ -101,6 +124,9 @@ struct rdg_sim {
 	struct rdg_sim_datagram datagrams[RDG_SIM_DATAGRAMS];
 	struct rdg_sim_odds odds;
 	u64 events[RDG_SIM_NR_EVENTS];
+	u64 clock;			/* in milliseconds */
+	u32 rails;
+	bool tcp;
 	u32 accepted;
 	u32 frame_size;			/* the scale of datagrams and buffers */
 	bool calm;			/* no faults, and no new datagrams */
@@ -143,9 +169,22 @@ void rdg_sim_fail(struct rdg_sim_end *end, enum rdg_cause cause);
 bool rdg_sim_is_sound(const struct rdg_sim_end *end);
 
 /* sim_cm.c */
-void rdg_sim_post(struct rdg_sim_end *to, u64 link, const struct rdg_hello *hello, bool request);
+void rdg_sim_post(struct rdg_sim_end *to, const struct rdg_sim_link *link,
+		  const struct rdg_hello *hello, bool request);
 void rdg_sim_dial(struct rdg_sim_end *end);
 void rdg_sim_connect(struct rdg_sim_end *end);
+void rdg_sim_return(struct rdg_sim_end *end);
+
+/* sim_paths.c */
+u32 rdg_sim_path_number(const struct rdg_path *path);
+struct rdg_path *rdg_sim_path(struct rdg_sim_end *end, u32 number);
+bool rdg_sim_path_works(const struct rdg_sim_end *end, u32 number);
+void rdg_sim_paths_init(struct rdg_sim_end *end);
+void rdg_sim_paths_fault(struct rdg_sim_end *end);
+void rdg_sim_paths_heal_one(struct rdg_sim_end *end);
+void rdg_sim_paths_review(struct rdg_sim_end *end, bool wanted, struct rdg_failover_facts *facts);
+bool rdg_sim_paths_work(struct rdg_sim_end *end, const struct rdg_failover_facts *facts);
+bool rdg_sim_probes_move(struct rdg_sim_end *end);
 
 /* sim_settle.c */
 void rdg_sim_settle(struct rdg_sim *sim);

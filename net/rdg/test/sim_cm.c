@@ -5,23 +5,32 @@
  */
 #include "sim.h"
 
-/* Without losses, even crossed dials and unequal MTUs are settled well within this. */
-#define RDG_SIM_MAX_TIMEOUTS	6
+#define RDG_SIM_TICK_MS		20
+/* After this, a dial times out, and a device gives up a link that is cut. */
+#define RDG_SIM_DIAL_MS		750
+#define RDG_SIM_LINK_MS		2000
+/* With any path that works, even crossed dials and unequal MTUs are settled within this. */
+#define RDG_SIM_CONNECT_MS	5000
+/* And a better path is found, beyond its hold time. */
+#define RDG_SIM_RETURN_MS	6000
+/* Without time passing, the two ends come to rest within so many steps. */
 #define RDG_SIM_MAX_STEPS	400
 
 /* If too many are on their way, one of them is lost. */
-void rdg_sim_post(struct rdg_sim_end *to, u64 link, const struct rdg_hello *hello, bool request)
+void rdg_sim_post(struct rdg_sim_end *to, const struct rdg_sim_link *link,
+		  const struct rdg_hello *hello, bool request)
 {
 	struct rdg_sim_message *message = to->messages;
 
 	while (message->link && message < &to->messages[RDG_SIM_MESSAGES - 1])
 		message++;
 	rdg_hello_encode(&message->wire, hello);
-	message->link = link;
+	message->link = link->id;
+	message->path = link->path;
 	message->request = request;
 }
 
-static void cm_request(struct rdg_sim_end *end, u64 id, const struct rdg_hello *request)
+static void cm_request(struct rdg_sim_end *end, u64 id, u32 path, const struct rdg_hello *request)
 {
 	struct rdg_hello refusal = { .mtu = end->node->limits.mtu };
 	struct rdg_sim *sim = end->sim;
@@ -29,6 +38,7 @@ static void cm_request(struct rdg_sim_end *end, u64 id, const struct rdg_hello *
 
 	link = rdg_fake_alloc(&sim->world, sizeof(*link));
 	link->id = id;
+	link->path = path;
 	link->status.peer = *request;
 	link->status.role = RDG_ROLE_ACCEPTOR;
 
@@ -41,7 +51,7 @@ static void cm_request(struct rdg_sim_end *end, u64 id, const struct rdg_hello *
 			return;
 		refusal.reject = RDG_REJECT_RESOURCES;
 	}
-	rdg_sim_post(end->peer, id, &refusal, false);
+	rdg_sim_post(end->peer, link, &refusal, false);
 	rdg_fake_free(&sim->world, link);
 }
 
@@ -77,12 +87,12 @@ static bool cm_deliver(struct rdg_sim_end *end)
 	if (!id)
 		return false;
 	message->link = 0;
-	if (!sim->calm && rdg_fake_one_in(&sim->world, 8))
+	if (end->cut[message->path] || (!sim->calm && rdg_fake_one_in(&sim->world, 8)))
 		return true;
 
 	RDG_SIM_CHECK(sim, rdg_hello_decode(&hello, &message->wire, sizeof(message->wire)));
 	if (message->request)
-		cm_request(end, id, &hello);
+		cm_request(end, id, message->path, &hello);
 	else
 		cm_answer(end, id, &hello);
 	return true;
@@ -100,7 +110,7 @@ static bool cm_progress(struct rdg_sim_end *end)
 	if (state == RDG_STATE_RESOLVING && !status->routed)
 		status->routed = true;
 	else if (state == RDG_STATE_ACCEPTING && !status->established &&
-		 end->peer->link == end->link)
+		 end->peer->link == end->link && !end->cut[end->attempt->path])
 		status->established = true;
 	else
 		return false;
@@ -118,6 +128,9 @@ void rdg_sim_dial(struct rdg_sim_end *end)
 {
 	struct rdg_fake_world *world = &end->sim->world;
 
+	end->sim->clock += rdg_fake_below(world, rdg_fake_one_in(world, 40) ? 3000 : 30);
+	if (rdg_fake_one_in(world, 2))
+		rdg_sim_probes_move(end);
 	if (rdg_fake_one_in(world, 12))
 		cm_time_out(end);
 	else if (rdg_fake_one_in(world, 3) || !cm_deliver(end))
@@ -128,28 +141,58 @@ void rdg_sim_dial(struct rdg_sim_end *end)
 
 static bool cm_move(struct rdg_sim_end *end)
 {
-	return rdg_sim_work(end) || cm_deliver(end) || cm_progress(end);
+	return rdg_sim_work(end) || cm_deliver(end) || cm_progress(end) || rdg_sim_probes_move(end);
+}
+
+static void cm_run_timers(struct rdg_sim_end *end)
+{
+	u32 limit = end->dial.state == RDG_STATE_UP ? RDG_SIM_LINK_MS : RDG_SIM_DIAL_MS;
+
+	if (end->waiting_since && end->sim->clock >= end->waiting_since + limit)
+		cm_time_out(end);
+	end->backoff_over = true;
 }
 
 /*
- * Lets both ends dial, with nothing lost, until they have a link. A timer fires only
- * when all else has stopped. A sound link stays, so that a deadlock on it shows.
+ * Lets both ends work, with nothing lost but on paths that are cut, until they have a
+ * link of at most @rank. Time passes only when all else has stopped.
  */
-void rdg_sim_connect(struct rdg_sim_end *end)
+static void cm_run(struct rdg_sim_end *end, u8 rank, u32 tick_ms, u32 limit_ms)
 {
-	u32 steps = 0, timeouts = 0;
+	struct rdg_sim *sim = end->sim;
+	u64 deadline = sim->clock + limit_ms;
+	u32 steps = 0;
 
-	while (RDG_SIM_CHECK(end->sim, steps++ < RDG_SIM_MAX_STEPS)) {
+	while (RDG_SIM_CHECK(sim, steps++ < RDG_SIM_MAX_STEPS)) {
 		bool moved = cm_move(end);
 
 		if (cm_move(end->peer) || moved)
 			continue;
-		if (rdg_sim_is_sound(end) ||
-		    !RDG_SIM_CHECK(end->sim, timeouts++ < RDG_SIM_MAX_TIMEOUTS))
+		if ((rdg_sim_is_sound(end) && end->failover.active->rank <= rank) ||
+		    !RDG_SIM_CHECK(sim, sim->clock < deadline))
 			break;
-		cm_time_out(end);
-		cm_time_out(end->peer);
-		end->backoff_over = true;
-		end->peer->backoff_over = true;
+		sim->clock += tick_ms;
+		steps = 0;
+		cm_run_timers(end);
+		cm_run_timers(end->peer);
 	}
+}
+
+/* One path that works must be enough. A sound link stays, so that a deadlock on it shows. */
+void rdg_sim_connect(struct rdg_sim_end *end)
+{
+	if (!rdg_sim_is_sound(end))
+		rdg_sim_paths_heal_one(end);
+	cm_run(end, RDG_NR_RANKS, RDG_SIM_TICK_MS, RDG_SIM_CONNECT_MS);
+}
+
+/* Once every path has healed, a connected pair must go back to the best one. */
+void rdg_sim_return(struct rdg_sim_end *end)
+{
+	u32 hold_ms = min(rdg_path_hold_ms(end->failover.paths),
+			  rdg_path_hold_ms(end->peer->failover.paths));
+
+	memset(end->cut, 0, sizeof(end->cut));
+	memset(end->peer->cut, 0, sizeof(end->cut));
+	cm_run(end, 0, 10 * RDG_SIM_TICK_MS, hold_ms + RDG_SIM_RETURN_MS);
 }

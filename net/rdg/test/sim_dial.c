@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The simulation's worker: like the module's, it does what rdg_dial_decide() says. */
+/* The simulation's worker: like the module's, it does what dial.c and failover.c say. */
 #include "sim.h"
 
 static struct rdg_sim_link *to_sim_link(struct rdg_link_status *status)
@@ -16,15 +16,18 @@ void rdg_sim_fail(struct rdg_sim_end *end, enum rdg_cause cause)
 
 bool rdg_sim_is_sound(const struct rdg_sim_end *end)
 {
-	return rdg_sim_is_up(end) && rdg_sim_is_up(end->peer) && end->link == end->peer->link;
+	return rdg_sim_is_up(end) && rdg_sim_is_up(end->peer) && end->link == end->peer->link &&
+	       rdg_sim_path_works(end, end->attempt->path);
 }
 
-static void act_dial(struct rdg_sim_end *end)
+static void act_dial(struct rdg_sim_end *end, struct rdg_path *path, bool was_idle)
 {
 	struct rdg_fake_world *world = &end->sim->world;
 
 	end->attempt = rdg_fake_alloc(world, sizeof(*end->attempt));
 	end->attempt->id = ++world->now;
+	end->attempt->path = rdg_sim_path_number(path);
+	rdg_failover_dial(&end->failover, path, was_idle, end->sim->clock);
 	end->attempt->status.role = end->peer == end ? RDG_ROLE_SELF : RDG_ROLE_DIALLER;
 }
 
@@ -34,7 +37,7 @@ static void act_connect(struct rdg_sim_end *end)
 
 	rdg_dial_offer(&end->peering, &end->dial, &end->node->limits);
 	if (end->peer != end) {
-		rdg_sim_post(end->peer, link->id, &end->dial.terms, true);
+		rdg_sim_post(end->peer, link, &end->dial.terms, true);
 		return;
 	}
 	link->status.peer = end->dial.terms;
@@ -52,10 +55,11 @@ static void act_accept(struct rdg_sim_end *end)
 		end->peer->lost_at = ++world->now;
 
 	end->attempt = link;
+	rdg_failover_accept(&end->failover, rdg_sim_path(end, link->path), end->sim->clock);
 	continuity = rdg_dial_answer(&end->peering, &end->dial, &end->node->limits,
 				     &link->status.peer, ++world->now);
 	rdg_sim_link_start(end, &end->dial.terms, RDG_ROLE_ACCEPTOR, continuity);
-	rdg_sim_post(end->peer, link->id, &end->dial.terms, false);
+	rdg_sim_post(end->peer, link, &end->dial.terms, false);
 }
 
 static void act_decline(struct rdg_sim_end *end, enum rdg_reject reject)
@@ -74,15 +78,18 @@ static void act_decline(struct rdg_sim_end *end, enum rdg_reject reject)
 		RDG_SIM_CHECK(sim, !theirs || theirs->id != link->id);
 		sim->events[RDG_SIM_STALE]++;
 	}
-	rdg_sim_post(end->peer, link->id, &refusal, false);
+	rdg_sim_post(end->peer, link, &refusal, false);
 	rdg_fake_free(&sim->world, link);
 }
 
 static void act_start(struct rdg_sim_end *end)
 {
 	const struct rdg_link_status *status = &end->attempt->status;
+	struct rdg_failover *fo = &end->failover;
 	enum rdg_continuity continuity;
 
+	end->sim->events[RDG_SIM_MOVED] += fo->carrier && fo->carrier != fo->active;
+	rdg_failover_link_up(fo, end->sim->clock - end->waiting_since, end->sim->clock);
 	if (status->role == RDG_ROLE_ACCEPTOR)
 		return;
 	continuity = rdg_dial_join(&end->peering, &end->dial, status, ++end->sim->world.now);
@@ -102,6 +109,9 @@ static void act_drain(struct rdg_sim_end *end, const struct rdg_decision *decisi
 					 status->role == RDG_ROLE_DIALLER;
 
 	rdg_sim_link_drop(end);
+	rdg_failover_link_ended(&end->failover, &status->fault, was_up,
+				status->fault.cause == RDG_CAUSE_COMPLETION && sim->clock % 2,
+				sim->clock);
 	if (was_up)
 		rdg_dial_end_link(&end->dial, status->fault.cause,
 				  rdg_fake_below(&sim->world, 1000));
@@ -116,33 +126,41 @@ static void check_replacement(struct rdg_sim_end *end, enum rdg_event event)
 {
 	struct rdg_link_status *request;
 
-	if ((event != RDG_EVENT_REQUEST && event != RDG_EVENT_RIVAL) || !rdg_sim_is_sound(end))
+	if (event != RDG_EVENT_REQUEST && event != RDG_EVENT_RIVAL)
 		return;
 	request = list_first_entry(&end->peering.requests, struct rdg_link_status, node);
-	RDG_SIM_CHECK(end->sim, to_sim_link(request)->id < end->peer->lost_at);
+	end->sim->events[RDG_SIM_CROSSED_PATHS] += end->dial.state == RDG_STATE_CONNECTING &&
+						   end->attempt->path != to_sim_link(request)->path;
+	if (rdg_sim_is_sound(end))
+		RDG_SIM_CHECK(end->sim, to_sim_link(request)->id < end->peer->lost_at);
 }
 
 /* Carries out one decision. Returns false if there is none to make. */
 bool rdg_sim_work(struct rdg_sim_end *end)
 {
 	bool wanted = end->fake.engine.tx.count || end->watched || end->sim->calm;
-	bool was_up = end->dial.state == RDG_STATE_UP;
+	enum rdg_state from = end->dial.state;
 	struct rdg_dial_facts facts = {
 		.link = end->attempt ? &end->attempt->status : NULL,
 		.wanted = wanted && !end->dying,
 		.dying = end->dying,
-		.may_dial = end->backoff_over,
 	};
+	struct rdg_failover_facts paths;
 	struct rdg_decision decision;
+	struct rdg_path *path = NULL;
 
+	rdg_sim_paths_review(end, facts.wanted, &paths);
+	if (!end->attempt)
+		path = rdg_failover_choose(&end->failover, &paths, end->backoff_over);
+	facts.may_dial = path;
 	if (!rdg_dial_decide(&end->peering, &end->dial, &facts, &decision))
-		return false;
+		return rdg_sim_paths_work(end, &paths);
 	check_replacement(end, decision.event);
 	end->dial.state = decision.step.next;
 
 	switch (decision.step.action) {
 	case RDG_ACTION_DIAL:
-		act_dial(end);
+		act_dial(end, path, from == RDG_STATE_IDLE);
 		break;
 	case RDG_ACTION_CONNECT:
 		act_connect(end);
@@ -157,12 +175,14 @@ bool rdg_sim_work(struct rdg_sim_end *end)
 		act_start(end);
 		break;
 	case RDG_ACTION_DRAIN:
-		act_drain(end, &decision, was_up);
+		act_drain(end, &decision, from == RDG_STATE_UP);
 		break;
 	case RDG_ACTION_WAIT:
 		end->backoff_over = false;
 		break;
 	}
+	if (end->dial.state != from)
+		end->waiting_since = end->attempt && !rdg_sim_is_up(end) ? end->sim->clock : 0;
 	/* An event that changes nothing would come again, and the worker would spin. */
 	return RDG_SIM_CHECK(end->sim, decision.step.action != RDG_ACTION_IGNORE);
 }

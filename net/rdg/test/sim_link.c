@@ -107,7 +107,7 @@ bool rdg_sim_link_receive(struct rdg_sim_end *end)
 	struct rdg_fake_frame *frame;
 
 	frame = list_first_entry_or_null(&end->inbox, struct rdg_fake_frame, node);
-	if (!frame || end->attempt->status.fault.cause)
+	if (!frame || end->attempt->status.fault.cause || end->cut[end->attempt->path])
 		return false;
 	list_del(&frame->node);
 
