@@ -4,7 +4,7 @@
 
 #include "../proto/dial.h"
 #include "../proto/engine.h"
-#include "../proto/mtu.h"
+#include "../proto/failover.h"
 #include "../queue/sndbuf.h"
 
 EXPORT_SYMBOL_GPL(rdg_attempt_ms);
@@ -27,6 +27,18 @@ EXPORT_SYMBOL_GPL(rdg_engine_output);
 EXPORT_SYMBOL_GPL(rdg_engine_start);
 EXPORT_SYMBOL_GPL(rdg_engine_stop);
 EXPORT_SYMBOL_GPL(rdg_engine_tidy);
+EXPORT_SYMBOL_GPL(rdg_failover_accept);
+EXPORT_SYMBOL_GPL(rdg_failover_add);
+EXPORT_SYMBOL_GPL(rdg_failover_choose);
+EXPORT_SYMBOL_GPL(rdg_failover_dial);
+EXPORT_SYMBOL_GPL(rdg_failover_has_choice);
+EXPORT_SYMBOL_GPL(rdg_failover_init);
+EXPORT_SYMBOL_GPL(rdg_failover_link_ended);
+EXPORT_SYMBOL_GPL(rdg_failover_link_up);
+EXPORT_SYMBOL_GPL(rdg_failover_next_probe);
+EXPORT_SYMBOL_GPL(rdg_failover_probe_ended);
+EXPORT_SYMBOL_GPL(rdg_failover_review);
+EXPORT_SYMBOL_GPL(rdg_failover_verdict);
 EXPORT_SYMBOL_GPL(rdg_handshake_check);
 EXPORT_SYMBOL_GPL(rdg_handshake_check_reply);
 EXPORT_SYMBOL_GPL(rdg_handshake_settle);
@@ -39,7 +51,9 @@ EXPORT_SYMBOL_GPL(rdg_mtu_end_link);
 EXPORT_SYMBOL_GPL(rdg_mtu_is_outdated);
 EXPORT_SYMBOL_GPL(rdg_mtu_lift_cap);
 EXPORT_SYMBOL_GPL(rdg_mtu_limit);
+EXPORT_SYMBOL_GPL(rdg_path_hold_ms);
 EXPORT_SYMBOL_GPL(rdg_port_share_init);
+EXPORT_SYMBOL_GPL(rdg_probe_offer);
 EXPORT_SYMBOL_GPL(rdg_rcvbuf_admit);
 EXPORT_SYMBOL_GPL(rdg_rcvbuf_close);
 EXPORT_SYMBOL_GPL(rdg_rcvbuf_init);
