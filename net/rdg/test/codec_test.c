@@ -10,15 +10,17 @@ static const struct rdg_hello hello = {
 	.mtu = 0x0f10, .attempt = 0x11121314, .instance = 0x15161718191a1b1c,
 	.session = 0x1d1e1f2021222324, .last_link = 0x25262728,
 	.last_cause = 0x292a, .last_detail = 0x2b2c,
+	.from_token = 0x2d2e2f30, .to_token = 0x31323334,
 };
 
-static const u8 hello_bytes[48] = {
+static const u8 hello_bytes[56] = {
 	'R', 'D', 'G', '!', 0x01, 0x02, 0x03, 0x04,
 	0x05, 0x06, 0x07, 0x08, 0x09, 0x0a, 0x0b, 0x0c,
 	0x0d, 0x0e, 0x0f, 0x10, 0x11, 0x12, 0x13, 0x14,
 	0x15, 0x16, 0x17, 0x18, 0x19, 0x1a, 0x1b, 0x1c,
 	0x1d, 0x1e, 0x1f, 0x20, 0x21, 0x22, 0x23, 0x24,
 	0x25, 0x26, 0x27, 0x28, 0x29, 0x2a, 0x2b, 0x2c,
+	0x2d, 0x2e, 0x2f, 0x30, 0x31, 0x32, 0x33, 0x34,
 };
 
 static const struct rdg_header header = {
@@ -75,9 +77,11 @@ static void numbers_keep_their_meaning(struct kunit *test)
 		RDG_RECORD_YIELD, RDG_RECORD_REWIND, RDG_RECORD_REFUSE, RDG_RECORD_GRANT,
 		RDG_RECORD_HALT, RDG_RECORD_BYE, RDG_RECORD_OPTIONAL, RDG_REFUSE_FULL,
 		RDG_REFUSE_UNBOUND, RDG_REFUSE_BUSY, RDG_FRAME_ACK_NOW,
-		RDG_DATAGRAM_OVERHEAD,
+		RDG_DATAGRAM_OVERHEAD, RDG_RECORD_RAILS, RDG_FEATURE_STAND_IN, RDG_FEATURE_PROBE,
 	};
-	static const u8 wanted[] = { 1, 2, 3, 4, 5, 6, 16, 17, 18, 32, 128, 1, 2, 3, 1, 64 };
+	static const u8 wanted[] = {
+		1, 2, 3, 4, 5, 6, 16, 17, 18, 32, 128, 1, 2, 3, 1, 64, 129, 1, 2
+	};
 
 	expect_bytes(test, numbers, sizeof(numbers), wanted, sizeof(wanted));
 }
@@ -101,6 +105,18 @@ static void hello_of_any_length_decodes(struct kunit *test)
 		KUNIT_ASSERT_TRUE(test, rdg_hello_decode(&got, data, len));
 		expect_hello(test, &got, wanted);
 	}
+}
+
+/* A host that ignores the feature must not take the request for its own addresses. */
+static void stand_in_is_malformed_without_its_feature(struct kunit *test)
+{
+	struct rdg_hello got = { .features = RDG_FEATURE_STAND_IN, .frame_size = RDG_FRAME_MAX };
+	struct rdg_wire_hello wire;
+
+	rdg_hello_encode(&wire, &got);
+	KUNIT_EXPECT_LT(test, be32_to_cpu(wire.frame_size), RDG_FRAME_MIN);
+	KUNIT_ASSERT_TRUE(test, rdg_hello_decode(&got, &wire, sizeof(wire)));
+	KUNIT_EXPECT_EQ(test, got.frame_size, RDG_FRAME_MAX);
 }
 
 static void foreign_data_is_no_hello(struct kunit *test)
@@ -162,6 +178,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(numbers_keep_their_meaning),
 	KUNIT_CASE(hello_encodes),
 	KUNIT_CASE(hello_of_any_length_decodes),
+	KUNIT_CASE(stand_in_is_malformed_without_its_feature),
 	KUNIT_CASE(foreign_data_is_no_hello),
 	KUNIT_CASE(frame_encodes),
 	KUNIT_CASE(frame_decodes_unless_cut_short),
