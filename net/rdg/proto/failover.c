@@ -106,7 +106,7 @@ static void rdg_path_set_health(struct rdg_path *path, enum rdg_path_health heal
 	if (path->health != health)
 		path->since = now;
 	path->health = health;
-	path->pending = false;
+	path->pending_since = 0;
 	if (rdg_path_is_down(path)) {
 		path->answered_at = 0;
 		path->healed = false;
@@ -117,7 +117,7 @@ static void rdg_path_set_health(struct rdg_path *path, enum rdg_path_health heal
 
 static void rdg_path_miss(struct rdg_path *path, enum rdg_path_health health, u64 now)
 {
-	if (path->pending && path->misses < RDG_LONG_MISSES)
+	if (path->pending_since && path->misses < RDG_LONG_MISSES)
 		path->misses++;
 	rdg_path_set_health(path, health, now);
 }
@@ -170,13 +170,14 @@ void rdg_failover_review(struct rdg_failover *fo, const struct rdg_failover_fact
 		if (changed) {
 			path->answered_at = 0;
 			path->healed = false;
-			path->pending = false;
+			path->pending_since = 0;
 			if (trouble)
 				path->asked_at = 0;
 		}
 		if (!trouble)
 			patience = max(patience, (u32)RDG_WATCH_MS);
-		if (path->pending && rdg_failover_due(fo, facts, path->asked_at + patience))
+		if (path->pending_since &&
+		    rdg_failover_due(fo, facts, path->pending_since + patience))
 			rdg_path_miss(path, RDG_PATH_SILENT, facts->now);
 	}
 }
@@ -240,7 +241,7 @@ static struct rdg_path *rdg_failover_way_back(struct rdg_failover *fo)
 	/* It is the answer to a probe that ends the hold, so no timer is needed. */
 	rdg_for_each_path(path, fo)
 		if (path->listed && path->rank < best->rank && path->health == RDG_PATH_GOOD &&
-		    !path->pending && path->asked_at >= path->since + rdg_path_hold_ms(path))
+		    !path->pending_since && path->asked_at >= path->since + rdg_path_hold_ms(path))
 			best = path;
 	return best == fo->active ? NULL : best;
 }
@@ -329,11 +330,11 @@ struct rdg_path *rdg_failover_next_probe(struct rdg_failover *fo,
 	rdg_for_each_path(path, fo) {
 		u32 pace = path->listed ? rdg_failover_pace_ms(fo, facts, path) : 0;
 
-		if (!pace || path->pending ||
+		if (!pace ||
 		    (path->asked_at && !rdg_failover_due(fo, facts, path->asked_at + pace)))
 			continue;
 		path->asked_at = facts->now;
-		path->pending = true;
+		path->pending_since = path->pending_since ?: facts->now;
 		return path;
 	}
 	return NULL;
@@ -520,7 +521,7 @@ bool rdg_failover_hope(struct rdg_failover *fo)
 	bool due = false;
 
 	rdg_for_each_path(path, fo) {
-		if (path->listed && rdg_path_is_down(path) && !path->pending) {
+		if (path->listed && rdg_path_is_down(path) && !path->pending_since) {
 			path->asked_at = 0;
 			due = true;
 		}

@@ -33,6 +33,7 @@
  * @mtu: what its links have learnt about the size of packets
  * @since: when @health last changed, or traffic last left it
  * @asked_at: when its latest probe began
+ * @pending_since: when the first probe began that is neither answered nor missed, or 0
  * @answered_at: since when it has answered probes in the present trouble, or 0
  * @failed_at: when a link or a dial last failed on it
  * @round_trip_ms: of its probes
@@ -42,7 +43,6 @@
  * @misses: probes in a row that got no good answer in time
  * @strikes: returns to it in a row that did not last
  * @listed: it may be used. Otherwise its place may be given to another path.
- * @pending: its latest probe has been neither answered nor missed
  * @refused: the failure at @failed_at came at once, so a new dial must back off
  * @healed: it has lost a probe and answered a later one, in the present trouble
  */
@@ -52,6 +52,7 @@ struct rdg_path {
 	struct rdg_mtu mtu;
 	u64 since;
 	u64 asked_at;
+	u64 pending_since;
 	u64 answered_at;
 	u64 failed_at;
 	u32 round_trip_ms;
@@ -61,7 +62,6 @@ struct rdg_path {
 	u8 misses;
 	u8 strikes;
 	bool listed;
-	bool pending;
 	bool refused;
 	bool healed;
 };

@@ -169,12 +169,13 @@ void rdg_peer_rails_learn(const struct rdg_key *key, const struct rdg_stand_ins 
 
 static bool rdg_peers_parse_addr(const char *word, struct in6_addr *addr)
 {
+	const char *end;
 	__be32 v4;
 
-	if (!in4_pton(word, -1, (u8 *)&v4, -1, NULL))
-		return in6_pton(word, -1, addr->s6_addr, -1, NULL);
+	if (!in4_pton(word, -1, (u8 *)&v4, -1, &end))
+		return in6_pton(word, -1, addr->s6_addr, -1, &end) && !*end;
 	ipv6_addr_set_v4mapped(v4, addr);
-	return true;
+	return !*end;
 }
 
 /* Reads the addresses of one peer, and adds an entry for each of them to @entries. */
