@@ -20,6 +20,9 @@ TRAFFIC = {
     "siw": [f"tcp sport != {TCP_PORT} tcp dport != {TCP_PORT}"],
     "tcp": [f"tcp sport {TCP_PORT}", f"tcp dport {TCP_PORT}"],
 }
+# RoCE's handshakes and probes are datagram sends, and its data never is.
+HANDSHAKES = "@th,64,8 == 0x64"
+DATA = "@th,64,8 != 0x64"
 
 
 class Path(NamedTuple):

@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """Tuning links, looking at them, and cutting them many times over."""
 
+import contextlib
 import itertools
 import threading
-from typing import Any, Sequence
+from typing import Any, Iterator, Sequence
 
-from .faults import TRAFFIC, Path, add_drops, sent_by
+from .faults import HANDSHAKES, TRAFFIC, Path, add_drops, sent_by
 from .guest import Guest
 from .watch import Failure, parallel, wait_for
 from .workspace import RELEASE
@@ -97,8 +98,10 @@ class Cables:
     which sysfs can change.
     """
 
+    _NO_HANDSHAKES = 1
+
     def __init__(self, *guests: Guest) -> None:
-        self._bits = {key: 1 << n for n, key in enumerate(
+        self._bits = {key: 2 << n for n, key in enumerate(
             itertools.product(guests, ("rdma", "tcp")))}
         self._masks: dict[tuple[Guest, int], int] = {}
         self._lock = threading.Lock()
@@ -110,10 +113,19 @@ class Cables:
                    "tcp": TRAFFIC["tcp"]}
         for nic in range(guest.machine.nics):
             self._masks[guest, nic] = 0
-        add_drops(guest, "cables", (
-            f"meta iifgroup & {bit} == {bit} {match} {sent_by(peer)}"
-            for (peer, transport), bit in self._bits.items()
-            if peer is not guest for match in packets[transport]))
+        rules = [(bit, f"{match} {sent_by(peer)}")
+                 for (peer, transport), bit in self._bits.items()
+                 if peer is not guest for match in packets[transport]]
+        rules += [(self._NO_HANDSHAKES, f"{TRAFFIC['rxe'][0]} {HANDSHAKES}")]
+        add_drops(guest, "cables", (f"meta iifgroup & {bit} == {bit} {match}"
+                                    for bit, match in rules))
+
+    def _switch(self, guest: Guest, nic: int, bits: int, on: bool) -> None:
+        with self._lock:
+            self._masks[guest, nic] &= ~bits
+            self._masks[guest, nic] |= bits * on
+            guest.set(f"/sys/class/net/eth{nic}/netdev_group",
+                      self._masks[guest, nic])
 
     def _set(self, guest: Guest, sources: Sequence[Guest],
              paths: Sequence[Path], dropped: bool) -> None:
@@ -122,11 +134,18 @@ class Cables:
             bits = sum({self._bits[source, path.transport]
                         for source in sources
                         for path in paths if path.rail == nic})
-            with self._lock:
-                self._masks[guest, nic] &= ~bits
-                self._masks[guest, nic] |= bits * dropped
-                guest.set(f"/sys/class/net/eth{nic}/netdev_group",
-                          self._masks[guest, nic])
+            self._switch(guest, nic, bits, dropped)
+
+    @contextlib.contextmanager
+    def without_device(self, guest: Guest, nic: int = 0) -> Iterator[None]:
+        """Remove an RDMA device for the length of a block."""
+        # A connection manager packet that arrives while ib_core closes QP1
+        # makes it post to the destroyed queue pair, and rxe warns of that.
+        self._switch(guest, nic, self._NO_HANDSHAKES, True)
+        guest.delete_device(nic)
+        self._switch(guest, nic, self._NO_HANDSHAKES, False)
+        yield
+        guest.add_device(nic)
 
     def drop(self, guest: Guest, source: Guest,
              paths: Sequence[Path] = ()) -> None:

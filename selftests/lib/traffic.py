@@ -8,8 +8,10 @@ import threading
 from dataclasses import dataclass
 from typing import Any, Callable, Iterable, Sequence
 
+from .faults import Path
 from .guest import Guest
 from .ledger import Address, Arrival, Restart, Stream, audit
+from .paths import path_of
 from .watch import Failure, Timeout, parallel, wait_for
 
 ENDLESS = 2**32 - 1
@@ -195,6 +197,20 @@ class Traffic:
         counters = self.counters(guest)
         return (counters["links_up"] - counters["links_dropped"]
                 - counters["links_idled"])
+
+    def _link(self, guest: Guest, peer: Guest) -> Any:
+        return next((link for link in self._running[guest].ask("links")
+                     if link["to"] == peer.addr), None)
+
+    def path(self, guest: Guest, peer: Guest) -> Path | None:
+        """Like paths.current_path(), for one connection, but much faster."""
+        link = self._link(guest, peer)
+        return path_of(link) if link else None
+
+    def is_silent(self, guest: Guest, peer: Guest) -> bool:
+        """Whether a link is up on a path that has missed its probe."""
+        link = self._link(guest, peer)
+        return bool(link and link["silent"])
 
     def reset(self, guest: Guest, peer: str) -> int:
         """Drop the links to an address, and return how many there were."""

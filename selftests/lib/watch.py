@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Waiting, in a way that any guest's crash or kernel warning interrupts."""
 
+import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,7 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 # Seconds. Only a backstop: a passing test never waits this long.
-TIMEOUT = 180.0
+TIMEOUT = float(os.environ.get("RDG_TIMEOUT") or 180)
 
 # Guards, and announces changes to, all that reader threads collect.
 changed = threading.Condition()

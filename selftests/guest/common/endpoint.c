@@ -103,7 +103,7 @@ void endpoint_info(int fd, unsigned int what, enum rdg_info_type type,
 	}
 	for (offset = 0; offset < request.length; offset += header->length) {
 		header = (const void *)(buffer + offset);
-		if (header->type == type)
+		if (!type || header->type == type)
 			visit(header, context);
 	}
 }

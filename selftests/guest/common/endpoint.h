@@ -25,7 +25,7 @@ int endpoint_socket(void);
 int endpoint_bind(const union endpoint *end);
 void endpoint_option(int fd, int level, int name, int value);
 
-/* Call @visit for each record of a snapshot that has the given type. */
+/* Call @visit for each record of a snapshot that has the given type, or any if 0. */
 void endpoint_info(int fd, unsigned int what, enum rdg_info_type type,
 		   void (*visit)(const void *record, void *context),
 		   void *context);

@@ -8,11 +8,15 @@ from lib.links import Cables, tune
 from lib.traffic import Traffic
 
 
-@test(guests=4, cpus=2)
+# The second interface is unused. It lets this test share the soak's guests.
+@test(guests=4, cpus=2, nics=2, drivers=("rxe", "tcp"))
 def one_is_cut_off(*guests: Guest) -> None:
     *others, victim = guests
     tune(*guests, connect_timeout_ms=3000, peer_timeout_ms=600000)
     tune(*others, ack_timeout=17)
+    roce = victim.driver == "rxe"
+    if not roce:
+        tune(*guests, keepalive_ms=500, peer_timeout_ms=8000)
     cables = Cables(*guests)
     traffic = Traffic(*guests)
     ends = {guest: [traffic.bind(guest, address) for address in
@@ -24,10 +28,10 @@ def one_is_cut_off(*guests: Guest) -> None:
                 ends[one][source], ends[other][to], burst=(1, 6), gap_ms=300))
     traffic.advance(by=5)
 
-    before = victim.hw_counter("retry_exceeded_err")
+    before = roce and victim.hw_counter("retry_exceeded_err")
     cables.cut(victim, *others)
     wait_for(lambda: not traffic.links_up(victim), "the links to drop")
-    assert victim.hw_counter("retry_exceeded_err") > before
+    assert not roce or victim.hw_counter("retry_exceeded_err") > before
     for guest in others:
         wait_for(lambda: traffic.counters(guest)["attempts_failed"],
                  f"{guest.name} to dial in vain")

@@ -58,9 +58,12 @@ def audit_misses_no_orphan() -> None:
     assert not passes_with(range(3), range(2, 4))
 
 
-@test(guests=4, cpus=2)
+@test(guests=4, cpus=2, nics=2)
 def random_faults(*guests: Guest) -> None:
     # However few the seconds, it goes on until it has had each kind of fault.
     seconds = os.environ.get("RDG_SOAK_SECONDS") or by_form(long=20, short=0)
+    paths = os.environ.get("RDG_SOAK_PATHS") or "all"
+    assert paths in ("all", "one"), f"PATHS is all or one, not {paths}"
     soak(guests, float(seconds),
-         int(os.environ.get("RDG_SOAK_SEED") or random.getrandbits(32)))
+         int(os.environ.get("RDG_SOAK_SEED") or random.getrandbits(32)),
+         one_path=paths == "one")

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Send and check streams of datagrams, as lib/traffic.py directs. */
+#include <arpa/inet.h>
 #include <err.h>
 #include <errno.h>
 #include <linux/sockios.h>
@@ -192,6 +193,51 @@ static void do_counters(char **words)
 	printf("}");
 }
 
+struct link_listing {
+	const struct rdg_info_connection *conn;
+	bool first;
+};
+
+static void print_address(const char *name, const __u8 *address)
+{
+	char text[INET6_ADDRSTRLEN];
+
+	if (IN6_IS_ADDR_V4MAPPED((const struct in6_addr *)address))
+		inet_ntop(AF_INET, address + 12, text, sizeof(text));
+	else
+		inet_ntop(AF_INET6, address, text, sizeof(text));
+	printf("\"%s\":\"%s\",", name, text);
+}
+
+/* A connection's record comes before those of its paths. */
+static void print_link(const void *record, void *context)
+{
+	const struct rdg_info_path *path = record;
+	struct link_listing *listing = context;
+
+	if (path->header.type == RDG_INFO_TYPE_CONNECTION)
+		listing->conn = record;
+	if (path->header.type != RDG_INFO_TYPE_PATH || !(path->flags & RDG_PATH_CURRENT) ||
+	    listing->conn->state != RDG_STATE_UP)
+		return;
+	traffic_comma(&listing->first);
+	printf("{");
+	print_address("to", listing->conn->peer);
+	print_address("local", path->name.local);
+	printf("\"transport\":\"%s\",\"silent\":%d}",
+	       path->name.transport == RDG_TRANSPORT_TCP ? "tcp" : "rdma",
+	       path->health == RDG_PATH_SILENT);
+}
+
+static void do_links(char **words)
+{
+	struct link_listing listing = { .first = true };
+
+	printf("[");
+	endpoint_info(control_fd, RDG_INFO_CONNECTIONS, 0, print_link, &listing);
+	printf("]");
+}
+
 static void do_reset(char **words)
 {
 	struct rdg_reset_request request = { .size = sizeof(request) };
@@ -229,6 +275,7 @@ static const struct command {
 	{ "shut", 0, do_shut, "refuse new datagrams, and read the rest" },
 	{ "ledger", 0, do_ledger, "what was sent, reported and received" },
 	{ "counters", 0, do_counters, "the module's counters" },
+	{ "links", 0, do_links, "the path of each connection that is up" },
 	{ "reset", 1, do_reset, "ADDRESS: answers how many links dropped" },
 	{}
 };
