@@ -2,7 +2,7 @@
 
 .PHONY: bench-recovery
 
-bench-recovery: ## time recovery from cuts, and stalls under packet loss
+bench-recovery: ## time failover, recovery from cuts, and stalls under packet loss
 	@scripts/deps.sh tools stock guests test
 	@$(MAKE) -s selftests PROGS=traffic
-	@selftests/bench-recovery
+	@selftests/bench-recovery $(if $(strip $(CUTS)),--cuts $(CUTS)) $(SCENARIOS)
