@@ -40,7 +40,7 @@ test: ## run KUnit and the selftests in guests
 	@$(MAKE) -s selftests
 	@set -f; selftests/run --kernel $(KERNEL) $(if $(strip $(SHORT)),--short) $(TEST)
 
-test-all: ## the same, with the long tests in full on the debug kernel
+test-all: ## the same, with the long and extra tests in full on the debug kernel
 	@$(MAKE) test TEST='*'
 
 list-tests: ## name the tests

@@ -10,7 +10,7 @@ from lib.links import (PATIENT, WR_FLUSH_ERR, Cables, await_mtu, await_state,
                        tune)
 from lib.traffic import Traffic
 
-DRIVERS = ("rxe", "siw")
+DRIVERS = ("rxe", "siw", "tcp")
 
 
 def cut_until_noticed(traffic: Traffic, cables: Cables, a: Guest, b: Guest,
@@ -73,7 +73,7 @@ def lost_acks(a: Guest, b: Guest) -> None:
     assert_cuts_were_named(a, b)
 
 
-@test(kernels=("stock-6.1", "stock-6.12"))
+@test(kernels=("stock-6.1", "stock-6.12"), drivers=("rxe", "tcp"))
 def cuts_between_kernels(a: Guest, b: Guest) -> None:
     notice_cuts_quickly(a, b)
     cables = Cables(a, b)

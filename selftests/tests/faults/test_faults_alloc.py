@@ -41,7 +41,7 @@ def starved_ring(a: Guest, b: Guest) -> None:
         assert not b.hw_counter("send_rnr_err")
 
 
-@test(kernels=KERNEL)
+@test(kernels=KERNEL, drivers=("rxe", "tcp"))
 def each_allocation_in_turn(a: Guest, b: Guest) -> None:
     """Fail the nth allocation of a new connection on both sides, for all n."""
     tune(a, b, **PATIENT, ring_depth=4, frame_size=4096, reconnect_max_ms=10,

@@ -7,7 +7,7 @@ from lib.links import (PATIENT, aliases, await_state, connection, resources,
                        tune)
 from lib.traffic import LABEL, Traffic
 
-DRIVERS = ("rxe", "siw")
+DRIVERS = ("rxe", "siw", "tcp")
 # A frame's header and one record's.
 HEADERS = 16 + 20
 
@@ -45,7 +45,7 @@ def first_send(a: Guest, b: Guest) -> None:
     send_full_frames_first(a, b)
 
 
-@test(kernels=("stock-6.1", "stock-6.12"))
+@test(kernels=("stock-6.1", "stock-6.12"), drivers=("rxe", "tcp"))
 def first_send_between_kernels(a: Guest, b: Guest) -> None:
     send_full_frames_first(a, b)
 

@@ -10,7 +10,7 @@ from lib.links import (PATIENT, Cables, await_state, connection,
                        notice_cuts_quickly, resources, tune)
 from lib.traffic import LABEL, Traffic
 
-DRIVERS = ("rxe", "siw")
+DRIVERS = ("rxe", "siw", "tcp")
 
 
 def remove_device(guest: Guest) -> None:
@@ -19,7 +19,7 @@ def remove_device(guest: Guest) -> None:
     note(f"{guest.name}'s device went in {time.monotonic() - start:.1f} s")
 
 
-@test(drivers=DRIVERS)
+@test(drivers=("rxe", "siw"))
 def device_removal(a: Guest, b: Guest) -> None:
     tune(a, b, **PATIENT, reconnect_max_ms=200)
     # A request that meets no device may go unanswered.
@@ -133,7 +133,7 @@ def wakeups(guest: Guest, pid: str) -> int | None:
     return int(status["voluntary_ctxt_switches"]) if asleep else None
 
 
-@test()
+@test(drivers=("rxe", "tcp"))
 def lost_wakeup(a: Guest, b: Guest) -> None:
     """A writer that misses a wake-up leaves its reader waiting for a stall."""
     def stall(times: int) -> None:
@@ -177,7 +177,7 @@ def lost_wakeup(a: Guest, b: Guest) -> None:
         assert "refused after" in writer.wait().stdout
 
 
-@test(cpus=2, nics=(1, 2))
+@test(cpus=2, nics=(1, 2), drivers=("rxe", "tcp"))
 def missed_completion(a: Guest, b: Guest) -> None:
     """Each round ends in silence, so an unnoticed completion stops it."""
     tune(a, b, **PATIENT, keepalive_ms=0, idle_timeout_ms=0, ack_delay_ms=1,

@@ -5,6 +5,6 @@ from lib import Guest, test
 from lib.cases import run_cases
 
 
-@test()
+@test(drivers=("rxe", "tcp"))
 def shared_socket(a: Guest, b: Guest) -> None:
     run_cases("reader_test", a, b)

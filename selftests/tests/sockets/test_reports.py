@@ -5,7 +5,7 @@ from lib import Guest, test
 from lib.cases import run_cases, without_keepalives
 
 
-@test(drivers=("rxe", "siw"))
+@test(drivers=("rxe", "siw", "tcp"))
 def told(a: Guest, b: Guest) -> None:
     without_keepalives(a, b)
     run_cases("report_test", a, b)

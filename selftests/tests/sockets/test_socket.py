@@ -5,12 +5,12 @@ from lib import TOP, Guest, test
 from lib.cases import AF_RDS, run_cases
 
 
-@test(drivers=("rxe", "siw"))
+@test(drivers=("rxe", "siw", "tcp"))
 def native(a: Guest, b: Guest) -> None:
     run_cases("socket_test", a, b)
 
 
-@test(params={"rds_compat": 1})
+@test(drivers=("rxe", "tcp"), params={"rds_compat": 1})
 def as_rds(a: Guest, b: Guest) -> None:
     run_cases("socket_test", a, b, AF_RDS)
 
@@ -20,7 +20,7 @@ def local(a: Guest) -> None:
     run_cases("socket_test", a, a)
 
 
-@test()
+@test(drivers=("rxe", "tcp"))
 def compat(a: Guest, b: Guest) -> None:
     run_cases("socket_test32", a, b)
 
@@ -35,7 +35,7 @@ def snapshots_compat(a: Guest, b: Guest) -> None:
     run_cases("info_test32", a, b)
 
 
-@test()
+@test(drivers=("rxe", "tcp"))
 def python_example(a: Guest, b: Guest) -> None:
     # Without the site module, Python starts much faster in a guest.
     hello = f"python3 -S -u {TOP}/tools/examples/hello.py"
