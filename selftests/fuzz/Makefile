@@ -29,7 +29,7 @@ COMMON := $(PROTO) $(FAKE) $(OUT)/shim.o $(OUT)/rbtree.o
 
 vpath %.c $(RDG)/proto $(RDG)/test
 
-all: $(OUT)/simulate $(OUT)/fuzz_dial $(OUT)/fuzz_engine $(OUT)/fuzz_handshake
+all: $(OUT)/simulate $(addprefix $(OUT)/fuzz_,dial engine handshake stream)
 	@:
 
 # Inputs that fail are saved in OUT. The corpus grows from one run to the next.
@@ -39,6 +39,8 @@ fuzz = mkdir -p $(CORPUS)/$1 && $(OUT)/fuzz_$1 -artifact_prefix=$(OUT)/ -timeout
 run: all
 	echo "Fuzzing the handshake"
 	$(call fuzz,handshake,-max_len=80 -runs=2000000)
+	echo "Fuzzing the stream parser"
+	$(call fuzz,stream,-max_len=64 -runs=200000)
 	echo "Fuzzing the decisions about dials"
 	$(call fuzz,dial,-max_len=200 -runs=2000000)
 	echo "Fuzzing the engine for $(SECONDS) s"
@@ -50,6 +52,7 @@ coverage: export LLVM_PROFILE_FILE := $(OUT)/%p.profraw
 coverage: all
 	$(RM) $(OUT)/*.profraw
 	$(call fuzz,handshake,-runs=0)
+	$(call fuzz,stream,-runs=0)
 	$(call fuzz,dial,-runs=0)
 	$(call fuzz,engine,-runs=0)
 	$(OUT)/simulate 1 500

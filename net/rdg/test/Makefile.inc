@@ -5,5 +5,5 @@ rdg_test-y := $(addprefix net/rdg/test/, audit.o codec_test.o \
 	fake_world.o handshake_test.o load_test.o mtu_test.o pack_test.o pair.o \
 	rcvbuf_test.o refusal_test.o sim.o sim_cm.o sim_dial.o sim_ledger.o \
 	sim_link.o sim_paths.o sim_settle.o sim_test.o sndbuf_test.o \
-	state_test.o violation_test.o)
+	state_test.o stream_test.o violation_test.o)
 rdg-y += net/rdg/test/exports.o

@@ -5,6 +5,7 @@
 #include "../proto/dial.h"
 #include "../proto/engine.h"
 #include "../proto/failover.h"
+#include "../proto/stream.h"
 #include "../queue/sndbuf.h"
 
 EXPORT_SYMBOL_GPL(rdg_attempt_ms);
@@ -73,6 +74,11 @@ EXPORT_SYMBOL_GPL(rdg_sndbuf_give);
 EXPORT_SYMBOL_GPL(rdg_sndbuf_has_room);
 EXPORT_SYMBOL_GPL(rdg_sndbuf_take);
 EXPORT_SYMBOL_GPL(rdg_state_step);
+EXPORT_SYMBOL_GPL(rdg_stream_advance);
+EXPORT_SYMBOL_GPL(rdg_stream_expect_frame);
+EXPORT_SYMBOL_GPL(rdg_stream_expect_hello);
+EXPORT_SYMBOL_GPL(rdg_stream_put_prefix);
+EXPORT_SYMBOL_GPL(rdg_stream_room);
 EXPORT_SYMBOL_GPL(rdg_tx_queue);
 EXPORT_SYMBOL_GPL(rdg_tx_resolve);
 EXPORT_SYMBOL_GPL(rdg_tx_retry);

@@ -49,6 +49,12 @@ def handshake() -> None:
 
 
 @test()
+def stream() -> None:
+    missed = fuzz("stream", 20_000, "-max_len=64")
+    assert not {name for name in missed if name.startswith("rdg_stream_")}
+
+
+@test()
 def dial() -> None:
     missed = fuzz("dial", 200_000, "-max_len=200", "-use_cmp=0")
     assert not {name for name in missed
