@@ -14,9 +14,10 @@
 
 #include "params.h"
 #include "sk.h"
+#include "sysctl.h"
 
-/* Time for a hello or a rejection that is lost three times over. */
-#define RDG_STRANGER_MS		3000
+/* In connect timeouts. By default that is time for a hello that is lost three times over. */
+#define RDG_STRANGER_TIMEOUTS	4
 /* An honest host can have a dial and a probe out in each of 256 lanes. */
 #define RDG_STRANGERS_PER_SOURCE 512
 #define RDG_STRANGERS_MAX	2048
@@ -307,7 +308,7 @@ static void rdg_listener_admit(struct rdg_tcp_listener *listener, struct rdg_str
 		rdg_stranger_expel(victim);
 
 	stranger->crowd = siphash_3u32(words[0], words[1], v4, &listener->key) % RDG_NR_CROWDS;
-	stranger->deadline = jiffies + msecs_to_jiffies(RDG_STRANGER_MS);
+	stranger->deadline = jiffies + RDG_STRANGER_TIMEOUTS * rdg_sysctl_jiffies(connect_timeout_ms);
 	listener->crowds[stranger->crowd]++;
 	listener->nr_strangers++;
 	list_add_tail(&stranger->node, &listener->strangers);

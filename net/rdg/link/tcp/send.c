@@ -120,7 +120,7 @@ static void rdg_tcp_complete(struct rdg_tcp *tcp, u32 count)
 
 /*
  * The socket took no more. This is recorded before it is unlocked, so that the
- * acknowledgement that makes room finds the link blocked.
+ * ACK that makes room finds the link blocked.
  */
 static void rdg_tcp_block(struct rdg_tcp *tcp)
 {
@@ -214,7 +214,7 @@ void rdg_tcp_tx_work(struct work_struct *work)
 	spin_unlock_bh(tcp->link.lock);
 }
 
-/* TCP calls this for each acknowledgement, from a failed write until the flag is cleared. */
+/* TCP calls this for each ACK, from a failed write until the flag is cleared. */
 void rdg_tcp_write_space(struct sock *sk)
 {
 	struct rdg_tcp *tcp = sk->sk_user_data;
