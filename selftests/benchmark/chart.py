@@ -9,14 +9,15 @@ from .results import Results, number
 from .rig import TRANSPORTS
 from .rows import Row
 
-COLOURS = {"rdg": "#0072b2", "rds": "#e69f00", "verbs": "#777", "tcp": "#bbb"}
+COLOURS = {"rdg": "#0072b2", "rds": "#e69f00", "verbs": "#777",
+           "rdg-tcp": "#0072b2", "rds-tcp": "#e69f00", "tcp": "#bbb"}
 COLUMNS = 2
 MARGIN = 16
 TOP = 66
 PANEL_WIDTH = 390
 PANEL_HEIGHT = 112
-LABEL_WIDTH = 44
-BAR_WIDTH = 260
+LABEL_WIDTH = 60
+BAR_WIDTH = 244
 LINE = 19
 
 

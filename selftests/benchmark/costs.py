@@ -30,14 +30,18 @@ def _total(pattern: str, text: str) -> int:
                for count in line.split())
 
 
-def _read(guest: Guest, transport: str) -> Counts:
+def _read(guest: Guest, rig: Rig) -> Counts:
     counts = Counts(
-        sends=guest.hw_counter("rdma_sends"),
-        packets=guest.hw_counter("sent_pkts"),
         interrupts=_total(r":([ \d]+) .*virtio\d+-(?:in|out)put",
                           guest.read("/proc/interrupts")),
         events=_total(r"IRQ_POLL:(.*)", guest.read("/proc/softirqs")))
-    if transport == "rdg":
+    if rig.has_rdma:
+        counts.update(sends=guest.hw_counter("rdma_sends"),
+                      packets=guest.hw_counter("sent_pkts"))
+    else:
+        counts.update(packets=int(
+            guest.read("/sys/class/net/eth0/statistics/tx_packets")))
+    if rig.transport == "rdg":
         info = json.loads(guest.run("rdg info counters --json").stdout)
         counts.update(info["counters"])
     return counts
@@ -51,7 +55,7 @@ class Meter:
         self._start = self._read()
 
     def _read(self) -> list[Counts]:
-        return parallel(lambda guest: _read(guest, self._rig.transport),
+        return parallel(lambda guest: _read(guest, self._rig),
                         self._rig.guests)
 
     def counts(self) -> list[Counts]:
@@ -73,6 +77,9 @@ class Meter:
             names = ["interrupts"]
         else:
             names = ["sends", "packets", "interrupts"]
+        if not self._rig.has_rdma:
+            names = ["packets", "interrupts", *(
+                name for name in names if name in ("allocations", "copied"))]
         costs = {name: both[name] / datagrams for name in names}
         if "allocations" in costs:
             # A sender has allocated for more than has arrived.

@@ -33,7 +33,7 @@ def setting(word: str) -> tuple[str, str]:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", nargs="*",
-                        choices=[row.name for row in ROWS])
+                        choices=["rdma", "tcp", *(row.name for row in ROWS)])
     parser.add_argument("--transports", nargs="*", choices=TRANSPORTS)
     parser.add_argument("--rounds", type=positive, default=3)
     parser.add_argument("--seconds", type=positive, default=2)
@@ -46,11 +46,16 @@ def measure(rig: Rig, results: Results, transports: Sequence[str],
             rounds: int) -> None:
     """Transports take turns, so that a drift in speed affects all alike."""
     start = time.monotonic()
-    for mtu in sorted({row.mtu for row in results.rows}, reverse=True):
+    setups = sorted({(row.group, row.mtu) for row in results.rows},
+                    key=lambda setup: (setup[0] == "tcp", -setup[1]))
+    for group, mtu in setups:
+        if group == "tcp":
+            rig.remove_rdma()
         rig.set_mtu(mtu)
         for transport in list(transports) * rounds:
             rows = [row for row in results.rows
-                    if row.mtu == mtu and transport in row.transports]
+                    if (row.group, row.mtu) == (group, mtu)
+                    and transport in row.transports]
             if not rows:
                 continue
             with rig.using(transport):
@@ -64,8 +69,8 @@ def measure(rig: Rig, results: Results, transports: Sequence[str],
 
 def main() -> int:
     arguments = parse_arguments()
-    results = Results([row for row in ROWS
-                       if not arguments.rows or row.name in arguments.rows])
+    results = Results([row for row in ROWS if not arguments.rows
+                       or {row.name, row.group} & set(arguments.rows)])
     settings = dict(arguments.set)
 
     with Workspace("bench") as workspace, \

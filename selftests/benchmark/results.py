@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Samples, their medians, and what those mean for the targets."""
 
+import itertools
 import statistics
 from dataclasses import dataclass
 from typing import Iterator, Sequence
@@ -30,7 +31,8 @@ class Verdict:
         against = self.target.against
         if against is None:
             return self.target.figure.replace("_", " ")
-        return f"rdg / {TRANSPORTS.get(against, against)}"
+        return (f"{TRANSPORTS[self.row.transports[0]]} / "
+                f"{TRANSPORTS.get(against, against)}")
 
 
 def number(value: float) -> str:
@@ -71,13 +73,13 @@ class Results:
         """One for each target whose figures were all measured."""
         for row in self.rows:
             for target in row.targets:
-                ours = self.median(row.name, "rdg", target.figure)
+                ours = self.median(row.name, row.transports[0], target.figure)
                 if target.against is None:
                     theirs: float | None = 1
                 elif target.against in TRANSPORTS:
                     theirs = self.median(row.name, target.against)
                 else:
-                    theirs = self.median(target.against, "rdg")
+                    theirs = self.median(target.against, row.transports[0])
                 if ours is not None and theirs:
                     yield Verdict(row, target, ours / theirs)
 
@@ -88,11 +90,13 @@ class Results:
         median = statistics.median(values)
         return f"{number(median)} ({(max(values) - min(values)) / median:.0%})"
 
-    def _medians(self) -> str:
-        return table([["Row", "Work", "Unit", *TRANSPORTS.values()], *(
+    def _medians(self, rows: Sequence[Row]) -> str:
+        used = {transport: name for transport, name in TRANSPORTS.items()
+                if any(transport in row.transports for row in rows)}
+        return table([["Row", "Work", "Unit", *used.values()], *(
             [row.name, row.title, row.unit,
-             *(self._cell(row, transport) for transport in TRANSPORTS)]
-            for row in self.rows)], left=3)
+             *(self._cell(row, transport) for transport in used)]
+            for row in rows)], left=3)
 
     def _targets(self) -> str:
         return table([["Work", "Figure", "Measured", "Target", "Verdict"], *(
@@ -101,25 +105,28 @@ class Results:
              f"{verdict.target.bound:g}", verdict.word]
             for verdict in self.verdicts())], left=2)
 
-    def _costs(self) -> str:
+    def _costs(self, rows: Sequence[Row]) -> str:
         def cell(row: Row, transport: str, cost: str) -> str:
             median = self.median(row.name, transport, cost)
             return "" if median is None else number(round(median, 4))
 
         lines = [
             [f"{title}, {name}",
-             *(cell(row, transport, cost) for row in self.rows)]
+             *(cell(row, transport, cost) for row in rows)]
             for cost, title in COSTS.items()
             for transport, name in TRANSPORTS.items()]
-        heading = ["For each datagram", *(row.name for row in self.rows)]
+        heading = ["For each datagram", *(row.name for row in rows)]
         columns = zip(heading, *(line for line in lines if any(line[1:])))
         kept = [column for column in columns if any(column[1:])]
         return table(list(zip(*kept))) if kept else ""
 
     def text(self) -> str:
+        groups = [list(rows) for _, rows
+                  in itertools.groupby(self.rows, lambda row: row.group)]
         return "\n\n".join(filter(None, (
             "Medians, and their range as a share of the median:",
-            self._medians(), self._targets(), self._costs())))
+            *map(self._medians, groups), self._targets(),
+            *map(self._costs, groups))))
 
     def json(self) -> dict[str, object]:
         return {

@@ -8,7 +8,8 @@ from typing import Any, Iterator, Mapping
 
 from lib import Failure, Guest, parallel, wait_for
 
-TRANSPORTS = {"rdg": "rdg", "rds": "RDS", "verbs": "verbs", "tcp": "TCP"}
+TRANSPORTS = {"rdg": "rdg", "rds": "RDS", "verbs": "verbs",
+              "rdg-tcp": "rdg-TCP", "rds-tcp": "RDS-TCP", "tcp": "TCP"}
 QPERF_PORT = 19765
 QPERF_ATTEMPTS = 20
 BUFFER = 4 << 20
@@ -25,7 +26,9 @@ class Rig:
         self.server = server
         self.guests = client, server
         self.seconds = seconds
+        # "rdg", "rds", "verbs" or "tcp", whatever the first two run over.
         self.transport = ""
+        self.has_rdma = True
         self._settings = settings
         for guest in self.guests:
             guest.sysctl("net.core.wmem_max", BUFFER)
@@ -40,19 +43,28 @@ class Rig:
     def set_mtu(self, mtu: int) -> None:
         self._each(f"ip link set eth0 mtu {mtu}")
 
+    def remove_rdma(self) -> None:
+        """From now on rdg and RDS run over TCP."""
+        if self.has_rdma:
+            parallel(Guest.delete_device, self.guests)
+        self.has_rdma = False
+
     def _load_rdg(self, guest: Guest) -> None:
         guest.load_rdg(rds_compat=1)
+        if not self.has_rdma:
+            guest.write("/proc/sys/net/rdg/tcp", "1")
         for name, value in self._settings.items():
             guest.write(f"/proc/sys/net/rdg/{name}", value)
 
     @contextlib.contextmanager
     def using(self, transport: str) -> Iterator[None]:
         """rdg and RDS take turns, since both serve AF_RDS."""
-        self.transport = transport
+        self.transport = transport = transport.removesuffix("-tcp")
+        rds = "rds_rdma" if self.has_rdma else "rds_tcp"
         if transport == "rdg":
             parallel(self._load_rdg, self.guests)
         elif transport == "rds":
-            self._each("modprobe rds_rdma")
+            self._each(f"modprobe {rds}")
         if transport in ("rdg", "rds"):
             # qperf would count the time that it takes to connect.
             self.perf("latency --warm-up 0 --time 0.1")
@@ -60,7 +72,7 @@ class Rig:
         if transport == "rdg":
             self._each("rmmod rdg")
         elif transport == "rds":
-            self._each("rmmod rds_rdma rds")
+            self._each(f"rmmod {rds} rds")
 
     def qperf(self, test: str, size: int) -> dict[str, float]:
         """The figures of a "lat" or "bw" test, in bytes and nanoseconds."""

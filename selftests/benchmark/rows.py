@@ -6,7 +6,7 @@ from functools import partial
 from typing import Callable
 
 from .costs import Meter
-from .rig import TRANSPORTS, Rig
+from .rig import Rig
 
 # One measurement. Its headline figure is "value".
 Sample = dict[str, float]
@@ -15,6 +15,9 @@ KIB = 1024
 MIB = 1024 * KIB
 # How much of what its senders could deliver a slightly slow reader takes.
 SLOW = 0.8
+
+OVER_RDMA = "rdg", "rds", "verbs", "tcp"
+OVER_TCP = "rdg-tcp", "rds-tcp", "tcp"
 
 
 @dataclass(frozen=True)
@@ -32,18 +35,24 @@ class Target:
 
 @dataclass(frozen=True)
 class Row:
+    """Its targets are about the first of its transports."""
     name: str
     title: str
     unit: str
     measure: Callable[[Rig], Sample]
     targets: tuple[Target, ...] = ()
-    transports: tuple[str, ...] = tuple(TRANSPORTS)
+    transports: tuple[str, ...] = OVER_RDMA
     mtu: int = 9000
 
+    @property
+    def group(self) -> str:
+        """What rdg runs over."""
+        return "tcp" if self.transports == OVER_TCP else "rdma"
 
-def round_trips(rig: Rig) -> Sample:
+
+def round_trips(size: int, rig: Rig) -> Sample:
     meter = Meter(rig)
-    figures = rig.qperf("lat", 64)
+    figures = rig.qperf("lat", size)
     # qperf's latency is half of a round trip.
     return {"value": 1e9 / (2 * figures["latency"]),
             **meter.costs(figures["loc_recv_msgs"] + figures["rem_recv_msgs"])}
@@ -90,8 +99,14 @@ def ratios(rds: float, verbs: float) -> tuple[Target, ...]:
     return Target(rds, "rds"), Target(verbs, "verbs")
 
 
+def over_tcp(name: str, title: str, measure: Callable[[Rig], Sample],
+             *targets: Target) -> Row:
+    return Row(f"tcp-{name}", f"{title} over TCP", "/s", measure,
+               (Target(1.0, "rds-tcp", noise=0.05), *targets), OVER_TCP)
+
+
 ROWS = (
-    Row("trips", "64 B round trips", "/s", round_trips,
+    Row("trips", "64 B round trips", "/s", partial(round_trips, 64),
         (Target(1.0, "rds", noise=0.05), Target(0.9, "verbs"))),
     Row("64", "64 B stream", "/s", partial(stream, 64), ratios(10, 5)),
     Row("4k", "4 KiB stream", "/s", partial(stream, 4 * KIB),
@@ -115,4 +130,14 @@ ROWS = (
     Row("many", "64 connections", "/s",
         partial(rate, options="--warm-up 3 --lanes 64"),
         (Target(0.8, "one"),), ("rdg",)),
+    over_tcp("trips", "64 B round trips", partial(round_trips, 64)),
+    over_tcp("trips-4k", "4 KiB round trips", partial(round_trips, 4 * KIB)),
+    over_tcp("trips-64k", "64 KiB round trips",
+             partial(round_trips, 64 * KIB)),
+    over_tcp("trips-1m", "1 MiB round trips", partial(round_trips, MIB)),
+    over_tcp("64", "64 B stream", partial(stream, 64)),
+    over_tcp("4k", "4 KiB stream", partial(stream, 4 * KIB)),
+    over_tcp("64k", "64 KiB stream", partial(stream, 64 * KIB),
+             Target(0.7, "tcp")),
+    over_tcp("1m", "1 MiB stream", partial(stream, MIB)),
 )
