@@ -46,7 +46,9 @@ static void rdg_attempt_dial(struct rdg_attempt *attempt, struct rdg_path *path,
 
 	rdg_count(conn->rn, dials);
 	rdg_attempt_begin(attempt, link, timeout_ms);
-	if (!link)
+	if (!path->listed)
+		rdg_attempt_drop(attempt, RDG_CAUSE_NOT_ALLOWED, 0);
+	if (!link || !path->listed)
 		return;
 	spin_unlock_bh(&conn->lock);
 	link->ops->resolve(link, timeout_ms);

@@ -69,7 +69,10 @@ struct rdg_path *rdg_failover_add(struct rdg_failover *fo, const struct rdg_path
 
 	if (!path) {
 		path = rdg_failover_make_room(fo);
-		*path = (struct rdg_path){ .name = *name, .lingering = path->lingering };
+		/* A peer that keeps naming new rails gets no more probes for that. */
+		*path = (struct rdg_path){
+			.name = *name, .asked_at = path->asked_at, .lingering = path->lingering
+		};
 		if (memcmp(name, own, offsetof(struct rdg_path_name, transport)))
 			path->rank |= RDG_RANK_STAND_IN;
 		if (name->transport == RDG_TRANSPORT_TCP)
@@ -436,20 +439,21 @@ static void rdg_path_strike(struct rdg_path *path)
  */
 void rdg_failover_link_up(struct rdg_failover *fo, u32 handshake_ms, u64 now)
 {
-	struct rdg_path *from = fo->carrier, *to = fo->active;
+	struct rdg_path *path, *from = fo->carrier, *to = fo->active;
 
-	if (fo->returning_to && fo->returning_to->rank < to->rank) {
+	if (fo->returning_to && fo->returning_to->rank < to->rank)
 		rdg_path_strike(fo->returning_to);
-		fo->returning_to->since = now;
-	}
 	if (from && from->rank < to->rank) {
 		if (fo->returned && now < fo->arrived_at + RDG_FLAP_MS)
 			rdg_path_strike(from);
 		else
 			from->strikes = 0;
-		if (!rdg_path_is_down(from))
-			from->since = now;
 	}
+	/* The peer may have passed over a path for a fault that this end has yet to see. */
+	if (from != to || fo->returning_to)
+		rdg_for_each_path(path, fo)
+			if (path->rank < to->rank && path->health == RDG_PATH_GOOD)
+				path->since = now;
 	if (from != to) {
 		fo->returned = from && from->rank > to->rank;
 		fo->arrived_at = now;

@@ -13,14 +13,18 @@
 /* What may separate the items of a setting. */
 #define RDG_RAILS_BLANKS " \t\r\n"
 
+/* An address, its rail, and until when it counts as there if it is missing, in jiffies_64. */
+struct rdg_seen_addr {
+	struct in6_addr addr;
+	u64 excused_until;
+	unsigned int rail;
+};
+
 /* The setting net.rdg.rails, and the addresses last seen on its interfaces. */
 struct rdg_own_rails {
 	char names[RDG_MAX_RAILS][IFNAMSIZ];
 	unsigned int count;
-	struct {
-		struct in6_addr addr;
-		unsigned int rail;
-	} seen[RDG_RAILS_SEEN];
+	struct rdg_seen_addr seen[RDG_RAILS_SEEN];
 	unsigned int nr_seen;
 };
 

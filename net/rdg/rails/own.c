@@ -8,6 +8,9 @@
 
 #include "internal.h"
 
+/* An interface that is back gets this long to have its addresses again, and to verify them. */
+#define RDG_READDRESS_TIME (10 * HZ)
+
 int rdg_rails_net_init(struct net *net)
 {
 	struct rdg_rails_net *rails = kzalloc(sizeof(*rails), GFP_KERNEL_ACCOUNT);
@@ -120,31 +123,39 @@ static bool rdg_rail_find_ipv6(struct net_device *dev, const u32 *token, struct 
 }
 
 /*
- * Returns the rail that @addr belongs to, or -ENOENT. An address that has gone with its
- * interface still belongs to that. One that was taken off a working interface does not,
- * because it may be moving to another host.
+ * An address that has gone with its interface, or with the carrier, still belongs to that
+ * rail. One that was taken off a working interface does not, because it may be moving to
+ * another host.
  */
+static bool rdg_rails_excuse(struct net *net, const struct rdg_own_rails *own,
+			     struct rdg_seen_addr *seen)
+{
+	struct net_device *dev = dev_get_by_name_rcu(net, own->names[seen->rail]);
+
+	if (!dev || !netif_running(dev) || !netif_carrier_ok(dev))
+		seen->excused_until = get_jiffies_64() + RDG_READDRESS_TIME;
+	return time_before64(get_jiffies_64(), seen->excused_until);
+}
+
+/* Returns the rail that @addr belongs to, or -ENOENT. */
 static int rdg_rails_rail_of(struct net *net, struct rdg_own_rails *own,
 			     const struct in6_addr *addr)
 {
 	struct net_device *dev = rdg_addr_interface(net, addr);
 	int rail = dev ? rdg_rails_index(own, dev->name) : -ENOENT;
+	struct rdg_seen_addr *seen = NULL;
 	unsigned int i;
 
 	for (i = 0; i < RDG_RAILS_SEEN; i++)
 		if (ipv6_addr_equal(&own->seen[i].addr, addr))
-			break;
+			seen = &own->seen[i];
 	if (rail >= 0) {
-		if (i == RDG_RAILS_SEEN)
-			i = own->nr_seen++ % RDG_RAILS_SEEN;
-		own->seen[i].addr = *addr;
-		own->seen[i].rail = rail;
-	} else if (i < RDG_RAILS_SEEN) {
-		struct net_device *was_on = dev_get_by_name_rcu(net, own->names[own->seen[i].rail]);
-
-		if (!dev && !(was_on && netif_running(was_on)))
-			return own->seen[i].rail;
-		own->seen[i].addr = (struct in6_addr){};
+		seen = seen ?: &own->seen[own->nr_seen++ % RDG_RAILS_SEEN];
+		*seen = (struct rdg_seen_addr){ .addr = *addr, .rail = rail };
+	} else if (seen && !dev && rdg_rails_excuse(net, own, seen)) {
+		rail = seen->rail;
+	} else if (seen) {
+		*seen = (struct rdg_seen_addr){};
 	}
 	return rail;
 }

@@ -75,6 +75,24 @@ static void rdg_peers_delete(struct rdg_peer_rails *peer)
 	kfree(peer);
 }
 
+/*
+ * A peer can choose an IPv6 address that has another's token, and name the other's rails as
+ * its own. So what was learnt is not used while a token is ambiguous.
+ */
+static bool rdg_peers_can_trust(const struct rdg_peer_rails *peer)
+{
+	u32 token = rdg_addr_token(&peer->addr);
+	const struct rdg_peer_rails *other;
+
+	if (peer->stated)
+		return true;
+	rdg_for_each_namesake(other, peer->net, token)
+		if (net_eq(other->net, peer->net) && rdg_addr_token(&other->addr) == token &&
+		    !ipv6_addr_equal(&other->addr, &peer->addr))
+			return false;
+	return true;
+}
+
 /* Finds the stand-ins for the peer's address of @key. */
 void rdg_peer_rails_get(const struct rdg_key *key, struct rdg_stand_ins *others)
 {
@@ -83,7 +101,7 @@ void rdg_peer_rails_get(const struct rdg_key *key, struct rdg_stand_ins *others)
 	spin_lock_bh(&rdg_peers_lock);
 	peer = rdg_peers_find(key->net, &key->peer, true) ?:
 	       rdg_peers_find(key->net, &key->peer, false);
-	*others = peer ? peer->others : (struct rdg_stand_ins){};
+	*others = peer && rdg_peers_can_trust(peer) ? peer->others : (struct rdg_stand_ins){};
 	if (peer && !peer->stated)
 		list_move_tail(&peer->list, &rdg_learnt);
 	spin_unlock_bh(&rdg_peers_lock);
@@ -97,7 +115,7 @@ bool rdg_peer_rails_find_token(const struct rdg_key *route, u32 token, struct in
 	spin_lock_bh(&rdg_peers_lock);
 	rdg_for_each_namesake(peer, route->net, token) {
 		if (net_eq(peer->net, route->net) && rdg_addr_token(&peer->addr) == token &&
-		    rdg_stand_ins_have(&peer->others, &route->peer)) {
+		    rdg_stand_ins_have(&peer->others, &route->peer) && rdg_peers_can_trust(peer)) {
 			*addr = peer->addr;
 			break;
 		}
@@ -109,7 +127,8 @@ bool rdg_peer_rails_find_token(const struct rdg_key *route, u32 token, struct in
 static bool rdg_stand_in_suits(const struct in6_addr *addr, const struct in6_addr *other)
 {
 	return rdg_addr_suits_rail(addr) && rdg_addr_suits_rail(other) &&
-	       rdg_addr_family(addr) == rdg_addr_family(other) && !ipv6_addr_equal(addr, other);
+	       rdg_addr_family(addr) == rdg_addr_family(other) &&
+	       rdg_addr_token(addr) != rdg_addr_token(other);
 }
 
 static struct rdg_peer_rails *rdg_peers_add_learnt(const struct rdg_key *key)
