@@ -139,6 +139,13 @@ static void print_health(const struct series_list *paths)
 	}
 }
 
+static const char *path_labels(const char *connection, const struct rdg_path_name *name)
+{
+	return text("%s,transport=\"%s\",path_local=\"%s\",path_peer=\"%s\"", connection,
+		    name_of(&transport_names, name->transport), ip_text(name->local),
+		    ip_text(name->peer));
+}
+
 static void print_paths(const struct series_list *connections)
 {
 	struct series_list list = {};
@@ -149,14 +156,9 @@ static void print_paths(const struct series_list *connections)
 		if (!has_choice(connection))
 			continue;
 		for_each(path, &connection->paths) {
-			const struct rdg_path_name *name = &path->name;
-
 			*append(&list) = (struct series){
 				.record = path,
-				.labels = text("%s,transport=\"%s\",path_local=\"%s\",path_peer=\"%s\"",
-					       series->labels,
-					       name_of(&transport_names, name->transport),
-					       ip_text(name->local), ip_text(name->peer)),
+				.labels = path_labels(series->labels, &path->name),
 			};
 		}
 	}

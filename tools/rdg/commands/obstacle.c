@@ -11,7 +11,8 @@ static const char *paths_obstacle_text(const struct connection *connection)
 {
 	for_each(path, &connection->paths)
 		if (path_refuses_tcp(path))
-			return "no RDMA link came up, and the peer refuses TCP; it needs \"modprobe rdg\" and net.rdg.tcp=1";
+			return text("no RDMA link came up, and the peer refuses TCP; %s",
+				    "it needs \"modprobe rdg\" and net.rdg.tcp=1");
 	return text("none of %zu paths has given a link; see \"rdg why\"",
 		    connection->paths.count);
 }

@@ -121,7 +121,8 @@ static const char *send_problem(int error)
 {
 	switch (error) {
 	case ENETUNREACH:
-		return "a loopback address cannot reach other hosts, and a network namespace needs an RDMA device or net.rdg.tcp=1";
+		return text("a loopback address cannot reach other hosts, %s",
+			    "and a network namespace needs an RDMA device or net.rdg.tcp=1");
 	case EAFNOSUPPORT:
 		return "one address is IPv4 and the other IPv6";
 	case EINVAL:

@@ -188,7 +188,8 @@ static void tell_tcp_refusal(struct finding *finding, const struct end *end,
 	if (!theirs || !theirs->loaded)
 		return;
 	if (!member_known(module_fields, "tcp_port", &theirs->module))
-		evidence(finding, "The rdg on %s (%s), or the program that took its snapshot, is too old for TCP.",
+		evidence(finding,
+			 "The rdg on %s (%s), or the program that took its snapshot, is too old for TCP.",
 			 name, escaped(theirs->module.version));
 	else if (!(theirs->module.flags & RDG_MODULE_TCP))
 		evidence(finding, "On %s, net.rdg.tcp is 0.", name);

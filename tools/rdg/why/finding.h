@@ -2,6 +2,8 @@
 #ifndef RDG_WHY_FINDING_H
 #define RDG_WHY_FINDING_H
 
+#include <assert.h>
+
 #include "util/names.h"
 #include "why/scene.h"
 
@@ -37,7 +39,7 @@ enum cause {
 };
 
 #define CAUSE_BIT(cause) (1U << (cause))
-_Static_assert(NR_CAUSES <= 32, "a set of causes is an unsigned int");
+static_assert(NR_CAUSES <= 32, "a set of causes is an unsigned int");
 
 struct cause_words {
 	const char *id;		/* stable: scripts match it */
