@@ -30,7 +30,7 @@ tools: ## build build/rdg and the example
 selftests: tools
 	@$(MAKE) -C selftests O=$(O)
 
-demo: ## stream a file between two guests, cut the cable, and lose nothing
+demo: ## stream a file between two guests, cut their cables, and lose nothing
 	@scripts/deps.sh tools stock guests
 	@$(MAKE) -s tools
 	@selftests/demo
