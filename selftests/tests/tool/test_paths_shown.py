@@ -165,13 +165,13 @@ def paths_in_tables() -> None:
     tables = rdg("info --file", on_the_second_rail()).stdout
     own, rail = "198.18.0.1 -> 198.18.0.2", "198.20.0.1 -> 198.20.0.2"
     for words in (
-            f"path RDMA {own}: silent for 3.0 s (the handshake timed out)",
+            f"path RDMA {own}: silent for 3.0 s\n",
             f"path RDMA {rail}: in use", f"path TCP {own}: good for 3.0 s\n",
             f"path TCP {rail}: untried", "flags: fallback",
-            "last move, 2.0 s ago: the link was silent for 250 ms; 1 move",
+            "last move, 2.0 s ago: the path was silent for 250 ms; 1 move",
             f"from RDMA {own} to RDMA {rail}"):
         assert words in tables, tables
-    assert "30 ms  at the peer, the link was silent" in rdg(
+    assert "30 ms  at the peer, the path was silent" in rdg(
         "info moves --file", on_the_second_rail("b")).stdout
 
     healing = dropped(host("a", path(OWN), used(TCP)), fault("reset"), "tcp")
@@ -192,7 +192,7 @@ def paths_in_differences() -> None:
     dropped(after, fault("better_path"), "rxe1")
 
     changes = rdg("diff", before, during).stdout
-    for words in ("ms: the link was silent", "was good, now silent",
+    for words in ("ms: the path was silent", "was good, now silent",
                   "new path TCP 198.20.0.1"):
         assert words in changes, changes
     changes = rdg("diff", during, after).stdout
@@ -232,8 +232,8 @@ def finds_a_fallback() -> None:
         assert [f["ongoing"] for f in diagnosis["findings"]] == [True, False]
         words = finding(diagnosis, "fallback")
         assert re.search(r"using RDMA 198\.20\S+ -> \S+ for 2.0 s", words)
-        assert words.count("silent for 3.0 s (the handshake timed out)") == 1
-        assert "the link was silent for 250 ms" in words
+        assert words.count("silent for 3.0 s") == 1
+        assert "the path was silent for 250 ms" in words
         # The counters that matter are those of the port that was left.
         words = finding(diagnosis, "lost_packets")
         assert "port rxe0/1" in words and "rxe1" not in words, words

@@ -53,6 +53,16 @@ bool path_is_tcp(const struct rdg_info_path *path)
 	return path->name.transport == RDG_TRANSPORT_TCP;
 }
 
+static int rank_of(const struct rdg_info_path *path)
+{
+	return 2 * path_is_tcp(path) + !!(path->flags & RDG_PATH_STAND_IN);
+}
+
+bool path_is_better(const struct rdg_info_path *path, const struct rdg_info_path *other)
+{
+	return other && rank_of(path) < rank_of(other);
+}
+
 bool path_is_down(const struct rdg_info_path *path)
 {
 	return path->health == RDG_PATH_SILENT || path->health == RDG_PATH_FAILED;
@@ -60,7 +70,7 @@ bool path_is_down(const struct rdg_info_path *path)
 
 bool path_fails_with(const struct rdg_info_path *path, enum rdg_cause cause)
 {
-	return path_is_down(path) && path->fault.cause == cause;
+	return path->health == RDG_PATH_FAILED && path->fault.cause == cause;
 }
 
 bool path_refuses_tcp(const struct rdg_info_path *path)
@@ -93,10 +103,13 @@ const char *health_text(const struct connection *connection,
 		return path_is_down(path) ? text("in use, but %s", words) : "in use";
 	if (path->health == RDG_PATH_UNTRIED)
 		return words;
-	words = text("%s for %s", words, duration_text(path->health_ms));
-	if (path_is_down(path) && path->fault.cause)
+	if (path->health_ms != RDG_NEVER)
+		words = text("%s for %s", words, duration_text(path->health_ms));
+	/* Of the ways to be silent, only a missing neighbour says more. */
+	if ((path->health == RDG_PATH_FAILED && path->fault.cause) ||
+	    (path->health == RDG_PATH_SILENT && path->fault.cause == RDG_CAUSE_NO_ROUTE))
 		return text("%s (%s)", words, path_fault_text(&path->name, &path->fault));
-	if (up && path->health == RDG_PATH_GOOD && current && path < current)
+	if (up && path->health == RDG_PATH_GOOD && path_is_better(path, current))
 		return text("%s, of the %s that traffic waits before it returns", words,
 			    duration_text(path->hold_ms));
 	return words;

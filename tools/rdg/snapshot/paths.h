@@ -16,8 +16,10 @@ const struct rdg_info_move *last_move(const struct connection *connection);
 
 bool same_path(const struct rdg_path_name *a, const struct rdg_path_name *b);
 bool path_is_tcp(const struct rdg_info_path *path);
-/* Whether its latest try failed. Only then is its fault a present one. */
+/* Whether traffic would return from @other to @path. Some paths are equally good. */
+bool path_is_better(const struct rdg_info_path *path, const struct rdg_info_path *other);
 bool path_is_down(const struct rdg_info_path *path);
+/* A path keeps its latest fault, so this also asks whether that is a present one. */
 bool path_fails_with(const struct rdg_info_path *path, enum rdg_cause cause);
 bool path_refuses_tcp(const struct rdg_info_path *path);
 bool drop_is_tcp(const struct rdg_info_drop *drop);
@@ -25,7 +27,7 @@ bool drop_is_tcp(const struct rdg_info_drop *drop);
 /* Like fault_text(), but it does not blame a whole host for one of its paths. */
 const char *path_fault_text(const struct rdg_path_name *name,
 			    const struct rdg_fault *fault);
-/* "in use", or "silent for 3.0 s (the handshake timed out)". */
+/* "in use", or "failed for 3.0 s (the peer refuses TCP)". */
 const char *health_text(const struct connection *connection,
 			const struct rdg_info_path *path);
 

@@ -223,8 +223,8 @@ const char *fault_text(const struct rdg_fault *fault)
 	case RDG_CAUSE_LOCAL_ERROR:
 		return text("a local error: %s", strerror(detail));
 	case RDG_CAUSE_SILENT:
-		return detail ? text("the link was silent for %s", duration_text(detail)) :
-				"the link was silent";
+		return detail ? text("the path was silent for %s", duration_text(detail)) :
+				"the path was silent";
 	case RDG_CAUSE_TCP_ERROR:
 		return text("a TCP error: %s", strerror(detail));
 	default:

@@ -269,6 +269,8 @@ static void report(struct diagnosis *diagnosis, const struct end *end,
 static unsigned int examine_paths(struct diagnosis *diagnosis, const struct end *end,
 				  const struct view *view, unsigned int reported)
 {
+	/* A silent path's own fault may be an older one. */
+	static const struct rdg_fault silence = { RDG_CAUSE_CONNECT_TIMEOUT };
 	unsigned int causes = 0;
 
 	if (has_tcp_path(view->connection))
@@ -279,6 +281,8 @@ static unsigned int examine_paths(struct diagnosis *diagnosis, const struct end 
 
 		if (!path_is_down(path))
 			continue;
+		if (path->health == RDG_PATH_SILENT)
+			attempt.fault = &silence;
 		verdict = judge(end, &attempt);
 		if (verdict.cause == CAUSE_TCP_REFUSED && !end->other->machine &&
 		    causes & CAUSE_BIT(CAUSE_PEER_WITHOUT_RDG))

@@ -126,7 +126,7 @@ static void tell_fallback(struct finding *finding, const struct end *end,
 
 		if (path == current)
 			continue;
-		if (first || (path_is_down(path) &&
+		if (first || (path->health == RDG_PATH_FAILED &&
 			      !(mirror && path_fails_with(mirror, path->fault.cause))))
 			tell_path(finding, end, view, path);
 	}
@@ -200,7 +200,7 @@ static void report_standbys(struct diagnosis *diagnosis, const struct end *end,
 	for_each(path, &view->connection->paths) {
 		struct finding *finding;
 
-		if (!current || path <= current || !path_is_down(path) ||
+		if (path == current || path_is_better(path, current) || !path_is_down(path) ||
 		    rail_rejecter(end, path))
 			continue;
 		if (path_refuses_tcp(path)) {
@@ -229,7 +229,7 @@ static struct finding *report_flapping(struct diagnosis *diagnosis, const struct
 		if (path->hold_ms < FLAPPING_HOLD_MS || !move)
 			continue;
 		finding = blame(diagnosis, CAUSE_FLAPPING_PATH, end);
-		finding_date(finding, view->moment, move->age_ms, current && path < current);
+		finding_date(finding, view->moment, move->age_ms, path_is_better(path, current));
 		finding_over(finding, path_is_tcp(path));
 		evidence(finding, "%s now returns to %s only once it has been good for %s.",
 			 end->name, path_text(&path->name), duration_text(path->hold_ms));
