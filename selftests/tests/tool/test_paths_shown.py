@@ -319,7 +319,13 @@ def finds_an_unknown_rail() -> None:
     for expected in ("known to b (198.18.0.2)", "net.rdg.peer_rails",
                      'On b, net.rdg.rails is ""'):
         assert expected in words, words
-    why("lost_packets unknown_rail", cut_off(path(OWN, TIMED_OUT), rejected))
+    a = cut_off(path(OWN, TIMED_OUT), rejected)
+    why("lost_packets unknown_rail", a)
+    # Probes can fail long before the first dial does.
+    a["connections"][0].update(state="connecting", failed_attempts=0,
+                               last_error=None, last_error_ms=None)
+    assert "connect with 198.18.0.2 100 ms ago" in why(
+        "unknown_rail", a)["words"]
 
 
 @test()
@@ -354,7 +360,7 @@ def finds_why_no_path_works() -> None:
 
 @test()
 def explains_drops_of_tcp_links() -> None:
-    reset = fault("tcp_error", errno.ECONNRESET)
+    reset = fault("disconnected")
     for ours, theirs, expected in (
             (fault("silent", 250), fault("replaced"), "lost_packets"),
             (fault("keepalive"), reset, "lost_packets"),

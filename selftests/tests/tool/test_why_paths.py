@@ -78,17 +78,16 @@ def rail_unknown_to_the_peer(a: Guest, b: Guest) -> None:
 def over_tcp_alone(a: Guest, b: Guest) -> None:
     tune(a, b, **FAILOVER)
     allow_tcp(b, allowed=False)
+    b.spawn(f"rdg recv {b.addr}:4000").expect("listening")
     sender = a.spawn(f"rdg send {b.addr}:4000 </dev/null")
     sender.expect("the peer refuses TCP.*net.rdg.tcp=1")
-    sender.kill()
-    waiting = a.spawn(f"rdg ping -c 1 -W 0 {b.addr}")
     await_health(a, b, TCP0, "failed")
     files = snapshots(a, b)
     assert "On b, net.rdg.tcp is 0" in why("tcp_refused", *files)["words"]
     why("tcp_refused", files[0])
 
     allow_tcp(b)
-    waiting.wait()
+    sender.wait()
     why("tcp_only tcp_only", *snapshots(a, b))
     assert "over TCP" in b.run("rdg info").stdout
 
@@ -96,7 +95,7 @@ def over_tcp_alone(a: Guest, b: Guest) -> None:
 @test(kernels=STOCK)
 def namespace_without_a_path(a: Guest, b: Guest) -> None:
     done = a.run("unshare --net sh -e", check=False, stdin=f"""
-        ip link add veth0 up type veth
+        ip link add veth0 up type veth peer name veth1
         ip address add 198.18.1.1/15 dev veth0
         rdg ping -c 1 {b.addr}\n""")
     assert done.status == 2 and "net.rdg.tcp=1" in done.output, done.output

@@ -58,7 +58,7 @@ const char *socket_obstacle(int fd)
 	snapshot_query(&snapshot, fd, RDG_INFO_CONNECTIONS);
 	connection = snapshot_connection(&snapshot, local_ip, peer_ip, lane);
 	if (connection && connection->info.state != RDG_STATE_UP &&
-	    connection->info.failed_attempts)
+	    (connection->info.failed_attempts || has_only_dead_paths(connection)))
 		obstacle = obstacle_text(connection);
 	snapshot_free(&snapshot);
 	return obstacle;

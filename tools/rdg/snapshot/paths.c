@@ -10,6 +10,14 @@ bool has_choice(const struct connection *connection)
 	return connection->paths.count > 1;
 }
 
+bool has_only_dead_paths(const struct connection *connection)
+{
+	for_each(path, &connection->paths)
+		if (!path_is_down(path))
+			return false;
+	return has_choice(connection);
+}
+
 bool has_tcp_path(const struct connection *connection)
 {
 	for_each(path, &connection->paths)
@@ -121,7 +129,6 @@ const struct rdg_fault *move_cause(const struct rdg_info_move *move)
 	case RDG_CAUSE_NONE:
 	case RDG_CAUSE_DISCONNECTED:
 	case RDG_CAUSE_REPLACED:
-	case RDG_CAUSE_TCP_ERROR:
 		if (move->peer_cause.cause &&
 		    move->peer_cause.cause != RDG_CAUSE_DISCONNECTED &&
 		    move->peer_cause.cause != RDG_CAUSE_REPLACED)

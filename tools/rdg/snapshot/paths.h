@@ -6,6 +6,8 @@
 
 /* Whether it has several paths. With one, there is nothing to say about paths. */
 bool has_choice(const struct connection *connection);
+/* Whether it has several, and all are down. Probes show that before a dial fails. */
+bool has_only_dead_paths(const struct connection *connection);
 bool has_tcp_path(const struct connection *connection);
 
 /* These return NULL if there is no such thing. */

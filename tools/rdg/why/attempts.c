@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Findings from failed attempts to connect. */
 #include <errno.h>
+#include <sys/param.h>
 
 #include "snapshot/fields.h"
 #include "snapshot/paths.h"
@@ -30,9 +31,18 @@ static bool is_tcp(const struct attempt *attempt)
 	return attempt->path && path_is_tcp(attempt->path);
 }
 
+static __u64 age_of(const struct attempt *attempt)
+{
+	const struct rdg_info_path *path = attempt->path;
+	__u64 age_ms = attempt->view->info->last_error_ms;
+
+	return path ? MIN(age_ms, MIN(path->tried_ms, path->health_ms)) : age_ms;
+}
+
 static bool is_failing(const struct view *view)
 {
-	return view->info->state != RDG_STATE_UP && view->info->failed_attempts;
+	return view->info->state != RDG_STATE_UP &&
+	       (view->info->failed_attempts || has_only_dead_paths(view->connection));
 }
 
 static bool is_persistent(const struct view *view)
@@ -90,14 +100,14 @@ static bool has_no_device(const struct end *end)
 	       (!end_snapshot(end)->ports.count || lost_its_device(end));
 }
 
-/* Whether the peer came back as a new instance after the attempt in @view. */
-static bool met_restart(const struct end *end, const struct view *view)
+/* Whether the peer came back as a new instance after @attempt. */
+static bool met_restart(const struct end *end, const struct attempt *attempt)
 {
 	const struct view *latest = end_view(end);
 
 	return latest->info->peer_restarts &&
 	       moment_age(latest->moment, latest->info->peer_restart_ms) <=
-	       moment_age(view->moment, view->info->last_error_ms);
+	       moment_age(attempt->view->moment, age_of(attempt));
 }
 
 /* Silence or a closed port, for which the peer's own snapshot may account. */
@@ -108,7 +118,7 @@ static struct verdict judge_absence(const struct end *end, const struct attempt 
 	const struct finding *drop = end->pair->last_drop;
 	bool refused = !is_silence(attempt->fault);
 
-	if (met_restart(end, view))
+	if (met_restart(end, attempt))
 		return (struct verdict){};
 	if (is_failing(view) && peer && !peer->loaded)
 		return (struct verdict){ CAUSE_PEER_WITHOUT_RDG, end->other };
@@ -245,14 +255,14 @@ static void report(struct diagnosis *diagnosis, const struct end *end,
 	const struct view *view = attempt->view;
 	const struct rdg_info_connection *info = view->info;
 
-	finding_date(finding, view->moment, info->last_error_ms,
+	finding_date(finding, view->moment, age_of(attempt),
 		     is_failing(view) && info->state != RDG_STATE_IDLE);
 	if (attempt->path || !has_choice(view->connection))
 		finding_over(finding, is_tcp(attempt));
 	evidence(finding, "%s failed to connect with %s%s %s%s.", end->name,
 		 end->other->name, info->failed_attempts > 1 ?
 		 text(" %u times in a row, the last", info->failed_attempts) : "",
-		 when(view->moment, info->last_error_ms),
+		 when(view->moment, info->failed_attempts ? info->last_error_ms : age_of(attempt)),
 		 attempt->path ? "" : text(": %s", fault_text(attempt->fault)));
 	if (attempt->path)
 		paths_evidence(finding, end, view);

@@ -127,10 +127,6 @@ static struct verdict judge_completion(__u32 status)
 static struct verdict judge_tcp_error(__u32 error)
 {
 	switch (error) {
-	case ECONNRESET:
-	case EPIPE:
-		/* This is how the peer's closing looks while data is under way. */
-		return (struct verdict){ 1, CAUSE_UNEXPLAINED_DROP, false };
 	case ETIMEDOUT:
 	case EHOSTUNREACH:
 	case ENETUNREACH:
@@ -233,10 +229,9 @@ static void classify(struct incident *incident)
 						: incident->first->end;
 	if (incident->tcp && incident->cause == CAUSE_LINK_ERROR)
 		incident->cause = CAUSE_TCP_ERROR;
-	/* If each end was reset, then neither did it. */
-	if (incident->cause == CAUSE_UNEXPLAINED_DROP &&
-	    accounts[0].fault.cause == RDG_CAUSE_TCP_ERROR &&
-	    accounts[1].fault.cause == RDG_CAUSE_TCP_ERROR)
+	/* If each end saw the other close, then something in between reset them. */
+	if (incident->tcp && accounts[0].fault.cause == RDG_CAUSE_DISCONNECTED &&
+	    accounts[1].fault.cause == RDG_CAUSE_DISCONNECTED)
 		incident->cause = CAUSE_TCP_ERROR;
 	else if (verdict.weight <= SYMPTOM)
 		look_behind_symptom(incident);
