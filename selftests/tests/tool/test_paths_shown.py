@@ -364,6 +364,7 @@ def explains_drops_of_tcp_links() -> None:
     for ours, theirs, expected in (
             (fault("silent", 250), fault("replaced"), "lost_packets"),
             (fault("keepalive"), reset, "lost_packets"),
+            (fault("no_route", errno.EHOSTUNREACH), reset, "lost_packets"),
             (fault("tcp_error", errno.ETIMEDOUT), reset, "lost_packets"),
             (fault("tcp_error", errno.ECONNABORTED), reset, "tcp_error"),
             (fault("local_error", errno.ENOMEM), reset, "tcp_error"),

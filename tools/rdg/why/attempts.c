@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Findings from failed attempts to connect. */
-#include <errno.h>
 #include <sys/param.h>
 
 #include "snapshot/fields.h"
@@ -60,8 +59,6 @@ static bool is_silence(const struct rdg_fault *fault)
 	       fault->cause == RDG_CAUSE_NO_ROUTE ||
 	       fault->cause == RDG_CAUSE_REPLACED ||
 	       fault->cause == RDG_CAUSE_SILENT ||
-	       (fault->cause == RDG_CAUSE_TCP_ERROR &&
-		(fault->detail == ETIMEDOUT || fault->detail == EHOSTUNREACH)) ||
 	       (fault->cause == RDG_CAUSE_CM_EVENT &&
 		fault->detail == CM_EVENT_REJECTED &&
 		fault->extra == CM_REJECT_TIMEOUT);

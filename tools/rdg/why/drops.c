@@ -71,7 +71,7 @@ static void tell_loss(struct finding *finding, const struct incident *incident)
 			 "Status 12 means that no reply came at all. A receiver without buffers replies, which ends in status 13.");
 	if (incident->first->fault.cause == RDG_CAUSE_SILENT)
 		evidence(finding,
-			 "%s answered a probe, so it was running, and rdg replaced the link without waiting for a timeout.",
+			 "%s answered a probe, so it was running, and rdg replaced the link early. net.rdg.failover_ms sets how early.",
 			 incident->first->other->end->name);
 	for_both(account, incident->accounts)
 		flushes += account->drop ? account->drop->flushes : 0;

@@ -124,18 +124,6 @@ static struct verdict judge_completion(__u32 status)
 	}
 }
 
-static struct verdict judge_tcp_error(__u32 error)
-{
-	switch (error) {
-	case ETIMEDOUT:
-	case EHOSTUNREACH:
-	case ENETUNREACH:
-		return (struct verdict){ SYMPTOM, CAUSE_LOST_PACKETS, false };
-	default:
-		return (struct verdict){ 4, CAUSE_TCP_ERROR, false };
-	}
-}
-
 static struct verdict judge(const struct rdg_fault *fault)
 {
 	switch (fault->cause) {
@@ -143,11 +131,14 @@ static struct verdict judge(const struct rdg_fault *fault)
 		return (struct verdict){ 0, CAUSE_NONE, false };
 	case RDG_CAUSE_KEEPALIVE:
 	case RDG_CAUSE_SILENT:
+	case RDG_CAUSE_NO_ROUTE:
 		return (struct verdict){ 2, CAUSE_LOST_PACKETS, false };
 	case RDG_CAUSE_COMPLETION:
 		return judge_completion(fault->detail);
 	case RDG_CAUSE_TCP_ERROR:
-		return judge_tcp_error(fault->detail);
+		if (fault->detail == ETIMEDOUT)
+			return (struct verdict){ SYMPTOM, CAUSE_LOST_PACKETS, false };
+		return (struct verdict){ 4, CAUSE_TCP_ERROR, false };
 	case RDG_CAUSE_QP_EVENT:
 	case RDG_CAUSE_CM_EVENT:
 	case RDG_CAUSE_LOCAL_ERROR:
