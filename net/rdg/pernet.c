@@ -26,6 +26,31 @@ static bool rdg_settings_may_change(void)
 	return capable(CAP_NET_ADMIN);
 }
 
+struct rdg_opening {
+	struct work_struct work;
+	struct net *net;
+	int err;
+};
+
+static void rdg_net_open_work(struct work_struct *work)
+{
+	struct rdg_opening *opening = container_of(work, struct rdg_opening, work);
+
+	opening->err = rdg_tcp_listen(opening->net);
+}
+
+/* A socket is subject to its maker's cgroup, so a worker makes the listeners. */
+static int rdg_net_open_tcp(struct net *net)
+{
+	struct rdg_opening opening = { .net = net };
+
+	INIT_WORK_ONSTACK(&opening.work, rdg_net_open_work);
+	schedule_work(&opening.work);
+	flush_work(&opening.work);
+	destroy_work_on_stack(&opening.work);
+	return opening.err;
+}
+
 static int rdg_net_allow_tcp(struct rdg_net *rn, bool allow)
 {
 	int err = 0;
@@ -35,7 +60,7 @@ static int rdg_net_allow_tcp(struct rdg_net *rn, bool allow)
 	/* It is set while the port is open, so that a request never finds TCP forbidden. */
 	WRITE_ONCE(rn->tcp, true);
 	if (allow)
-		err = rdg_tcp_listen(rn->net);
+		err = rdg_net_open_tcp(rn->net);
 	else
 		rdg_tcp_unlisten(rn->net);
 	WRITE_ONCE(rn->tcp, allow && !err);

@@ -45,6 +45,12 @@ struct rdg_conn *rdg_conns_first_idle(void)
 	return conn;
 }
 
+/* Any user can make namespaces that dial each other, so those get only the first half. */
+static int rdg_max_incoming(const struct net *net)
+{
+	return rdg_sysctl(max_incoming) / (net->user_ns == &init_user_ns ? 1 : 2);
+}
+
 /*
  * Makes a connection active, and counts it against @user's limit or, if @incoming,
  * against the host's. The caller must then kick the worker, which deactivates it
@@ -59,7 +65,7 @@ int rdg_conn_activate(struct rdg_conn *conn, struct rdg_user *user, bool incomin
 	if (!incoming) {
 		if (!rdg_user_add_connection(user, false))
 			return -EDQUOT;
-	} else if (atomic_inc_return(&rdg_nr_incoming) > rdg_sysctl(max_incoming)) {
+	} else if (atomic_inc_return(&rdg_nr_incoming) > rdg_max_incoming(conn->key.net)) {
 		atomic_dec(&rdg_nr_incoming);
 		return -ENOSPC;
 	}
