@@ -122,11 +122,18 @@ struct rdg_attempt {
 	struct timer_list ack_timer;
 };
 
-/* A probe that is out. Times are as rdg_now_ms() gives them; @deadline is 0 until it is sent. */
+/**
+ * struct rdg_probe - a probe that is out; times are as rdg_now_ms() gives them
+ * @link: its link, or NULL if there is none
+ * @began: when it began
+ * @sent: when it was sent, or 0
+ * @elders: how many older ones of its path have timed out in a row, up to 2
+ */
 struct rdg_probe {
 	struct rdg_link *link;
 	u64 began;
-	u64 deadline;
+	u64 sent;
+	u8 elders;
 };
 
 /**
@@ -135,7 +142,6 @@ struct rdg_probe {
  * @probes: those that are out on each; only the worker changes them
  * @moving_until: until then it wants a link even if it is idle, as rdg_now_ms() has it
  * @hash: of the list of paths, to tell whether that is @outdated
- * @lost_probes: how many have failed, so that some get longer than the rest
  * @outdated: the worker must list them again
  * @has_choice: there is more than one
  * @told_rails: the peer has been told of rails, and must hear if there are none now
@@ -145,7 +151,6 @@ struct rdg_paths {
 	struct rdg_probe probes[RDG_MAX_PATHS][2];
 	u64 moving_until;
 	u32 hash;
-	u32 lost_probes;
 	bool outdated;
 	bool has_choice;
 	bool told_rails;

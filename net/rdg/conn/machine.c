@@ -31,15 +31,12 @@ static unsigned int rdg_attempt_timeout_ms(const struct rdg_attempt *attempt)
 static void rdg_attempt_dial(struct rdg_attempt *attempt, struct rdg_path *path, bool was_idle)
 	__must_hold(&attempt->conn->lock)
 {
+	unsigned int timeout_ms = rdg_attempt_timeout_ms(attempt);
 	struct rdg_conn *conn = attempt->conn;
-	struct rdg_dial *dial = &attempt->dial;
-	unsigned int timeout_ms;
 	struct rdg_link *link;
 
 	if (path != rdg_conn_path(conn))
-		dial->mtu_cap = 0;
-	dial->handshake_ms = max(dial->handshake_ms, path->round_trip_ms);
-	timeout_ms = rdg_attempt_timeout_ms(attempt);
+		attempt->dial.mtu_cap = 0;
 	rdg_failover_dial(&conn->paths.failover, path, was_idle, rdg_now_ms());
 	rdg_conn_list_paths(conn);
 	link = rdg_conn_create_link(conn, path);

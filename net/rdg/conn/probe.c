@@ -2,9 +2,9 @@
 /*
  * Making the probes that proto/failover.c asks for. Only the worker does this.
  *
- * A path has two at most. The older one gets as long as a dial would, so that a slow path
- * is found to work. The younger one is replaced by each new one, so that a path that has
- * healed is found soon.
+ * A path has two at most. The older one gets up to four times as long as a dial, so that a
+ * slow path is found to work. The younger one is replaced by each new one, so that a
+ * path that has healed is found soon.
  */
 #include "internal.h"
 
@@ -31,12 +31,24 @@ static void rdg_probes_discard(struct rdg_probe *probes)
 {
 	rdg_probe_discard(probes, 1);
 	rdg_probe_discard(probes, 0);
+	probes[0].elders = 0;
+}
+
+static unsigned int rdg_probe_timeout_ms(const struct rdg_probe *probe)
+{
+	return max_t(u32, rdg_sysctl(connect_timeout_ms) << probe->elders,
+		     2 * rdg_path_patience_ms(probe->link->path, 0));
+}
+
+/* Until it is sent, its link keeps its own time. */
+static u64 rdg_probe_deadline(const struct rdg_probe *probe)
+{
+	return probe->sent ? probe->sent + rdg_probe_timeout_ms(probe) : U64_MAX;
 }
 
 /* While the connection waits for a silent path, its probes are its attempts to connect. */
 static void rdg_probe_count_failure(struct rdg_conn *conn, const struct rdg_link *link)
 {
-	conn->paths.lost_probes++;
 	if (link->path != conn->paths.failover.active ||
 	    conn->attempt.dial.state != RDG_STATE_BACKOFF)
 		return;
@@ -46,22 +58,27 @@ static void rdg_probe_count_failure(struct rdg_conn *conn, const struct rdg_link
 
 static void rdg_probe_collect(struct rdg_conn *conn, struct rdg_probe *probes, unsigned int i)
 {
+	struct rdg_dial *dial = &conn->attempt.dial;
 	struct rdg_link *link = probes[i].link;
 	struct rdg_path *path = link->path;
 	u64 now = rdg_now_ms();
 
 	if (!rdg_link_has_failed(link) && link->status.established)
 		rdg_link_fail_locked(link, RDG_CAUSE_REJECTED_HERE, RDG_REJECT_MALFORMED, 0);
-	if (!rdg_link_has_failed(link) && probes[i].deadline && now >= probes[i].deadline)
+	if (!rdg_link_has_failed(link) && now >= rdg_probe_deadline(&probes[i]))
 		rdg_link_fail_locked(link, RDG_CAUSE_CONNECT_TIMEOUT, 0, 0);
 	if (!rdg_link_has_failed(link))
 		return;
 
 	if (rdg_failover_probe_ended(path, &link->status.fault, probes[i].began, now, i)) {
+		/* The dial that may follow must allow for as slow an answer. */
+		if (conn->paths.failover.trouble_at)
+			dial->handshake_ms = max_t(u64, dial->handshake_ms, now - probes[i].began);
 		conn->history.heard_at = get_jiffies_64();
 		rdg_probes_discard(probes);
 	} else {
 		rdg_probe_count_failure(conn, link);
+		probes[1].elders = min(probes[0].elders + 1, 2);
 		rdg_probe_discard(probes, i);
 	}
 }
@@ -98,16 +115,9 @@ void rdg_conn_collect_probes(struct rdg_conn *conn)
 	}
 }
 
-static unsigned int rdg_probe_timeout_ms(const struct rdg_conn *conn, const struct rdg_path *path)
-{
-	return max(rdg_attempt_ms(conn->paths.lost_probes, rdg_sysctl(connect_timeout_ms)),
-		   2 * rdg_path_patience_ms(path, 0));
-}
-
 static void rdg_probe_begin(struct rdg_conn *conn, struct rdg_path *path) __must_hold(&conn->lock)
 {
-	unsigned int timeout_ms = rdg_probe_timeout_ms(conn, path);
-	struct rdg_probe *probes = rdg_conn_probes(conn, path);
+	struct rdg_probe *probe, *probes = rdg_conn_probes(conn, path);
 	struct rdg_link *link;
 
 	if (path->lingering >= RDG_MAX_LINGERING)
@@ -116,11 +126,14 @@ static void rdg_probe_begin(struct rdg_conn *conn, struct rdg_path *path) __must
 	link = rdg_conn_create_link(conn, path);
 	if (!link)
 		return;
-	probes[!!probes[0].link] = (struct rdg_probe){ .link = link, .began = rdg_now_ms() };
+	probe = &probes[!!probes[0].link];
+	*probe = (struct rdg_probe){
+		.link = link, .began = rdg_now_ms(), .elders = probes[0].elders
+	};
 	rdg_count(conn->rn, path_probes);
 
 	spin_unlock_bh(&conn->lock);
-	link->ops->resolve(link, timeout_ms);
+	link->ops->resolve(link, rdg_probe_timeout_ms(probe));
 	spin_lock_bh(&conn->lock);
 }
 
@@ -134,7 +147,7 @@ static void rdg_probe_send(struct rdg_conn *conn, struct rdg_probe *probe) __mus
 	rdg_probe_offer(&hello);
 	link->ops->connect(link, &hello);
 	spin_lock_bh(&conn->lock);
-	probe->deadline = rdg_now_ms() + rdg_probe_timeout_ms(conn, link->path);
+	probe->sent = rdg_now_ms();
 }
 
 /*
@@ -151,8 +164,8 @@ bool rdg_conn_probe(struct rdg_conn *conn, const struct rdg_failover_facts *fact
 	lockdep_assert_held(&conn->lock);
 	for (i = 0; i < 2 * RDG_MAX_PATHS; i++) {
 		probe = &conn->paths.probes[i / 2][i % 2];
-		if (probe->link && probe->deadline) {
-			fo->wake_at = min(fo->wake_at, probe->deadline);
+		if (probe->link && probe->sent) {
+			fo->wake_at = min(fo->wake_at, rdg_probe_deadline(probe));
 		} else if (probe->link && probe->link->status.routed) {
 			rdg_probe_send(conn, probe);
 			return true;
