@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* RDMA devices. Each has one protection domain, and its removal fails its links. */
-#include <linux/version.h>
-
+#include "compat.h"
 #include "rc.h"
 
 struct workqueue_struct *rdg_rdma_wq;
@@ -18,14 +17,15 @@ static struct ib_client rdg_client;
  * namespace bind to more than that. iWARP drivers make their sockets or find their
  * routes in the initial namespace. So does an older rxe, which would also stop the
  * connection manager's queue pair, for the whole device, when it found no route there.
- * That is private to rxe, so compiling cannot find it out.
  */
 bool rdg_device_works_in(const struct rdma_cm_id *id, const struct net *net)
 {
 	if (net_eq(net, &init_net))
 		return true;
+#ifndef RDG_HAVE_RXE_NETNS
 	if (id->device->ops.driver_id == RDMA_DRIVER_RXE)
-		return LINUX_VERSION_CODE >= KERNEL_VERSION(7, 3, 0);
+		return false;
+#endif
 	return !rdma_protocol_iwarp(id->device, id->port_num);
 }
 

@@ -287,7 +287,8 @@ static int rdg_listener_update(struct rdg_listener *listener, bool devices_chang
 {
 	bool moved = listener->found_on != listener->interfaces;
 
-	if (listener->id && (moved || READ_ONCE(listener->lost) || !rdg_route_has_gid(listener->id)))
+	if (listener->id &&
+	    (moved || READ_ONCE(listener->lost) || !rdg_route_has_gid(listener->id)))
 		rdg_listener_stop(listener);
 	if (!listener->found_on) {
 		rhashtable_remove_fast(&rdg_listener_table, &listener->node, rdg_listener_params);

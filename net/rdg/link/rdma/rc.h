@@ -308,7 +308,7 @@ int rdg_request_handler(struct rdma_cm_id *id, struct rdma_cm_event *event);
 /* route.c */
 void rdg_route_init(struct rdg_rc *rc);
 int rdg_route_resolve(struct rdg_rc *rc, struct sockaddr *from, struct sockaddr *to,
-		     unsigned int timeout_ms);
+		      unsigned int timeout_ms);
 void rdg_route_set_class(struct rdg_rc *rc);
 u16 rdg_route_mtu(const struct rdg_rc *rc);
 void rdg_route_set_mtu(struct rdg_rc *rc, u16 mtu);

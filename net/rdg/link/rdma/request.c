@@ -58,12 +58,12 @@ int rdg_request_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	};
 	struct rdg_rc *rc = rdg_request_link(id, &event->param.conn, &refusal);
 
-	if (!rc)
-		rdg_count(rdg_net(id->route.addr.dev_addr.net), requests_rejected);
-	else if (rdg_link_offer(&rc->link, &refusal))
+	if (rc && rdg_link_offer(&rc->link, &refusal))
 		return 0;
-	else
+	if (rc)
 		rdg_rc_free(rc);
+	else
+		rdg_count(rdg_net(id->route.addr.dev_addr.net), requests_rejected);
 	rdg_cm_reject(id, &refusal);
 	return -ECONNREFUSED;
 }

@@ -119,7 +119,7 @@ static void rdg_hop_solicit(struct neighbour *hop)
  * and after a very prompt one would wait out its whole timeout. So repeat such an answer.
  */
 int rdg_route_resolve(struct rdg_rc *rc, struct sockaddr *from, struct sockaddr *to,
-		     unsigned int timeout_ms)
+		      unsigned int timeout_ms)
 {
 	struct neighbour *hop = rdg_route_next_hop(rc);
 	bool asking = hop && !rdg_hop_is_known(hop);
