@@ -10,13 +10,20 @@
 
 /* These are the interface, and this program is built for both word sizes. */
 static const int record_sizes[] = {
-	[RDG_INFO_TYPE_MODULE] = 48,
+	[RDG_INFO_TYPE_MODULE] = 56,
 	[RDG_INFO_TYPE_COUNTER] = 144,
-	[RDG_INFO_TYPE_CONNECTION] = 416,
+	[RDG_INFO_TYPE_CONNECTION] = 424,
 	[RDG_INFO_TYPE_DROP] = 184,
 	[RDG_INFO_TYPE_STALL] = 32,
 	[RDG_INFO_TYPE_SOCKET] = 152,
+	[RDG_INFO_TYPE_PATH] = 96,
+	[RDG_INFO_TYPE_MOVE] = 136,
 };
+
+static bool over_tcp(void)
+{
+	return !strcmp(from_environment("DEVICE"), "tcp");
+}
 
 static int try_reset(struct end asker, struct end peer)
 {
@@ -27,7 +34,10 @@ static int try_reset(struct end asker, struct end peer)
 	return outcome(ioctl(asker.fd, RDG_IOC_RESET, &request));
 }
 
-/* A snapshot with records of every type, taken into a poisoned buffer. */
+/*
+ * A snapshot with records of every type, taken into a poisoned buffer. It has a
+ * move only over TCP, which is a fallback.
+ */
 static struct snapshot varied_snapshot(void)
 {
 	struct end near = small_near_end(), far = small_far_end(4 * KIB);
@@ -55,6 +65,8 @@ TEST(layout)
 		sizeof(struct rdg_info_drop),
 		sizeof(struct rdg_info_stall),
 		sizeof(struct rdg_info_socket),
+		sizeof(struct rdg_info_path),
+		sizeof(struct rdg_info_move),
 	};
 
 	EXPECT_EQ(24, sizeof(struct rdg_info_request));
@@ -62,7 +74,8 @@ TEST(layout)
 	EXPECT_EQ(32, sizeof(struct rdg_report));
 	for (int type = 1; type < ARRAY_SIZE(record_sizes); type++) {
 		EXPECT_EQ(record_sizes[type], compiled[type]);
-		EXPECT_GT(count_records(snapshot, type), 0);
+		EXPECT_EQ(type != RDG_INFO_TYPE_MOVE || over_tcp(),
+			  count_records(snapshot, type) > 0);
 	}
 	while ((record = next_record(snapshot, record))) {
 		ASSERT_LT(record->type, ARRAY_SIZE(record_sizes));
@@ -93,11 +106,14 @@ static bool padding_is_zero(const struct rdg_info_header *header)
 		struct rdg_info_drop drop;
 		struct rdg_info_stall stall;
 		struct rdg_info_socket sock;
+		struct rdg_info_path path;
+		struct rdg_info_move move;
 	} *r = (const void *)header;
 
 	switch (header->type) {
 	case RDG_INFO_TYPE_MODULE:
-		return padded(r->module.version, sizeof(r->module.version));
+		return padded(r->module.version, sizeof(r->module.version)) &&
+		       !r->module.reserved;
 	case RDG_INFO_TYPE_COUNTER:
 		return padded(r->counter.name, sizeof(r->counter.name)) &&
 		       padded(r->counter.meaning, sizeof(r->counter.meaning));
@@ -110,6 +126,11 @@ static bool padding_is_zero(const struct rdg_info_header *header)
 		       !r->drop.cause.reserved && !r->drop.peer_cause.reserved;
 	case RDG_INFO_TYPE_STALL:
 		return !r->stall.reserved;
+	case RDG_INFO_TYPE_PATH:
+		return !r->path.name.reserved && !r->path.fault.reserved;
+	case RDG_INFO_TYPE_MOVE:
+		return !r->move.from.reserved && !r->move.to.reserved &&
+		       !r->move.cause.reserved && !r->move.peer_cause.reserved;
 	default:
 		return padded(r->sock.command, sizeof(r->sock.command));
 	}
@@ -173,6 +194,9 @@ TEST(module_record)
 	EXPECT_EQ(family(), module->family);
 	EXPECT_EQ(read_number("/sys/module/rdg/parameters/port"),
 		  module->service_port);
+	EXPECT_EQ(read_number("/sys/module/rdg/parameters/tcp_port"),
+		  module->tcp_port);
+	EXPECT_EQ(over_tcp() ? RDG_MODULE_TCP : 0, module->flags);
 	EXPECT_LE(module->protocol_min, module->protocol_max);
 }
 
@@ -259,7 +283,8 @@ TEST(connection_record)
 	conn = find_connection(snapshot, near, far, lane);
 	ASSERT_NE(NULL, conn);
 	EXPECT_EQ(RDG_STATE_UP, conn->state);
-	EXPECT_EQ(RDG_CONN_DIALLED, conn->flags);
+	EXPECT_EQ(over_tcp() ? RDG_CONN_DIALLED | RDG_CONN_TCP | RDG_CONN_FALLBACK :
+			       RDG_CONN_DIALLED, conn->flags);
 	EXPECT_STREQ(from_environment("DEVICE"), conn->device);
 	EXPECT_EQ(read_number(SYSCTL("ring_depth")), conn->ring_depth);
 	EXPECT_GT(conn->recv_posted_min, 0);
@@ -275,6 +300,32 @@ TEST(connection_record)
 	ASSERT_NE(NULL, waiting);
 	EXPECT_EQ(RDG_STALL_FULL, waiting->reason);
 	EXPECT_EQ(conn->queued_bytes, waiting->queued_bytes);
+}
+
+TEST(path_records)
+{
+	struct end near = end_in_lane(16), far = far_end();
+	struct in6_addr local = mapped(near), peer = mapped(far);
+	const struct rdg_info_path *path;
+	struct snapshot snapshot;
+
+	pass_one(near, far);
+	snapshot = take_snapshot(RDG_INFO_CONNECTIONS);
+	path = (const void *)find_connection(snapshot, near, far, 16);
+	ASSERT_NE(NULL, path);
+
+	/* They come best first, and the last is the one in use. */
+	for (int i = 0; i <= over_tcp(); i++) {
+		path = (const void *)next_record(snapshot, path);
+		ASSERT_NE(NULL, path);
+		ASSERT_EQ(RDG_INFO_TYPE_PATH, path->header.type);
+		EXPECT_EQ(0, memcmp(&local, path->name.local, sizeof(local)));
+		EXPECT_EQ(0, memcmp(&peer, path->name.peer, sizeof(peer)));
+		EXPECT_EQ(i ? RDG_TRANSPORT_TCP : RDG_TRANSPORT_RDMA,
+			  path->name.transport);
+		EXPECT_EQ(i == over_tcp() ? RDG_PATH_CURRENT : 0, path->flags);
+	}
+	EXPECT_EQ(RDG_PATH_GOOD, path->health);
 }
 
 TEST(buffer_too_small)

@@ -108,6 +108,45 @@ TEST(only_local_delivery)
 	pass_one(end_at("::1"), end_at("::1"));
 }
 
+TEST_F(tuned, tcp_is_its_own_and_inherited)
+{
+	int initial = this_namespace(), older;
+	struct end far = far_end(), inner;
+
+	EXPECT_EQ(0, read_number(SYSCTL("tcp")));
+	enter_new_namespace();
+	older = this_namespace();
+	inner = near_end();
+	EXPECT_EQ(0, read_number(SYSCTL("tcp")));
+
+	MUST(setns(initial, CLONE_NEWNET));
+	set_setting(SYSCTL("tcp"), 1);
+	EXPECT_EQ(-ENETUNREACH, try_send(inner, far, 0, 10, 0));
+	enter_new_namespace();
+	EXPECT_EQ(1, read_number(SYSCTL("tcp")));
+	/* There is no route, but one may come. */
+	EXPECT_EQ(10, try_send(near_end(), far, 0, 10, 0));
+	EXPECT_EQ(-ENETUNREACH, try_send(end_at("127.0.0.1"), far, 0, 10, 0));
+
+	/* It comes from the creator's namespace, and not from the initial one. */
+	MUST(setns(older, CLONE_NEWNET));
+	EXPECT_EQ(0, read_number(SYSCTL("tcp")));
+	enter_new_namespace();
+	EXPECT_EQ(0, read_number(SYSCTL("tcp")));
+}
+
+TEST(tcp_needs_the_real_administrator)
+{
+	int fd;
+
+	become(USER);
+	MUST(unshare(CLONE_NEWUSER | CLONE_NEWNET));
+	fd = open(SYSCTL("tcp"), O_WRONLY);
+	EXPECT_TRUE(fd < 0 || write(fd, "1", 1) < 0);
+	EXPECT_TRUE(errno == EPERM || errno == EACCES);
+	EXPECT_EQ(0, read_number(SYSCTL("tcp")));
+}
+
 /* With room for one namespace, making the next proves that the last is gone. */
 static void replace_namespace(int initial)
 {

@@ -18,6 +18,12 @@ def interface(a: Guest, b: Guest) -> None:
     run_cases("rds_test", a, b, AF_RDS)
 
 
+@test(params=COMPAT, drivers=("tcp",), kernels="stock-6.12")
+def over_tcp(a: Guest, b: Guest) -> None:
+    run_cases("rds_test -t transport_tcp -t tables_name_the_transport "
+              "-t like_rds_ping -t like_rds_stress", a, b, AF_RDS)
+
+
 def start_qperf(server: Guest) -> None:
     server.spawn("qperf")
     wait_for(lambda: f":{QPERF_PORT:X} " in server.read("/proc/net/tcp6"),

@@ -35,12 +35,33 @@ TEST(transport)
 {
 	struct end end = { .fd = new_socket(AF_RDS) };
 
-	EXPECT_NE(0, try_set(end.fd, SOL_RDS, SO_RDS_TRANSPORT, RDS_TRANS_TCP));
+	EXPECT_EQ(RDS_TRANS_NONE, get_option(end, SOL_RDS, SO_RDS_TRANSPORT));
 	EXPECT_EQ(-EINVAL, try_set(end.fd, SOL_RDS, SO_RDS_TRANSPORT, 99));
 	set_option(end, SOL_RDS, SO_RDS_TRANSPORT, RDS_TRANS_IB);
 	EXPECT_EQ(RDS_TRANS_IB, get_option(end, SOL_RDS, SO_RDS_TRANSPORT));
 	EXPECT_EQ(RDS_TRANS_IB,
 		  get_option(near_end(), SOL_RDS, SO_RDS_TRANSPORT));
+}
+
+TEST(transport_tcp)
+{
+	struct end end = place(NEAR, 0), far = far_end();
+	socklen_t len = sizeof(end.addr);
+	int result;
+
+	end.fd = new_socket(AF_RDS);
+	result = try_set(end.fd, SOL_RDS, SO_RDS_TRANSPORT, RDS_TRANS_TCP);
+	if (!read_number(SYSCTL("tcp"))) {
+		EXPECT_EQ(-ENOPROTOOPT, result);
+		return;
+	}
+	EXPECT_EQ(0, result);
+	EXPECT_EQ(-EOPNOTSUPP,
+		  try_set(end.fd, SOL_RDS, SO_RDS_TRANSPORT, RDS_TRANS_IB));
+	MUST(try_bind(end.fd, end));
+	MUST(getsockname(end.fd, &end.addr.any, &len));
+	EXPECT_EQ(RDS_TRANS_TCP, get_option(end, SOL_RDS, SO_RDS_TRANSPORT));
+	pass_one(end, far);
 }
 
 /* rds-stress takes exactly ENOPROTOOPT for "no RDMA in this kernel". */

@@ -108,6 +108,18 @@ TEST(table_of_connections)
 		   RDS_INFO_CONNECTION_FLAG_CONNECTING);
 }
 
+static bool lists_link(struct end near, struct end far)
+{
+	struct rds_info_rdma_connection *row;
+	struct table table = read_table(RDS_INFO_IB_CONNECTIONS, sizeof(*row));
+
+	for (row = table.rows; table.count--; row++)
+		if (row->src_addr == host_of(near) &&
+		    row->dst_addr == host_of(far))
+			return true;
+	return false;
+}
+
 TEST(table_of_links)
 {
 	struct end near = end_in_lane(8), far = far_end();
@@ -127,6 +139,23 @@ TEST(table_of_links)
 	EXPECT_EQ(0, memcmp(&peer, row->dst_gid, sizeof(peer)));
 	EXPECT_EQ(connection_of(near, far, 8).ring_depth, row->max_recv_wr);
 	EXPECT_GT(row->max_send_wr, 0);
+}
+
+TEST(tables_name_the_transport)
+{
+	bool tcp = !strcmp(from_environment("DEVICE"), "tcp");
+	struct end near = near_end(), far = far_end();
+	struct rds_info_connection row;
+
+	pass_one(near, far);
+	row = connection_row(near, far, 0);
+	EXPECT_STREQ(tcp ? "tcp" : "infiniband", (char *)row.transport);
+	EXPECT_EQ(!tcp, lists_link(near, far));
+
+	pass_one(near, near);
+	row = connection_row(near, near, 0);
+	EXPECT_STREQ("loopback", (char *)row.transport);
+	EXPECT_FALSE(lists_link(near, near));
 }
 
 TEST(table_of_sockets)
