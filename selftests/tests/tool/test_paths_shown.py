@@ -274,6 +274,7 @@ def finds_a_host_without_a_device() -> None:
 @test()
 def finds_a_standby_that_is_down() -> None:
     why("", host("a", used(OWN), path(RAIL), path(TCP, health="untried")))
+    why("", host("a", used(OWN), path(RAIL, TIMED_OUT, health_ms=400)))
     words = finding(why("standby_down", host(
         "a", used(OWN), path(RAIL, TIMED_OUT), path(TCP))), "standby_down")
     assert "198.20.0.2: silent" in words and "rdma link" in words, words

@@ -24,8 +24,8 @@ def fallback_and_return(a: Guest, b: Guest) -> None:
     two_rails(a, b)
     cables = Cables(a, b)
     ping(a, b)
-    await_health(b, a, RAIL1)
-    await_health(a, b, RAIL1)
+    await_health(b, a, RAIL1, "good")
+    await_health(a, b, RAIL1, "good")
     before = snapshots(a, b)
     why("", *before)
     assert before[0]["host"]["rails"] == "eth0 eth1"

@@ -11,6 +11,8 @@
 
 /* A path's hold doubles from 4 s. This one has failed soon after two returns. */
 #define FLAPPING_HOLD_MS 16000
+/* A path that misses a probe gets more at once, and has missed several by then. */
+#define SURELY_SILENT_MS 2000
 
 /* The end's connection, if it had a link and a choice in the latest snapshot. */
 static const struct view *working_view(const struct end *end)
@@ -202,6 +204,8 @@ static void report_standbys(struct diagnosis *diagnosis, const struct end *end,
 
 		if (path == current || path_is_better(path, current) || !path_is_down(path) ||
 		    rail_rejecter(end, path))
+			continue;
+		if (path->health == RDG_PATH_SILENT && path->health_ms < SURELY_SILENT_MS)
 			continue;
 		if (path_refuses_tcp(path)) {
 			note(diagnosis, "%s refuses TCP, so that is no standby for %s.",
