@@ -39,18 +39,30 @@ register_net_sysctl_sz(struct net *net, const char *path, struct ctl_table *tabl
 #define timer_container_of from_timer
 #endif
 
-/* Adds part of a page to a locked TCP socket by reference. Returns as sendmsg() does. */
-static inline int rdg_tcp_splice_page(struct sock *sk, struct page *page, u32 offset, u32 len,
-				      int flags)
+/*
+ * Adds parts of pages, @len bytes in all, to a locked TCP socket by reference. Returns as
+ * sendmsg() does.
+ */
+static inline int rdg_tcp_splice(struct sock *sk, const struct bio_vec *vecs, u32 count, u32 len,
+				 int flags)
 {
 #ifdef RDG_HAVE_TCP_SENDPAGE_LOCKED
-	return tcp_sendpage_locked(sk, page, offset, len, flags);
+	int n, written = 0;
+
+	for (; count--; vecs++) {
+		n = tcp_sendpage_locked(sk, vecs->bv_page, vecs->bv_offset, vecs->bv_len,
+					flags | (count ? MSG_MORE | MSG_SENDPAGE_NOTLAST : 0));
+		if (n < 0)
+			return written ?: n;
+		written += n;
+		if (n < vecs->bv_len)
+			break;
+	}
+	return written;
 #else
 	struct msghdr msg = { .msg_flags = flags | MSG_SPLICE_PAGES };
-	struct bio_vec vec;
 
-	bvec_set_page(&vec, page, len, offset);
-	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, &vec, 1, len);
+	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, vecs, count, len);
 	return tcp_sendmsg_locked(sk, &msg, len);
 #endif
 }

@@ -18,12 +18,15 @@
 /* How soon to try again when TCP was short of memory, which no callback ends. */
 #define RDG_TCP_RETRY_MS	20
 
+/* The most pieces that one call hands to TCP. */
+#define RDG_TCP_VECS		64
+
 #define RDG_TCP_FLAGS		(MSG_DONTWAIT | MSG_NOSIGNAL)
 
-static int rdg_tcp_write_bytes(struct sock *sk, void *bytes, u32 len, int flags)
+static int rdg_tcp_write_bytes(struct sock *sk, void *bytes, u32 len)
 {
 	struct kvec vec = { .iov_base = bytes, .iov_len = len };
-	struct msghdr msg = { .msg_flags = flags };
+	struct msghdr msg = { .msg_flags = RDG_TCP_FLAGS };
 
 	iov_iter_kvec(&msg.msg_iter, ITER_SOURCE, &vec, 1, len);
 	return tcp_sendmsg_locked(sk, &msg, len);
@@ -40,48 +43,122 @@ int rdg_tcp_write_hello(struct sock *sk, const struct rdg_hello *hello)
 
 	rdg_stream_put_prefix(message, sizeof(struct rdg_wire_hello));
 	rdg_hello_encode((struct rdg_wire_hello *)(message + RDG_PREFIX_LEN), hello);
-	written = rdg_tcp_write_bytes(sk, message, sizeof(message), RDG_TCP_FLAGS);
+	written = rdg_tcp_write_bytes(sk, message, sizeof(message));
 	if (written == sizeof(message))
 		return 0;
 	return written >= 0 || written == -EAGAIN ? -ENOMEM : written;
 }
 
-/*
- * Writes what is left of a frame. Returns 0 or a negative errno; after -EAGAIN the next
- * call goes on from the same place.
- */
-static int rdg_tcp_write_frame(struct rdg_tcp *tcp, const struct rdg_outframe *frame, bool last)
+/* What is gathered in &rdg_tcp_tx.vecs. Each entry has a reference to its page. */
+struct rdg_tcp_gather {
+	u32 count;
+	u32 len;
+};
+
+static void rdg_tcp_gather_page(struct rdg_tcp_tx *tx, struct rdg_tcp_gather *gather,
+				struct page *page, u32 offset, u32 len)
 {
+	get_page(page);
+	tx->vecs[gather->count++] = (struct bio_vec){
+		.bv_page = page, .bv_offset = offset, .bv_len = len
+	};
+	gather->len += len;
+}
+
+/* Returns false if the entries or memory ran out, perhaps after some of the bytes. */
+static bool rdg_tcp_gather_bytes(struct rdg_tcp_tx *tx, struct rdg_tcp_gather *gather,
+				 const u8 *bytes, u32 len)
+{
+	struct page_frag *frag = &tx->frag;
+	u32 n;
+
+	for (; len; bytes += n, len -= n) {
+		if (gather->count == RDG_TCP_VECS || !skb_page_frag_refill(1, frag, GFP_KERNEL))
+			return false;
+		n = min_t(u32, len, frag->size - frag->offset);
+		memcpy(page_address(frag->page) + frag->offset, bytes, n);
+		rdg_tcp_gather_page(tx, gather, frag->page, frag->offset, n);
+		frag->offset += n;
+	}
+	return true;
+}
+
+/* Gathers a frame with its prefix, less the first @skip bytes. Returns whether all fitted. */
+static bool rdg_tcp_gather_frame(struct rdg_tcp_tx *tx, struct rdg_tcp_gather *gather,
+				 const struct rdg_outframe *frame, u32 skip)
+{
+	u32 i;
+
+	for (i = 0; i < frame->nr_pieces; i++) {
+		const struct rdg_piece *piece = &frame->pieces[i];
+		/* The first piece is in the frame's buffer, just after the prefix. */
+		u32 prefix = i ? 0 : RDG_PREFIX_LEN;
+		u32 skipped = min(skip, prefix + piece->len);
+		u32 len = prefix + piece->len - skipped;
+		u32 at = piece->offset + skipped;
+
+		skip -= skipped;
+		if (!piece->page) {
+			if (!rdg_tcp_gather_bytes(tx, gather, frame->buf - prefix + at, len))
+				return false;
+		} else if (len) {
+			if (gather->count == RDG_TCP_VECS)
+				return false;
+			rdg_tcp_gather_page(tx, gather, piece->page, at, len);
+		}
+	}
+	return true;
+}
+
+/*
+ * Hands TCP as much of the frames as one call can, because it transmits at the end of each
+ * and would otherwise make short packets. Returns how many bytes it took, or a negative errno.
+ */
+static int rdg_tcp_write_some(struct rdg_tcp *tcp, const struct rdg_outframe *frames, u32 count)
+{
+	struct rdg_tcp_gather gather = {};
 	struct rdg_tcp_tx *tx = &tcp->tx;
 	struct sock *sk = tcp->sock->sk;
+	int written = -EAGAIN;
+	u32 i;
 
-	while (tx->piece < frame->nr_pieces) {
-		const struct rdg_piece *piece = &frame->pieces[tx->piece];
-		/* The first piece is in the frame's buffer, just after the prefix. */
-		u32 prefix = tx->piece ? 0 : RDG_PREFIX_LEN;
-		u32 left = prefix + piece->len - tx->offset;
-		u32 at = piece->offset + tx->offset;
-		int written, flags = RDG_TCP_FLAGS;
+	if (count == 1 && frames->nr_pieces == 1)
+		return rdg_tcp_write_bytes(sk, frames->buf - RDG_PREFIX_LEN + tx->written,
+					   RDG_PREFIX_LEN + frames->len - tx->written);
 
-		if (!last || tx->piece + 1 < frame->nr_pieces)
-			flags |= MSG_MORE;
-		if (piece->page)
-			written = rdg_tcp_splice_page(sk, piece->page, at, left, flags);
-		else
-			written = rdg_tcp_write_bytes(sk, frame->buf - prefix + at, left, flags);
+	for (i = 0; i < count; i++)
+		if (!rdg_tcp_gather_frame(tx, &gather, &frames[i], i ? 0 : tx->written))
+			break;
+	if (gather.len)
+		written = rdg_tcp_splice(sk, tx->vecs, gather.count, gather.len, RDG_TCP_FLAGS);
+	for (i = 0; i < gather.count; i++)
+		put_page(tx->vecs[i].bv_page);
+	return written;
+}
+
+/*
+ * Writes frames to the locked socket, and counts the whole ones in @done. Returns 0 or a
+ * negative errno; after -EAGAIN the next call goes on from the same place.
+ */
+static int rdg_tcp_write_frames(struct rdg_tcp *tcp, const struct rdg_outframe *frames, u32 count,
+				u32 *done)
+{
+	struct rdg_tcp_tx *tx = &tcp->tx;
+	int written;
+
+	while (*done < count) {
+		written = rdg_tcp_write_some(tcp, frames + *done, count - *done);
 		if (written <= 0)
 			return written ?: -EAGAIN;
 
-		tx->offset += written;
-		if (written == left) {
-			tx->piece++;
-			tx->offset = 0;
+		tx->written += written;
+		for (; *done < count && tx->written >= RDG_PREFIX_LEN + frames[*done].len; ++*done) {
+			tx->written -= RDG_PREFIX_LEN + frames[*done].len;
+			if (frames[*done].batching) {
+				tx->batch_end = tcp_sk(tcp->sock->sk)->write_seq - tx->written;
+				tx->batch_is_out = true;
+			}
 		}
-	}
-	tx->piece = 0;
-	if (frame->batching) {
-		tx->batch_end = tcp_sk(sk)->write_seq;
-		tx->batch_is_out = true;
 	}
 	return 0;
 }
@@ -135,17 +212,13 @@ static void rdg_tcp_write_round(struct rdg_tcp *tcp) __must_hold(tcp->link.lock)
 	struct rdg_link *link = &tcp->link;
 	struct rdg_tcp_tx *tx = &tcp->tx;
 	struct sock *sk = tcp->sock->sk;
-	u32 done, count = link->in_flight;
+	u32 done = 0, count = link->in_flight;
 	const struct rdg_outframe *frames = &tx->slots[tx->nr_slots - count];
-	int err = 0;
+	int err;
 
 	spin_unlock_bh(link->lock);
 	lock_sock(sk);
-	for (done = 0; done < count; done++) {
-		err = rdg_tcp_write_frame(tcp, &frames[done], done + 1 == count);
-		if (err)
-			break;
-	}
+	err = rdg_tcp_write_frames(tcp, frames, count, &done);
 	if (err == -EAGAIN) {
 		spin_lock_bh(link->lock);
 		rdg_tcp_block(tcp);
@@ -312,7 +385,8 @@ int rdg_tcp_tx_open(struct rdg_tcp *tcp, u32 frame_size)
 	tx->buf_size = 2 * frame_size;
 	tx->buf = kvmalloc(tx->buf_size, GFP_KERNEL);
 	tx->slots = kmalloc_array(RDG_TCP_SLOTS, sizeof(*tx->slots), GFP_KERNEL);
-	return tx->buf && tx->slots ? 0 : -ENOMEM;
+	tx->vecs = kmalloc_array(RDG_TCP_VECS, sizeof(*tx->vecs), GFP_KERNEL);
+	return tx->buf && tx->slots && tx->vecs ? 0 : -ENOMEM;
 }
 
 static bool rdg_tcp_has_writer(struct rdg_tcp *tcp)
@@ -338,6 +412,9 @@ void rdg_tcp_tx_close(struct rdg_tcp *tcp)
 
 	for (i = tx->nr_slots - tcp->link.in_flight; i < tx->nr_slots; i++)
 		rdg_tcp_put_frame(&tx->slots[i]);
+	if (tx->frag.page)
+		put_page(tx->frag.page);
+	kfree(tx->vecs);
 	kfree(tx->slots);
 	kvfree(tx->buf);
 }

@@ -79,8 +79,10 @@ struct rdg_tcp_rx {
  *	it gives that up
  * @blocked: the socket took no more, so only @work may try again
  * @turned_away: the owner found no room for a frame, and waits for ready()
- * @piece: the first piece not yet written of the oldest frame; the writer's own
- * @offset: how much of that piece has been written; likewise
+ * @written: how much of the oldest frame has been written, counting its prefix; the
+ *	writer's own
+ * @vecs: what it hands to TCP in one call; likewise
+ * @frag: where it copies the frames' own bytes, for TCP to refer to; likewise
  * @batch_end: the sequence number after the frame that counts in &rdg_link.nr_batching;
  *	under the socket's lock
  * @batch_is_out: @batch_end is set; likewise
@@ -98,8 +100,9 @@ struct rdg_tcp_tx {
 	bool writing;
 	bool blocked;
 	bool turned_away;
-	u32 piece;
-	u32 offset;
+	u32 written;
+	struct bio_vec *vecs;
+	struct page_frag frag;
 	u32 batch_end;
 	bool batch_is_out;
 	struct delayed_work work;
