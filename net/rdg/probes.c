@@ -27,3 +27,10 @@ static_assert(__same_type(proc_dointvec, *rdg_probe));
 #include <net/tcp.h>
 const void *rdg_probe = tcp_sendpage_locked;
 #endif
+
+/* rxe gained namespaces together with the hook that closes its sockets in them. */
+#ifdef PROBE_RXE_NETNS
+#include <rdma/ib_verbs.h>
+#include <rdma/rdma_netlink.h>
+const size_t rdg_probe = offsetof(struct rdma_link_ops, dellink);
+#endif
