@@ -249,11 +249,16 @@ release:
 	release_sock(sk);
 }
 
+/* This also hears of errors, which the stack may report without the socket's lock. */
 static void rdg_tcp_state_change(struct sock *sk)
 {
-	struct rdg_tcp *tcp = sk->sk_user_data;
+	struct rdg_tcp *tcp;
 
-	queue_work(rdg_tcp_wq, &tcp->work);
+	read_lock_bh(&sk->sk_callback_lock);
+	tcp = sk->sk_user_data;
+	if (tcp)
+		queue_work(rdg_tcp_wq, &tcp->work);
+	read_unlock_bh(&sk->sk_callback_lock);
 }
 
 /* The socket cannot be read under the link's lock, so this takes a worker. */
@@ -264,12 +269,13 @@ static void rdg_tcp_resume(struct rdg_link *link)
 		queue_work(rdg_tcp_wq, &to_tcp(link)->work);
 }
 
-/* TCP makes these calls only with the socket locked, so its lock is enough to change them. */
+/* Both locks are taken to change the callbacks, so either is enough to use sk_user_data. */
 static void rdg_tcp_hook(struct rdg_tcp *tcp)
 {
 	struct sock *sk = tcp->sock->sk;
 
 	lock_sock(sk);
+	write_lock_bh(&sk->sk_callback_lock);
 	tcp->saved.data_ready = sk->sk_data_ready;
 	tcp->saved.write_space = sk->sk_write_space;
 	tcp->saved.state_change = sk->sk_state_change;
@@ -279,6 +285,7 @@ static void rdg_tcp_hook(struct rdg_tcp *tcp)
 	WRITE_ONCE(sk->sk_write_space, rdg_tcp_write_space);
 	WRITE_ONCE(sk->sk_state_change, rdg_tcp_state_change);
 	WRITE_ONCE(sk->sk_error_report, rdg_tcp_state_change);
+	write_unlock_bh(&sk->sk_callback_lock);
 	release_sock(sk);
 }
 
@@ -287,6 +294,7 @@ static void rdg_tcp_unhook(struct rdg_tcp *tcp)
 	struct sock *sk = tcp->sock->sk;
 
 	lock_sock(sk);
+	write_lock_bh(&sk->sk_callback_lock);
 	if (sk->sk_user_data) {
 		WRITE_ONCE(sk->sk_data_ready, tcp->saved.data_ready);
 		WRITE_ONCE(sk->sk_write_space, tcp->saved.write_space);
@@ -294,6 +302,7 @@ static void rdg_tcp_unhook(struct rdg_tcp *tcp)
 		WRITE_ONCE(sk->sk_error_report, tcp->saved.error_report);
 		sk->sk_user_data = NULL;
 	}
+	write_unlock_bh(&sk->sk_callback_lock);
 	release_sock(sk);
 }
 
