@@ -28,11 +28,13 @@ checkpatch() {
 		--strict --no-tree --terse --show-types --no-summary "$@" --file
 }
 
-# The exports for KUnit stand apart from their functions on purpose.
+# The exports for KUnit stand apart from their functions on purpose, and an
+# iterator has to name its cursor more than once.
 check_checkpatch() {
-	local exports=net/rdg/test/exports.c status=0
+	local exports=net/rdg/test/exports.c iterator=net/rdg/proto/failover.h status=0
 
-	files '*.[ch]' ":!$exports" | checkpatch || status=1
+	files '*.[ch]' ":!$exports" ":!$iterator" | checkpatch || status=1
+	files $iterator | checkpatch --ignore MACRO_ARG_REUSE || status=1
 	files $exports | checkpatch --ignore EXPORT_SYMBOL || status=1
 	return $status
 }
@@ -75,8 +77,8 @@ calls() {
 check_layers() (
 	build stock-6.12 >/dev/null && cd "$out/lint-stock-6.12/net/rdg" || exit
 	{
-		echo sock conn conn queue conn link queue proto link proto
-		calls {conn,link,link/rdma,proto,queue,sock}/*.o | sed -E 's|/[^ ]*||g'
+		echo sock conn conn queue conn link conn rails queue proto link proto
+		calls {conn,link,link/rdma,link/tcp,proto,queue,rails,sock}/*.o | sed -E 's|/[^ ]*||g'
 		calls conn/*.o
 	} | tsort >/dev/null
 )
