@@ -44,7 +44,9 @@ struct rdg_diagnosis rdg_link_diagnose(const struct rdg_link *link)
 	if (link->ops->diagnose)
 		diagnosis = link->ops->diagnose(fault);
 	if (!diagnosis.words)
-		diagnosis.words = rdg_cause_in_words(fault->cause) ?: "the connection manager ended it";
+		diagnosis.words = rdg_cause_in_words(fault->cause);
+	if (!diagnosis.words)
+		diagnosis.words = "the connection manager ended it";
 	return diagnosis;
 }
 
@@ -111,21 +113,22 @@ static void rdg_path_format(char text[RDG_NAME_LEN], const struct rdg_path_name 
 		snprintf(text, RDG_NAME_LEN, "%s %pI4 -> %pI4", transport, name->local + 12,
 			 name->peer + 12);
 	else
-		snprintf(text, RDG_NAME_LEN, "%s %pI6c -> %pI6c", transport, name->local, name->peer);
+		snprintf(text, RDG_NAME_LEN, "%s %pI6c -> %pI6c", transport, name->local,
+			 name->peer);
 }
 
 static void rdg_history_announce_move(const struct rdg_conn *conn, const struct rdg_info_move *move)
 {
 	bool theirs = move->peer_cause.cause && (move->cause.cause == RDG_CAUSE_REPLACED ||
 						 move->cause.cause == RDG_CAUSE_DISCONNECTED);
+	const char *words = rdg_cause_in_words(theirs ? move->peer_cause.cause : move->cause.cause);
 	char from[RDG_NAME_LEN], to[RDG_NAME_LEN];
 
 	rdg_path_format(from, &move->from);
 	rdg_path_format(to, &move->to);
 	pr_info_ratelimited("%s: moved from %s to %s after %llu ms: %s%s\n", conn->name, from, to,
 			    move->gap_ms, theirs ? "the peer says that " : "",
-			    rdg_cause_in_words(theirs ? move->peer_cause.cause : move->cause.cause) ?:
-			    "the link failed");
+			    words ?: "the link failed");
 }
 
 /* Records a change of path, if @link is one. It is up, and the failover has yet to be told. */

@@ -355,9 +355,11 @@ static bool rdg_attempt_step(struct rdg_attempt *attempt, const struct rdg_failo
 }
 
 /* Gives up a link or a handshake, if the failover has found a better way. */
-static bool rdg_attempt_give_way(struct rdg_attempt *attempt, const struct rdg_failover_facts *paths)
+static bool rdg_attempt_give_way(struct rdg_attempt *attempt,
+				 const struct rdg_failover_facts *paths)
 {
-	unsigned long since = attempt->dial.state == RDG_STATE_UP ? attempt->heard : attempt->greeted;
+	unsigned long since = attempt->dial.state == RDG_STATE_UP ? attempt->heard :
+								    attempt->greeted;
 	enum rdg_cause cause;
 
 	if (!attempt->link)

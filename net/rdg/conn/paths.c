@@ -123,8 +123,8 @@ void rdg_attempt_tell_rails(struct rdg_attempt *attempt)
 		return;
 
 	static_assert(sizeof(own.addrs) == sizeof(record->addrs));
-	if (record->on_rail == own.on_rail && !memcmp(record->addrs, own.addrs, sizeof(own.addrs)) &&
-	    time_before(jiffies, attempt->retell_at))
+	if (record->on_rail == own.on_rail && time_before(jiffies, attempt->retell_at) &&
+	    !memcmp(record->addrs, own.addrs, sizeof(own.addrs)))
 		return;
 	memcpy(record->addrs, own.addrs, sizeof(own.addrs));
 	record->count = own.count;
@@ -148,7 +148,8 @@ static u64 rdg_attempt_waiting_since(const struct rdg_attempt *attempt, u64 now)
 	if (!attempt->link || !attempt->link->ops->needs_keepalive)
 		return 0;
 	if (attempt->dial.state == RDG_STATE_UP) {
-		if (!rdg_attempt_is_guarded(attempt) || !time_after(attempt->probed, attempt->heard))
+		if (!rdg_attempt_is_guarded(attempt) ||
+		    !time_after(attempt->probed, attempt->heard))
 			return 0;
 		since = attempt->probed;
 	}

@@ -61,11 +61,13 @@ void rdg_attempt_check_silence(struct rdg_attempt *attempt)
 {
 	struct rdg_conn *conn = attempt->conn;
 	unsigned long half, since = attempt->heard;
+	u32 patience_ms;
 
 	lockdep_assert_held(&conn->lock);
 	if (!rdg_attempt_is_up(attempt) || !rdg_attempt_is_guarded(attempt))
 		return;
-	half = msecs_to_jiffies(rdg_path_patience_ms(rdg_conn_path(conn), rdg_sysctl(failover_ms)) / 2);
+	patience_ms = rdg_path_patience_ms(rdg_conn_path(conn), rdg_sysctl(failover_ms));
+	half = msecs_to_jiffies(patience_ms / 2);
 	if (!time_after(attempt->probed, attempt->heard)) {
 		if (time_after(attempt->busy_since, since))
 			since = attempt->busy_since;
@@ -126,7 +128,8 @@ void rdg_attempt_check_path(struct rdg_attempt *attempt)
 	if (!rdg_attempt_is_up(attempt))
 		return;
 	if (rdg_mtu_is_outdated(mtu, link->path_mtu, attempt->dial.terms.mtu))
-		rdg_attempt_drop(attempt, RDG_CAUSE_MTU_CHANGED, rdg_mtu_limit(mtu, link->path_mtu));
+		rdg_attempt_drop(attempt, RDG_CAUSE_MTU_CHANGED,
+				 rdg_mtu_limit(mtu, link->path_mtu));
 	else
 		rdg_attempt_tell_rails(attempt);
 }

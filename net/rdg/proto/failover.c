@@ -232,7 +232,8 @@ static struct rdg_path *rdg_failover_way_out(struct rdg_failover *fo,
 	 */
 	if (rdg_path_is_down(path))
 		path = rdg_failover_best(fo, facts->now);
-	else if (!path->healed || (facts->state == RDG_STATE_UP ? !facts->backs_off : fo->redialled))
+	else if (!path->healed ||
+		 (facts->state == RDG_STATE_UP ? !facts->backs_off : fo->redialled))
 		return NULL;
 	return rdg_failover_has_evidence(fo, facts, path) ? path : NULL;
 }
@@ -310,7 +311,8 @@ static u32 rdg_failover_pace_ms(const struct rdg_failover *fo,
 	if (facts->state != RDG_STATE_UP || path == fo->active)
 		return 0;
 	if (path->rank >= fo->active->rank)
-		return path->misses && path->misses < RDG_SURE_MISSES ? RDG_WATCH_MS : RDG_STANDBY_MS;
+		return path->misses && path->misses < RDG_SURE_MISSES ? RDG_WATCH_MS :
+									RDG_STANDBY_MS;
 	if (!rdg_path_is_down(path))
 		return RDG_WATCH_MS;
 	return path->misses < RDG_LONG_MISSES ? RDG_REPAIR_MS : RDG_LONG_REPAIR_MS;

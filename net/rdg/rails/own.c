@@ -78,6 +78,7 @@ void rdg_rails_show(struct net *net, char *text, size_t size)
 
 bool rdg_rails_are_set(struct net *net)
 {
+	/* The answer may be outdated as soon as it is given, with or without the lock. */
 	return data_race(rdg_net(net)->rails->own.count);
 }
 
@@ -86,7 +87,9 @@ struct net_device *rdg_addr_interface(struct net *net, const struct in6_addr *ad
 {
 	if (ipv6_addr_v4mapped(addr))
 		return __ip_dev_find(net, addr->s6_addr32[3], false);
-	return IS_ENABLED(CONFIG_IPV6) && ipv6_mod_enabled() ? ipv6_dev_find(net, addr, NULL) : NULL;
+	if (!IS_ENABLED(CONFIG_IPV6) || !ipv6_mod_enabled())
+		return NULL;
+	return ipv6_dev_find(net, addr, NULL);
 }
 
 static bool rdg_rail_first_ipv4(struct net_device *dev, struct in6_addr *addr)

@@ -150,7 +150,8 @@ bool rdg_rails_allow(const struct rdg_key *key, const struct rdg_key *route)
 	    !rdg_rails_own(key->net, &route->local, NULL))
 		return false;
 	rdg_peer_rails_get(key, &theirs);
-	return ipv6_addr_equal(&route->peer, &key->peer) || rdg_stand_ins_have(&theirs, &route->peer);
+	return ipv6_addr_equal(&route->peer, &key->peer) ||
+	       rdg_stand_ins_have(&theirs, &route->peer);
 }
 
 /**

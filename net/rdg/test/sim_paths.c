@@ -122,8 +122,8 @@ static bool paths_give_way(struct rdg_sim_end *end, const struct rdg_failover_fa
 	if (!cause)
 		return false;
 	/* A link is only ever given up for a path that has been seen to work. */
-	RDG_SIM_CHECK(sim, fo->next->health == RDG_PATH_GOOD &&
-			   end->probes[rdg_sim_path_number(fo->next)].answered);
+	RDG_SIM_CHECK(sim, fo->next->health == RDG_PATH_GOOD);
+	RDG_SIM_CHECK(sim, end->probes[rdg_sim_path_number(fo->next)].answered);
 	sim->events[RDG_SIM_ONE_WAY] += end->cut[number] != end->peer->cut[number];
 	sim->events[RDG_SIM_RETURN] += cause == RDG_CAUSE_BETTER_PATH;
 	sim->events[RDG_SIM_REDIAL] += fo->next == fo->active;

@@ -308,7 +308,8 @@ static void rdg_listener_admit(struct rdg_tcp_listener *listener, struct rdg_str
 		rdg_stranger_expel(victim);
 
 	stranger->crowd = siphash_3u32(words[0], words[1], v4, &listener->key) % RDG_NR_CROWDS;
-	stranger->deadline = jiffies + RDG_STRANGER_TIMEOUTS * rdg_sysctl_jiffies(connect_timeout_ms);
+	stranger->deadline = jiffies +
+			     RDG_STRANGER_TIMEOUTS * rdg_sysctl_jiffies(connect_timeout_ms);
 	listener->crowds[stranger->crowd]++;
 	listener->nr_strangers++;
 	list_add_tail(&stranger->node, &listener->strangers);

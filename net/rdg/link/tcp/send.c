@@ -152,12 +152,13 @@ static int rdg_tcp_write_frames(struct rdg_tcp *tcp, const struct rdg_outframe *
 			return written ?: -EAGAIN;
 
 		tx->written += written;
-		for (; *done < count && tx->written >= RDG_PREFIX_LEN + frames[*done].len; ++*done) {
+		while (*done < count && tx->written >= RDG_PREFIX_LEN + frames[*done].len) {
 			tx->written -= RDG_PREFIX_LEN + frames[*done].len;
 			if (frames[*done].batching) {
 				tx->batch_end = tcp_sk(tcp->sock->sk)->write_seq - tx->written;
 				tx->batch_is_out = true;
 			}
+			++*done;
 		}
 	}
 	return 0;
