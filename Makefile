@@ -9,7 +9,7 @@ KERNEL ?= debug-6.12 ## the guests' kernel: debug-6.1, -6.12, -7.3, stock-6.1 or
 TEST ?= ## names or globs of tests, each with an optional :CASE
 SHORT ?= ## 1 runs the tests that TEST names in their short forms
 MODULE ?= tree ## the module that guests load: tree, or release for the last release's
-CHECKS ?= ## some of checkpatch, kerneldoc, module, layers, shell, python, newest and arm64
+CHECKS ?= ## some of checkpatch, kerneldoc, module, layers, shell, python, lua, newest and arm64
 
 override O := $(abspath $(O))
 export O
@@ -51,7 +51,7 @@ shell: ## open shells in two guests that have rdg loaded
 	@$(MAKE) -s selftests
 	@selftests/shell --kernel $(KERNEL)
 
-lint: ## run checkpatch, sparse, kernel-doc, W=1, shellcheck, flake8 and mypy
+lint: ## run checkpatch, sparse, kernel-doc, W=1, shellcheck, flake8, mypy and luacheck
 	@scripts/lint.sh $(CHECKS)
 
 clean: ## remove what was built, but not the cache of kernels

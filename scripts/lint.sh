@@ -9,7 +9,7 @@ set -uo pipefail
 
 cd "$(dirname "$0")/.." || exit
 out=${O:-$PWD/build}
-checks=(checkpatch kerneldoc module layers shell python)
+checks=(checkpatch kerneldoc module layers shell python lua)
 
 # The project's files that match a pathspec, whether committed or not.
 files() {
@@ -104,6 +104,13 @@ check_python() {
 	mapfile -t programs < <(scripts_for python | grep ^selftests/)
 	MYPYPATH=selftests mypy --strict --scripts-are-modules --cache-dir "$out/mypy" \
 		selftests/lib "${programs[@]}"
+}
+
+# "min" allows only what every version of Lua has. The globals are Wireshark's.
+check_lua() {
+	files '*.lua' | xargs luacheck --quiet --no-color --std min --max-line-length 100 \
+		--read-globals ByteArray DESEGMENT_ONE_MORE_SEGMENT DissectorTable Pref Proto \
+		ProtoExpert ProtoField UInt64 base expert --
 }
 
 scripts/deps.sh lint || exit
