@@ -3,9 +3,11 @@
 PREFIX ?= /usr/local ## where "make install" puts all but the module
 DESTDIR ?= ## a directory that stands for / when installing
 DOCDIR ?= $(strip $(PREFIX))/share/doc/rdg
+WIRESHARK_DIR ?= $(strip $(PREFIX))/lib/wireshark/plugins
 
 installer = DESTDIR='$(strip $(DESTDIR))' PREFIX='$(strip $(PREFIX))' \
-	DOCDIR='$(DOCDIR)' KDIR='$(abspath $(KDIR))' scripts/install.sh
+	DOCDIR='$(DOCDIR)' WIRESHARK_DIR='$(WIRESHARK_DIR)' \
+	KDIR='$(abspath $(KDIR))' scripts/install.sh
 
 .PHONY: install install-tools uninstall deb test-install
 

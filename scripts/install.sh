@@ -7,7 +7,7 @@
 set -euo pipefail
 shopt -s inherit_errexit
 
-: "${O:?}" "${KDIR:?}" "${PREFIX?}" "${DOCDIR:?}" "${DESTDIR?}"
+: "${O:?}" "${KDIR:?}" "${PREFIX?}" "${DOCDIR:?}" "${WIRESHARK_DIR:?}" "${DESTDIR?}"
 cd "$(dirname "$0")/.."
 action=$1
 shift
@@ -58,6 +58,7 @@ place_tools() {
 	place 644 Documentation/man/rdg.7 "$PREFIX/share/man/man7"
 	place 644 Documentation/man/rdg.8 "$PREFIX/share/man/man8"
 	place 644 tools/rdg.bash "$PREFIX/share/bash-completion/completions" rdg
+	place 644 tools/wireshark/rdg.lua "$WIRESHARK_DIR"
 	for file in Documentation/*.rst; do
 		place 644 "$file" "$DOCDIR"
 	done

@@ -57,6 +57,7 @@ def destdir() -> None:
         assert files(prefix) >= {
             "share/man/man7/rdg.7", "share/man/man8/rdg.8",
             "share/bash-completion/completions/rdg",
+            "lib/wireshark/plugins/rdg.lua",
             "share/doc/rdg/install.rst", "share/doc/rdg/examples/rdg.conf"}
 
         def modinfo(field: str) -> str:
