@@ -212,6 +212,15 @@ class Qemu:
             self._ask("object-del", {"id": diversion})
             self._ask("chardev-remove", {"id": sink})
 
+    def set_capture(self, nic: int, path: Path | None) -> None:
+        """Write an interface's frames to a pcap file, or with None stop."""
+        if path:
+            self._ask("object-add",
+                      {"qom-type": "filter-dump", "id": f"capture{nic}",
+                       "netdev": f"net{nic}", "file": str(path)})
+        else:
+            self._ask("object-del", {"id": f"capture{nic}"})
+
     def save(self, path: Path) -> None:
         def saved() -> bool:
             status: str = self._ask("query-migrate")["status"]

@@ -187,18 +187,6 @@ function rdg.init()
 	memos, queue_pairs, streams = {}, {}, {}
 end
 
--- Calls work() in the first pass, and gives later ones what it returned then.
-local function once(pinfo, work)
-	local turn = (tonumber(pinfo.private.rdg_turn) or 0) + 1
-	local key = pinfo.number .. " " .. turn
-
-	pinfo.private.rdg_turn = tostring(turn)
-	if not pinfo.visited then
-		memos[key] = work()
-	end
-	return memos[key]
-end
-
 -- A chain is a list of pieces, last first. It never changes, so states can share it.
 local function extend(chain, bytes, packet)
 	return {
@@ -280,6 +268,24 @@ local function advance(before, piece, packet, found)
 		state.unfinished = chain
 	end
 	return state
+end
+
+-- Gets a piece's state from work() in the first pass, and remembers it for later ones.
+-- If TCP cuts a damaged stream differently then, the piece stands alone.
+local function once(pinfo, piece, work)
+	local turn = (tonumber(pinfo.private.rdg_turn) or 0) + 1
+	local key = pinfo.number .. " " .. turn
+
+	pinfo.private.rdg_turn = tostring(turn)
+	if not pinfo.visited then
+		local state = work()
+		memos[key] = { state = state, bytes = state and piece.bytes }
+	end
+	local memo = memos[key]
+	if not memo or memo.state and memo.bytes ~= piece.bytes then
+		return advance(nil, piece, pinfo.number)
+	end
+	return memo.state
 end
 
 --
@@ -376,7 +382,7 @@ local function describe_record(range, kind)
 	elseif kind == GRANT or kind == YIELD then
 		return ("%s %d size=%d"):format(name, port, size)
 	end
-	return kind < YIELD and name .. " " .. port or name
+	return kind < YIELD and ("%s %d"):format(name, port) or name
 end
 
 local function show_frame(tvb, pinfo, tree, state)
@@ -495,7 +501,7 @@ local function read_send(tvb, bytes, pinfo, opcode)
 		bytes = slice(bytes, BTH_LEN, len), cut = #bytes < BTH_LEN + len,
 		first = opcode == SEND_FIRST or opcode == SEND_ONLY, last = opcode >= SEND_LAST,
 	}
-	local state = once(pinfo, function()
+	local state = once(pinfo, piece, function()
 		local key = tostring(pinfo.dst) .. " " .. number(bytes, 5, 3)
 
 		if not queue_pairs[key] and piece.first and looks_like_frame(piece.bytes) then
@@ -550,6 +556,12 @@ local function directions(pinfo)
 	return streams[from .. to], streams[to .. from]
 end
 
+local function start_afresh(pinfo)
+	if not pinfo.visited then
+		directions(pinfo).state = nil
+	end
+end
+
 -- Cuts a stream into messages, and has TCP put together those that span segments.
 -- measure() needs `least` bytes, and returns a message's length, or nil if none starts there.
 local function split(tvb, pinfo, tree, least, measure, dissect)
@@ -565,7 +577,7 @@ local function split(tvb, pinfo, tree, least, measure, dissect)
 			pinfo.desegment_len = len and len - left or DESEGMENT_ONE_MORE_SEGMENT
 			break
 		elseif not len then
-			once(pinfo, function() directions(pinfo).state = nil end)
+			start_afresh(pinfo)
 			show_problem(tvb(at):tvb(), pinfo, tree,
 				left < least and experts.truncated or experts.gap, "[Not a whole message]")
 			break
@@ -590,12 +602,12 @@ local function dissect_tcp(tvb, pinfo, tree, cut)
 	local range, bytes = tvb(PREFIX_LEN), bytes_of(tvb):sub(PREFIX_LEN + 1)
 
 	if slice(bytes, 0, #MAGIC) == MAGIC then
-		once(pinfo, function() directions(pinfo).state = nil end)
+		start_afresh(pinfo)
 		return show_hello(range, pinfo, tree, cut, pinfo.dst_port == pinfo.match_uint)
 	end
-	show_piece(range, pinfo, tree, once(pinfo, function()
+	local piece = { bytes = bytes, first = true, last = true, cut = cut }
+	show_piece(range, pinfo, tree, once(pinfo, piece, function()
 		local stream = directions(pinfo)
-		local piece = { bytes = bytes, first = true, last = true, cut = cut }
 
 		stream.state = advance(stream.state, piece, pinfo.number)
 		return stream.state
@@ -646,7 +658,7 @@ local function dissect_iwarp(tvb, pinfo, tree, cut)
 		bytes = slice(bytes, 2 + DDP_LEN, number(bytes, 0, 2) - DDP_LEN), cut = cut,
 		first = offset == 0, last = has(number(bytes, 2, 1), DDP_LAST),
 	}
-	show_piece(tvb(2 + DDP_LEN, #piece.bytes), pinfo, tree, once(pinfo, function()
+	show_piece(tvb(2 + DDP_LEN, #piece.bytes), pinfo, tree, once(pinfo, piece, function()
 		local stream = directions(pinfo)
 		local follows = stream.msn == msn and stream.offset == offset
 
