@@ -301,6 +301,21 @@ def roce_losses() -> None:
 
 
 @test()
+def tcp_losses() -> None:
+    """With the preference that the documentation asks for."""
+    stream = prefixed(frame(data(b"aa", 6)), frame(more(b"bb")),
+                      frame(more(b"cc")))
+    step = len(stream) // 3
+    first, second, third = tcp(18641, stream, step)
+    ack = ip(6, struct.pack(">HHIIBBH4x", 18641, 50000, 1, 1 + step, 0x50,
+                            0x10, 65535), back=True)
+    for early in second, third:
+        rows = decode([first, early, *[ack] * 4, second, third],
+                      "-otcp.reassemble_out_of_order:TRUE")
+        assert payloads(rows) == [b"aabbcc"]
+
+
+@test()
 def bad_frames() -> None:
     bad = [b"", frame()[:9], frame(data(b"abc"))[:-1], frame(b"\1\0\0"),
            frame(record(7)), frame(record(16, code=9)),
