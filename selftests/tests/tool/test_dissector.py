@@ -92,8 +92,8 @@ def check_imperfect(packets: list[bytes], rows: list[Row]) -> None:
 
     # With wrong sequence numbers, Wireshark's TCP differs between passes.
     file = pcap([each for seed in range(4) for each in damaged(packets, seed)])
-    for options in [], ["-2"]:
-        assert values(tshark(file, FIELDS, *options), *PROBLEMS)
+    assert values(tshark(file, FIELDS), *PROBLEMS)
+    assert values(tshark(file, FIELDS, "-2"), *PROBLEMS)
 
 
 @test(drivers=("rxe", "siw", "tcp"))
