@@ -6,8 +6,8 @@ rdg-y := $(addprefix net/rdg/, addr.o lanes.o main.o netns.o pernet.o quota.o \
 	sysctl.o trace.o)
 rdg-$(CONFIG_MEMCG) += net/rdg/cgroup.o
 rdg-y += $(addprefix net/rdg/proto/, codec.o dial.o engine.o failover.o \
-	handshake.o mtu.o pack.o rcvbuf.o rx.o rx_flow.o state.o stream.o sweep.o \
-	tx.o tx_flow.o)
+	handshake.o meter.o mtu.o pack.o rcvbuf.o rx.o rx_flow.o state.o stream.o \
+	sweep.o tx.o tx_flow.o)
 rdg-y += $(addprefix net/rdg/rails/, own.o pairs.o peers.o)
 rdg-y += $(addprefix net/rdg/link/, kinds.o link.o loop.o)
 rdg-y += $(addprefix net/rdg/link/rdma/, cm.o device.o lease.o listen.o \
@@ -16,8 +16,8 @@ rdg-y += $(addprefix net/rdg/link/tcp/, connect.o listen.o recv.o send.o)
 rdg-y += $(addprefix net/rdg/queue/, dest.o outbox.o port.o report.o \
 	rx_dgram.o sndbuf.o tx_dgram.o)
 rdg-y += $(addprefix net/rdg/conn/, deliver.o expiry.o history.o info.o \
-	io.o machine.o paths.o ping.o probe.o reap.o request.o sched.o submit.o \
-	table.o timer.o usage.o watch.o)
+	io.o machine.o measure.o paths.o ping.o probe.o reap.o request.o sched.o \
+	submit.o table.o timer.o usage.o watch.o)
 rdg-y += $(addprefix net/rdg/sock/, address.o af_rdg.o info.o rds.o \
 	rds_info.o recv.o send.o sockopt.o)
 

@@ -6,7 +6,7 @@
 set -euo pipefail
 
 declare -A needs=(
-	[tools]="gcc make libc6-dev pkgconf libjson-c-dev"
+	[tools]="gcc make libc6-dev pkgconf libjson-c-dev libmnl-dev"
 	[source]="xz-utils"
 	[stock]="gcc make kmod xz-utils zstd pahole libelf1 rsync"
 	[debug]="gcc make libc6-dev kmod bc bison flex libelf-dev libssl-dev perl rsync"

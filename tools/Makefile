@@ -17,8 +17,8 @@ CFLAGS ?= -O2 -g
 override CFLAGS += -Wall -Wextra -Wno-unused-parameter \
 	-Wno-missing-field-initializers -pthread -MMD -MP
 override CPPFLAGS += -D_GNU_SOURCE -I../include/uapi -iquote rdg -iquote ../net/rdg \
-	$(shell $(PKG_CONFIG) --cflags json-c)
-override LDLIBS += $(shell $(PKG_CONFIG) --libs json-c)
+	$(shell $(PKG_CONFIG) --cflags json-c libmnl)
+override LDLIBS += $(shell $(PKG_CONFIG) --libs json-c libmnl)
 
 all: $(O)/rdg $(O)/rdg-example
 	@:

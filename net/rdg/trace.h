@@ -9,6 +9,7 @@
 
 #include "addr.h"
 #include "proto/credit.h"
+#include "proto/owner.h"
 #include "proto/state.h"
 
 /* perf reads the formats, so it needs the values of the names in them. */
@@ -28,6 +29,13 @@ TRACE_DEFINE_ENUM(RDG_EVENT_RIVAL);
 TRACE_DEFINE_ENUM(RDG_EVENT_FAILED);
 TRACE_DEFINE_ENUM(RDG_EVENT_DRAINED);
 TRACE_DEFINE_ENUM(RDG_EVENT_TIMER);
+TRACE_DEFINE_ENUM(RDG_NOTE_REFUSED_FULL);
+TRACE_DEFINE_ENUM(RDG_NOTE_REFUSED_UNBOUND);
+TRACE_DEFINE_ENUM(RDG_NOTE_REFUSED_BUSY);
+TRACE_DEFINE_ENUM(RDG_VERDICT_REFUSED);
+TRACE_DEFINE_ENUM(RDG_VERDICT_RESET);
+TRACE_DEFINE_ENUM(RDG_VERDICT_EXPIRED);
+TRACE_DEFINE_ENUM(RDG_VERDICT_CANCELLED);
 
 #define rdg_show_state(state)						\
 	__print_symbolic(state,						\
@@ -50,6 +58,19 @@ TRACE_DEFINE_ENUM(RDG_EVENT_TIMER);
 			 { RDG_EVENT_FAILED, "failed" },		\
 			 { RDG_EVENT_DRAINED, "drained" },		\
 			 { RDG_EVENT_TIMER, "timer" })
+
+#define rdg_show_refusal(note)						\
+	__print_symbolic(note,						\
+			 { RDG_NOTE_REFUSED_FULL, "full" },		\
+			 { RDG_NOTE_REFUSED_UNBOUND, "unbound" },	\
+			 { RDG_NOTE_REFUSED_BUSY, "busy" })
+
+#define rdg_show_verdict(verdict)					\
+	__print_symbolic(verdict,					\
+			 { RDG_VERDICT_REFUSED, "refused" },		\
+			 { RDG_VERDICT_RESET, "reset" },		\
+			 { RDG_VERDICT_EXPIRED, "expired" },		\
+			 { RDG_VERDICT_CANCELLED, "cancelled" })
 
 TRACE_EVENT(rdg_state,
 	    TP_PROTO(const char *conn, u8 from, u8 event, u8 to),
@@ -122,6 +143,38 @@ TRACE_EVENT(rdg_drop,
 	    TP_printk("%s: %s cause=%u detail=%u extra=0x%x", __entry->conn,
 		      __entry->was_up ? "link" : "attempt", __entry->cause,
 		      __entry->detail, __entry->extra)
+);
+
+/* This host has refused the peer's datagrams for one of its ports. */
+TRACE_EVENT(rdg_refusal,
+	    TP_PROTO(const char *conn, u16 port, u8 reason),
+	    TP_ARGS(conn, port, reason),
+	    TP_STRUCT__entry(__array(char, conn, RDG_NAME_LEN)
+			     __field(u16, port)
+			     __field(u8, reason)),
+	    TP_fast_assign(memcpy(__entry->conn, conn, RDG_NAME_LEN);
+			   __entry->port = port;
+			   __entry->reason = reason;),
+	    TP_printk("%s: port=%u reason=%s", __entry->conn, __entry->port,
+		      rdg_show_refusal(__entry->reason))
+);
+
+/* A datagram from this host has ended in another way than by its delivery. */
+TRACE_EVENT(rdg_failure,
+	    TP_PROTO(const char *conn, u16 sport, u16 port, u32 len, u8 reason),
+	    TP_ARGS(conn, sport, port, len, reason),
+	    TP_STRUCT__entry(__array(char, conn, RDG_NAME_LEN)
+			     __field(u16, sport)
+			     __field(u16, port)
+			     __field(u32, len)
+			     __field(u8, reason)),
+	    TP_fast_assign(memcpy(__entry->conn, conn, RDG_NAME_LEN);
+			   __entry->sport = sport;
+			   __entry->port = port;
+			   __entry->len = len;
+			   __entry->reason = reason;),
+	    TP_printk("%s: sport=%u port=%u len=%u reason=%s", __entry->conn, __entry->sport,
+		      __entry->port, __entry->len, rdg_show_verdict(__entry->reason))
 );
 
 #endif /* _RDG_TRACE_H */

@@ -54,14 +54,19 @@ def why(expected: str, *files: Any, options: str = "",
     return diagnosis
 
 
-def check_metrics(metrics: str) -> dict[str, float]:
-    """The samples, once promtool has accepted them."""
-    promtool = subprocess.run([TOP / "scripts/promtool.sh"], check=True,
-                              stdout=subprocess.PIPE, text=True).stdout.strip()
-    done = subprocess.run([promtool, "check", "metrics"], input=metrics,
+def promtool(*arguments: str, stdin: str = "") -> None:
+    """Run promtool, which must have no complaint."""
+    program = subprocess.run([TOP / "scripts/promtool.sh"], check=True,
+                             stdout=subprocess.PIPE, text=True).stdout.strip()
+    done = subprocess.run([program, *arguments], input=stdin,
                           capture_output=True, text=True)
     if done.returncode or done.stderr:
         raise Failure(f"promtool: {done.stdout}{done.stderr}")
+
+
+def check_metrics(metrics: str) -> dict[str, float]:
+    """The samples, once promtool has accepted them."""
+    promtool("check", "metrics", stdin=metrics)
     return {series: float(value) for line in metrics.splitlines()
             if not line.startswith("#")
             for series, value in [line.rsplit(" ", 1)]}

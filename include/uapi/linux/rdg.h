@@ -76,6 +76,11 @@ struct rdg_report {
 #define RDG_INFO_CONNECTIONS	0x2	/* with their drops, stalls, paths and moves */
 #define RDG_INFO_SOCKETS	0x4
 #define RDG_INFO_ALL		0x7
+/*
+ * After the socket's own network namespace, give the same records for each of the others,
+ * from a module record on. This needs CAP_NET_ADMIN in the initial user namespace.
+ */
+#define RDG_INFO_NAMESPACES	0x100
 
 /**
  * struct rdg_info_request - ask for a snapshot
@@ -132,9 +137,10 @@ struct rdg_info_header {
 /* The age of something that has not happened. */
 #define RDG_NEVER		(~(__u64)0)
 
-/* What the caller's namespace allows. */
+/* What the namespace allows. */
 #define RDG_MODULE_TCP		0x1	/* net.rdg.tcp */
 #define RDG_MODULE_RAILS	0x2	/* net.rdg.rails is not empty */
+#define RDG_MODULE_ISOLATED	0x4	/* no TCP, and no address has had an RDMA device */
 
 struct rdg_info_module {
 	struct rdg_info_header header;
@@ -148,6 +154,7 @@ struct rdg_info_module {
 	__u32 flags;
 	__u16 tcp_port;
 	__u16 reserved;
+	__aligned_u64 netns;		/* the inode of the network namespace */
 };
 
 struct rdg_info_counter {
@@ -240,7 +247,14 @@ struct rdg_fault {
 #define RDG_CONN_TCP		0x20	/* the latest link is a TCP connection */
 #define RDG_CONN_FALLBACK	0x40	/* the latest link is not on the best path */
 
-/* Device and queue pair are the latest link's; id and terms may be an attempt's. */
+/*
+ * Device, queue pair and recv_posted_min are the latest link's; id and terms may be an
+ * attempt's. Before the first link, recv_posted_min is the size of a full ring.
+ *
+ * A round trip runs from sending a frame to the peer's answer, and 0 means that there
+ * has been none. A wait is a pause in the peer's acks that was long enough for the
+ * adapter, or TCP, to resend. Waits that are less than 30 s apart make up a spell.
+ */
 struct rdg_info_connection {
 	struct rdg_info_header header;
 	__u8 local[16];
@@ -296,6 +310,19 @@ struct rdg_info_connection {
 	struct rdg_fault last_error;	/* of the latest failed attempt */
 	__aligned_u64 last_error_ms;
 	__aligned_u64 moves;		/* to another path */
+	__aligned_u64 peer_returns;	/* peer_restarts that met the instance before last */
+	__aligned_u64 round_trips;	/* that were timed; at most four a second */
+	__aligned_u64 round_trip_age_ms;
+	__u32 round_trip_us;		/* smoothed, on the latest link */
+	__u32 round_trip_worst_us;	/* on any link */
+	__u32 round_trip_recent_us;	/* the best of the latest link's last three */
+	__u32 round_trip_recent_load;	/* bytes that were in flight before that one */
+	__aligned_u64 resend_waits;
+	__aligned_u64 resend_wait_ms;	/* their total length */
+	__aligned_u64 resend_wait_age_ms;
+	__aligned_u64 spell_age_ms;	/* of the latest spell's beginning */
+	__u32 spell_waits;
+	__u32 spell_wait_ms;
 };
 
 enum rdg_transport {
@@ -367,6 +394,7 @@ struct rdg_info_drop {
 	__u32 flushes;
 	__aligned_u64 unacked_datagrams;
 	__aligned_u64 unacked_bytes;
+	struct rdg_fault local_fault;	/* what was wrong with this host's route then */
 };
 
 enum rdg_stall_reason {

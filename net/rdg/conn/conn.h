@@ -21,6 +21,7 @@
 #include "params.h"
 #include "proto/engine.h"
 #include "proto/failover.h"
+#include "proto/meter.h"
 #include "queue/outbox.h"
 
 #define RDG_HISTORY 8
@@ -55,6 +56,7 @@ struct rdg_move {
  * @last_error_at: when an attempt to connect last failed
  * @heard_at: when the peer was last heard
  * @links: how many links have been up
+ * @former_instance: the peer's before the latest of @restarts
  * @restarts: handshakes that found the peer restarted
  * @starvations: failed allocations for receiving
  * @unbound_sent: datagrams that the peer refused because their port was unbound
@@ -73,6 +75,7 @@ struct rdg_history {
 	u64 last_error_at;
 	u64 heard_at;
 	u64 links;
+	u64 former_instance;
 	struct rdg_tally restarts;
 	struct rdg_tally starvations;
 	struct rdg_tally unbound_sent;
@@ -233,6 +236,7 @@ struct rdg_clock {
  * @work: makes the transitions, and may block for long
  * @io_work: goes on where the pump had to stop, and after a grant
  * @clock: its timeouts
+ * @meter: how well its path works
  * @history: for the operator
  */
 struct rdg_conn {
@@ -261,6 +265,7 @@ struct rdg_conn {
 	struct work_struct work;
 	struct work_struct io_work;
 	struct rdg_clock clock;
+	struct rdg_meter meter;
 	struct rdg_history history;
 };
 

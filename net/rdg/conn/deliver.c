@@ -8,6 +8,7 @@
  */
 #include "internal.h"
 #include "queue/port.h"
+#include "trace.h"
 
 static void rdg_conn_op_fill(struct rdg_engine_owner *owner, struct rdg_outframe *frame,
 			     const struct rdg_tx_entry *entry, u32 offset, u32 len)
@@ -32,6 +33,9 @@ static void rdg_conn_op_resolve(struct rdg_engine_owner *owner, struct rdg_tx_en
 		rdg_tally_add(&history->unbound_sent);
 		history->totals.unbound_sent_port = entry->port;
 	}
+
+	if (verdict != RDG_VERDICT_DELIVERED && dgram->dest)
+		trace_rdg_failure(conn->name, entry->sport, entry->port, entry->len, verdict);
 
 	rdg_conn_clear_expiry(conn, dgram);
 	if (dgram->orphan)
@@ -245,6 +249,8 @@ static void rdg_conn_op_note(struct rdg_engine_owner *owner, enum rdg_note note,
 		conn->history.totals.retransmits++;
 	else if (note == RDG_NOTE_DUPLICATE)
 		conn->history.totals.duplicates++;
+	else if (note >= RDG_NOTE_REFUSED_FULL && note <= RDG_NOTE_REFUSED_BUSY)
+		trace_rdg_refusal(conn->name, value, note);
 	else if (note == RDG_NOTE_HALT && conn->engine.rx.latches < RDG_MAX_LATCHES)
 		rdg_history_starved(conn);
 }

@@ -57,7 +57,21 @@ void rdg_history_starved(struct rdg_conn *conn)
 	rdg_count(conn->rn, rx_starved);
 }
 
-/* Notes the rings as they are at the first sign of failure. */
+/* Counts a handshake that found another instance of rdg than @before at the peer's address. */
+void rdg_history_restart(struct rdg_conn *conn, u64 before)
+{
+	struct rdg_history *history = &conn->history;
+
+	lockdep_assert_held(&conn->lock);
+	/* No restart brings an instance back, so two hosts have had the address. */
+	if (conn->peering.session.peer_instance == history->former_instance)
+		history->totals.peer_returns++;
+	history->former_instance = before;
+	rdg_tally_add(&history->restarts);
+	rdg_count(conn->rn, peer_restarts);
+}
+
+/* Notes the rings and the route as they are at the first sign of failure. */
 void rdg_history_freeze(const struct rdg_attempt *attempt)
 {
 	struct rdg_conn *conn = attempt->conn;
@@ -83,6 +97,8 @@ void rdg_history_freeze(const struct rdg_attempt *attempt)
 		.unacked_bytes = engine->tx.unacked_bytes,
 	};
 	memcpy(drop->info.device, link->place.device, sizeof(drop->info.device));
+	if (link->ops->inspect && link->status.fault.cause != RDG_CAUSE_SHUTDOWN)
+		drop->info.local_fault = link->ops->inspect(link, attempt->dial.terms.mtu);
 }
 
 void rdg_history_link_up(struct rdg_conn *conn, const struct rdg_link *link)

@@ -10,7 +10,9 @@ static u64 rdg_age_ms(u64 when)
 static void rdg_attempt_describe(const struct rdg_attempt *attempt,
 				 struct rdg_info_connection *info)
 {
-	const struct rdg_link_place *place = &attempt->conn->history.place;
+	const struct rdg_history *history = &attempt->conn->history;
+	const struct rdg_link_place *place = &history->place;
+	const struct rdg_link *link = attempt->link;
 
 	info->state = attempt->dial.state;
 	info->state_ms = rdg_age_ms(attempt->since);
@@ -24,12 +26,39 @@ static void rdg_attempt_describe(const struct rdg_attempt *attempt,
 	info->ring_depth = attempt->dial.terms.depth;
 	info->send_credits = attempt->channel.credits.ours;
 	info->peer_credits = attempt->channel.credits.theirs;
-	if (attempt->link) {
-		info->flags |= attempt->link->starved ? RDG_CONN_STARVED : 0;
-		info->recv_posted = attempt->link->posted;
-		info->recv_posted_min = attempt->link->posted_min;
-		info->sends_in_flight = attempt->link->in_flight;
+	if (link) {
+		info->flags |= link->starved ? RDG_CONN_STARVED : 0;
+		info->recv_posted = link->posted;
+		info->sends_in_flight = link->in_flight;
 	}
+	/* 0 would say that a ring had run empty. */
+	if (link && attempt->dial.state == RDG_STATE_UP)
+		info->recv_posted_min = link->posted_min;
+	else if (history->links)
+		info->recv_posted_min = history->dropping.info.recv_posted_min;
+	else
+		info->recv_posted_min = info->ring_depth ?: rdg_sysctl(ring_depth);
+}
+
+static void rdg_meter_describe(const struct rdg_meter *meter, struct rdg_info_connection *info)
+{
+	const struct rdg_round_trips *trips = &meter->round_trips;
+	struct rdg_sample recent = rdg_meter_best_recent(meter);
+	const struct rdg_waits *waits = &meter->waits;
+	u64 now = rdg_now_ms();
+
+	info->round_trips = trips->count;
+	info->round_trip_age_ms = trips->count ? now - trips->at_ms : RDG_NEVER;
+	info->round_trip_us = trips->smoothed_us;
+	info->round_trip_worst_us = trips->worst_us;
+	info->round_trip_recent_us = recent.us;
+	info->round_trip_recent_load = recent.load;
+	info->resend_waits = waits->count;
+	info->resend_wait_ms = waits->total_ms;
+	info->resend_wait_age_ms = waits->count ? now - waits->at_ms : RDG_NEVER;
+	info->spell_age_ms = waits->count ? now - waits->spell_at_ms : RDG_NEVER;
+	info->spell_waits = waits->spell_count;
+	info->spell_wait_ms = waits->spell_total_ms;
 }
 
 static void rdg_history_describe(const struct rdg_history *history,
@@ -75,6 +104,7 @@ void rdg_conn_describe(const struct rdg_conn *conn, struct rdg_info_connection *
 	info->unacked_datagrams = tx->unacked_count;
 	info->unacked_bytes = tx->unacked_bytes;
 	rdg_attempt_describe(&conn->attempt, info);
+	rdg_meter_describe(&conn->meter, info);
 	rdg_history_describe(&conn->history, info);
 }
 

@@ -38,6 +38,7 @@ bool rdg_conn_tell_one(struct rdg_conn *conn);
 /* history.c */
 struct rdg_diagnosis rdg_link_diagnose(const struct rdg_link *link);
 void rdg_history_starved(struct rdg_conn *conn);
+void rdg_history_restart(struct rdg_conn *conn, u64 before);
 void rdg_history_freeze(const struct rdg_attempt *attempt);
 void rdg_history_link_up(struct rdg_conn *conn, const struct rdg_link *link);
 void rdg_history_note_move(struct rdg_conn *conn, const struct rdg_link *link);
@@ -57,6 +58,11 @@ enum rdg_refusal rdg_conn_answer_ping(struct rdg_conn *conn);
 /* deliver.c */
 extern const struct rdg_engine_ops rdg_conn_engine_ops;
 bool rdg_conn_collect_one(struct rdg_conn *conn);
+
+/* measure.c */
+void rdg_attempt_start_meter(struct rdg_attempt *attempt);
+void rdg_attempt_build_frame(struct rdg_attempt *attempt, struct rdg_outframe *frame);
+void rdg_attempt_measure_frame(struct rdg_attempt *attempt);
 
 /* io.c */
 void rdg_attempt_adopt(struct rdg_attempt *attempt, struct rdg_link *link);
@@ -101,7 +107,7 @@ static inline struct rdg_conn *to_conn(struct rdg_engine_owner *owner)
 	return container_of(owner, struct rdg_conn, owner);
 }
 
-/* The clock of proto/failover.c. */
+/* The clock of proto/failover.c and meter.c. */
 static inline u64 rdg_now_ms(void)
 {
 	return jiffies64_to_msecs(get_jiffies_64());

@@ -67,7 +67,7 @@ static bool rdg_attempt_send_frame(struct rdg_attempt *attempt)
 	if (!frame)
 		return false;
 
-	rdg_engine_output(&conn->engine, channel, frame);
+	rdg_attempt_build_frame(attempt, frame);
 	trace_rdg_frame(conn->name, true, frame->len, &channel->credits,
 			conn->engine.tx.unacked_count);
 	if (!frame->has_data)
@@ -195,6 +195,8 @@ static void rdg_link_receive(struct rdg_link *link, struct rdg_inframe *frame)
 	link->needs_nudge = false;
 	attempt->heard = jiffies;
 	conn->history.heard_at = get_jiffies_64();
+	if (likely(!violation))
+		rdg_attempt_measure_frame(attempt);
 	if (unlikely(channel->heard_rails))
 		rdg_attempt_hear_rails(attempt);
 

@@ -52,15 +52,29 @@ static void rdg_attempt_dial(struct rdg_attempt *attempt, struct rdg_path *path,
 	spin_lock_bh(&conn->lock);
 }
 
+static u64 rdg_fresh_session_id(void)
+{
+	return get_random_u64() ?: 1;
+}
+
 /*
- * Puts the engine on the attempt's link. With a backlog this drops the lock, but no
- * frame can come or go meanwhile, because the link gets its credits last.
+ * Settles the terms and the session, and puts the engine on the attempt's link. Only an
+ * acceptor needs @limits. With a backlog this drops the lock, but no frame can come or go
+ * meanwhile, because the link gets its credits last.
  */
-static void rdg_attempt_begin_session(struct rdg_attempt *attempt, enum rdg_continuity continuity)
+static void rdg_attempt_begin_session(struct rdg_attempt *attempt, const struct rdg_hello *limits)
 {
 	const struct rdg_link_status *status = &attempt->link->status;
 	struct rdg_conn *conn = attempt->conn;
+	u64 instance = conn->peering.session.peer_instance;
+	enum rdg_continuity continuity;
 
+	if (rdg_link_is_dialled(attempt->link))
+		continuity = rdg_dial_join(&conn->peering, &attempt->dial, status,
+					   rdg_fresh_session_id());
+	else
+		continuity = rdg_dial_answer(&conn->peering, &attempt->dial, limits, &status->peer,
+					     rdg_fresh_session_id());
 	if (continuity != RDG_SESSION_RESUMED)
 		rdg_engine_forget(&conn->engine);
 	rdg_conn_settle(conn);
@@ -70,17 +84,11 @@ static void rdg_attempt_begin_session(struct rdg_attempt *attempt, enum rdg_cont
 		/* If it still has rails, it will say so on this link. */
 		if (!(attempt->link->path->rank & RDG_RANK_STAND_IN))
 			rdg_peer_rails_learn(&conn->key, &(struct rdg_stand_ins){});
-		rdg_tally_add(&conn->history.restarts);
-		rdg_count(conn->rn, peer_restarts);
+		rdg_history_restart(conn, instance);
 		rdg_conn_tell(conn, RDG_REPORT_PEER_RESTARTED);
 		rdg_conn_settle(conn);
 	}
 	rdg_engine_start(&conn->engine, &attempt->channel, &attempt->dial.terms, status->role);
-}
-
-static u64 rdg_fresh_session_id(void)
-{
-	return get_random_u64() ?: 1;
 }
 
 /* Sends our half of the handshake: an offer on our own link, or else the terms. */
@@ -102,9 +110,7 @@ static void rdg_attempt_greet(struct rdg_attempt *attempt) __must_hold(&attempt-
 	if (dialled)
 		rdg_dial_offer(&conn->peering, dial, &limits);
 	else
-		rdg_attempt_begin_session(attempt, rdg_dial_answer(&conn->peering, dial, &limits,
-								   &link->status.peer,
-								   rdg_fresh_session_id()));
+		rdg_attempt_begin_session(attempt, &limits);
 	rdg_history_tell(conn, &dial->terms);
 	if (rdg_link_has_failed(link))
 		return;
@@ -183,14 +189,13 @@ static void rdg_attempt_start(struct rdg_attempt *attempt) __must_hold(&attempt-
 	attempt->audit_at = jiffies + rdg_sysctl_jiffies(peer_timeout_ms);
 	conn->usage.used_at = jiffies;
 	conn->paths.moving_until = 0;
+	rdg_attempt_start_meter(attempt);
 	rdg_history_link_up(conn, link);
 	rdg_history_note_move(conn, link);
 	rdg_failover_link_up(&conn->paths.failover, handshake_ms, rdg_now_ms());
 	if (rdg_link_is_dialled(link)) {
 		attempt->dial.handshake_ms = handshake_ms;
-		rdg_attempt_begin_session(attempt,
-					  rdg_dial_join(&conn->peering, &attempt->dial,
-							&link->status, rdg_fresh_session_id()));
+		rdg_attempt_begin_session(attempt, NULL);
 	}
 	if (conn->watchers.unreachable) {
 		rdg_conn_settle(conn);

@@ -26,16 +26,15 @@ struct rdg_link *rdg_link_create(const struct rdg_key *route, enum rdg_transport
 }
 
 /**
- * rdg_links_can_leave() - tell whether an address has any way to other hosts
- * @net: its namespace
- * @local: the address
+ * rdg_links_can_leave() - tell whether a namespace has any way to other hosts
+ * @net: the namespace. Its RDMA devices are known only once a socket has been bound.
  *
- * Context: Process context, with a socket bound in @net.
+ * Context: Any context.
  * Return: false if no link could be made from it without a change of settings.
  */
-bool rdg_links_can_leave(struct net *net, const struct in6_addr *local)
+bool rdg_links_can_leave(struct net *net)
 {
-	return READ_ONCE(rdg_net(net)->tcp) || rdg_rdma_serves(net, local);
+	return READ_ONCE(rdg_net(net)->tcp) || rdg_rdma_serves(net);
 }
 
 /**

@@ -13,6 +13,9 @@
 #include "netns.h"
 #include "proto/dial.h"
 
+/* The shortest retransmission timeout of Linux's TCP, which iWARP adapters resemble. */
+#define RDG_TCP_RESEND_MS 200
+
 struct rdg_attempt;
 struct rdg_link;
 struct rdg_path;
@@ -50,6 +53,8 @@ struct rdg_diagnosis {
  * @diagnose: optional; explain a fault
  * @poll: fail the link if its path has gone, or else update &rdg_link.path_mtu.
  *	Called at least once a second while it is up, and when the network changes.
+ * @inspect: optional; say what is wrong with this host's end of the path of a link
+ *	that was up with the given MTU, and has just failed. A device seldom tells.
  * @start: the terms are settled and the link is in use
  * @resume: hand over the frames that were held back, until the owner sets
  *	&rdg_link.paused again
@@ -82,6 +87,7 @@ struct rdg_link_ops {
 	void (*push)(struct rdg_link *link);
 	struct rdg_diagnosis (*diagnose)(const struct rdg_fault *fault);
 	void (*poll)(struct rdg_link *link);
+	struct rdg_fault (*inspect)(const struct rdg_link *link, u16 mtu);
 	void (*start)(struct rdg_link *link, const struct rdg_hello *terms);
 	void (*resume)(struct rdg_link *link);
 	struct rdg_outframe *(*get_frame)(struct rdg_link *link);
@@ -147,6 +153,8 @@ struct rdg_link_place {
  * @largest_in_flight: the longest of them
  * @largest_completed: the longest that has completed
  * @flushes: work requests that were flushed
+ * @resend_ms: how long it waits before it resends a lost packet, once it is up; 0 if
+ *	it can lose none
  * @path_mtu: the largest MTU that this host would give a new link, once it is up
  * @needs_nudge: the peer may overlook our first frames until another comes
  * @backs_off: it resends ever more rarely during a cut, and so is slow to go on after it
@@ -175,6 +183,7 @@ struct rdg_link {
 	u32 largest_in_flight;
 	u32 largest_completed;
 	u32 flushes;
+	u32 resend_ms;
 	u16 path_mtu;
 	bool needs_nudge;
 	bool backs_off;
@@ -220,7 +229,7 @@ bool rdg_link_offer(struct rdg_link *link, struct rdg_hello *refusal);
 
 /* kinds.c */
 struct rdg_link *rdg_link_create(const struct rdg_key *route, enum rdg_transport transport);
-bool rdg_links_can_leave(struct net *net, const struct in6_addr *local);
+bool rdg_links_can_leave(struct net *net);
 void rdg_links_hold(struct net *net);
 void rdg_links_release(struct net *net);
 

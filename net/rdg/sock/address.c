@@ -72,15 +72,19 @@ int rdg_sock_check_peer(const struct rdg_sock *rs, const struct rdg_endpoint *pe
 {
 	const struct in6_addr *local = &rs->local.addr;
 	struct net *net = sock_net(&rs->sk);
+	bool loopback;
 
 	if (rdg_addr_family(local) != rdg_addr_family(&peer->addr))
 		return -EAFNOSUPPORT;
 	if (rdg_addr_needs_scope(local) != rdg_addr_needs_scope(&peer->addr))
 		return -EINVAL;
-	if (!ipv6_addr_loopback(local) && !ipv6_addr_v4mapped_loopback(local) &&
-	    rdg_links_can_leave(net, local))
+	loopback = ipv6_addr_loopback(local) || ipv6_addr_v4mapped_loopback(local);
+	if ((!loopback && rdg_links_can_leave(net)) ||
+	    rdg_addr_is_local(net, &peer->addr, rs->scope))
 		return 0;
-	return rdg_addr_is_local(net, &peer->addr, rs->scope) ? 0 : -ENETUNREACH;
+	if (!loopback)
+		rdg_count(rdg_net(net), tx_isolated);
+	return -ENETUNREACH;
 }
 
 void rdg_sock_key(const struct rdg_sock *rs, const struct rdg_endpoint *peer, struct rdg_key *key)

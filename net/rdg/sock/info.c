@@ -68,12 +68,15 @@ static void rdg_info_add_module(struct rdg_dump *dump, struct net *net)
 		.service_port = rdg_service_port,
 		.version = RDG_VERSION,
 		.tcp_port = rdg_tcp_port,
+		.netns = net->ns.inum,
 	};
 
 	if (READ_ONCE(rdg_net(net)->tcp))
 		info.flags |= RDG_MODULE_TCP;
 	if (rdg_rails_are_set(net))
 		info.flags |= RDG_MODULE_RAILS;
+	if (!rdg_links_can_leave(net))
+		info.flags |= RDG_MODULE_ISOLATED;
 	rdg_info_add(dump, &info, sizeof(info), RDG_INFO_TYPE_MODULE);
 }
 
@@ -210,6 +213,25 @@ static void rdg_info_dump(struct rdg_dump *dump, struct net *net, u32 what)
 	}
 }
 
+static void rdg_info_dump_all(struct rdg_dump *dump, struct net *own, u32 what)
+{
+	struct net *net;
+
+	rdg_info_dump(dump, own, what);
+	rcu_read_lock();
+	for_each_net_rcu(net) {
+		/* The reference keeps the namespace in the list, so the walk can go on from it. */
+		if (net_eq(net, own) || !maybe_get_net(net))
+			continue;
+		rcu_read_unlock();
+		rdg_info_dump(dump, net, what);
+		cond_resched();
+		rcu_read_lock();
+		put_net(net);
+	}
+	rcu_read_unlock();
+}
+
 /* Reads a request that starts with its size; a longer one must end in zeros. */
 static int rdg_request_read(void *request, size_t size, void __user *arg)
 {
@@ -228,16 +250,22 @@ int rdg_ioctl_info(struct sock *sk, void __user *arg)
 {
 	struct rdg_info_request __user *user_request = arg;
 	struct rdg_info_request request;
+	rdg_dump_fn fn = rdg_info_dump;
 	int err;
 
 	err = rdg_request_read(&request, sizeof(request), arg);
 	if (err)
 		return err;
-	if (request.what & ~RDG_INFO_ALL)
+	if (request.what & ~(RDG_INFO_ALL | RDG_INFO_NAMESPACES))
 		return -EINVAL;
+	if (request.what & RDG_INFO_NAMESPACES) {
+		if (!capable(CAP_NET_ADMIN))
+			return -EPERM;
+		fn = rdg_info_dump_all;
+	}
 
-	err = rdg_dump_to_user(rdg_info_dump, sock_net(sk), request.what,
-			       u64_to_user_ptr(request.buffer), &request.length);
+	err = rdg_dump_to_user(fn, sock_net(sk), request.what, u64_to_user_ptr(request.buffer),
+			       &request.length);
 	if ((!err || err == -ENOSPC) && put_user(request.length, &user_request->length))
 		return -EFAULT;
 	return err;

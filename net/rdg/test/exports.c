@@ -5,6 +5,7 @@
 #include "../proto/dial.h"
 #include "../proto/engine.h"
 #include "../proto/failover.h"
+#include "../proto/meter.h"
 #include "../proto/stream.h"
 #include "../queue/sndbuf.h"
 
@@ -48,6 +49,11 @@ EXPORT_SYMBOL_GPL(rdg_header_encode);
 EXPORT_SYMBOL_GPL(rdg_hello_decode);
 EXPORT_SYMBOL_GPL(rdg_hello_encode);
 EXPORT_SYMBOL_GPL(rdg_host_share_init);
+EXPORT_SYMBOL_GPL(rdg_meter_begin_sample);
+EXPORT_SYMBOL_GPL(rdg_meter_best_recent);
+EXPORT_SYMBOL_GPL(rdg_meter_end_sample);
+EXPORT_SYMBOL_GPL(rdg_meter_heard);
+EXPORT_SYMBOL_GPL(rdg_meter_start);
 EXPORT_SYMBOL_GPL(rdg_mtu_end_link);
 EXPORT_SYMBOL_GPL(rdg_mtu_is_outdated);
 EXPORT_SYMBOL_GPL(rdg_mtu_lift_cap);

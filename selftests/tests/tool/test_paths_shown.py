@@ -228,8 +228,8 @@ def paths_in_metrics() -> None:
 def finds_a_fallback() -> None:
     a, b = on_the_second_rail("a"), on_the_second_rail("b")
     for files in (a, b), (a,), (b,):
-        diagnosis = why("fallback lost_packets", *files)
-        assert [f["ongoing"] for f in diagnosis["findings"]] == [True, False]
+        diagnosis = why("lost_packets fallback", *files)
+        assert [f["ongoing"] for f in diagnosis["findings"]] == [False, True]
         words = finding(diagnosis, "fallback")
         assert re.search(r"using RDMA 198\.20\S+ -> \S+ for 2.0 s", words)
         assert words.count("silent for 3.0 s") == 1
@@ -268,7 +268,7 @@ def finds_a_host_without_a_device() -> None:
             words = finding(why("tcp_only", *files), "tcp_only")
             assert "for a (198.18.0.1)" in words and "is normal" in words
     why("fallback", b)
-    why("fallback device_removed", dropped(a, fault("device_removed"), "rxe0"))
+    why("device_removed fallback", dropped(a, fault("device_removed"), "rxe0"))
 
 
 @test()
@@ -301,7 +301,7 @@ def finds_a_flapping_path() -> None:
              for n, each in enumerate((away, back, away, back, away))]
     why("fallback", host("a", path(OWN, hold_ms=8000), used(RAIL),
                          moves=moves[:3]))
-    words = finding(why("fallback flapping_path", host(
+    words = finding(why("flapping_path fallback", host(
         "a", path(OWN, hold_ms=16000), used(RAIL), moves=moves)),
         "flapping_path")
     assert "good for 16.0 s" in words and words.count("moved from") == 5

@@ -192,6 +192,8 @@ def tracepoints(a: Guest, b: Guest) -> None:
     tune(a, b, **PATIENT)
     a.run(f"mountpoint -q {TRACING} || mount -t tracefs none {TRACING}")
     a.write(f"{TRACING}/events/rdg/enable", 1)
+    for sender, receiver in (a, b), (b, a):
+        fails(sender, f"rdg send {receiver.addr}:4000", 1, "")
     a.run(f"rdg ping -c 1 -W 0 {b.addr} && rdg reset {b.addr}")
     qp = await_state(a, b, "idle")["history"][0]["qp_num"]
     trace = a.read(f"{TRACING}/trace")
@@ -200,8 +202,10 @@ def tracepoints(a: Guest, b: Guest) -> None:
             "rdg_state": f"{name} from=connecting event=established to=up",
             "rdg_frame": f"{name} received len=",
             "rdg_completion": f"qp={qp} receive status=0",
+            "rdg_refusal": f"{name} port=4000 reason=unbound",
+            "rdg_failure": rf"{name} sport=\d+ port=4000 .* reason=refused",
             "rdg_drop": f"{name} link cause="}.items():
-        assert f"{event}: {fields}" in trace, trace
+        assert re.search(f"{event}: {fields}", trace), trace
         # perf cannot call the kernel's functions or see its enumerations.
         form = a.read(f"{TRACING}/events/rdg/{event}/format")
         assert not re.search(r"\{ *RDG_|rdg_\w+\(", form), form

@@ -67,6 +67,22 @@ def version_1_still_opens() -> None:
     assert samples["rdg_retry_exceeded_total"] == 1
 
 
+def case(name: str) -> list[bytes]:
+    """The files of a real fault, which release 0.1.0 saved too."""
+    return [path.read_bytes() for path in sorted(
+        (SAVED.parent / name).glob("*.json"))]
+
+
+@test()
+def saved_faults() -> None:
+    finding, = why("unread_socket", *case("hung"),
+                   options="--since 30")["findings"]
+    assert finding["title"].endswith("on c: lockd (pid 202)"), finding
+    assert finding["ports"] == [5000, 5001, 5003], finding
+    finding, = why("port_down", *case("port-down"))["findings"]
+    assert finding["title"] == "eth0 is down on b (198.18.0.2)", finding
+
+
 @test()
 def mailed_and_pasted() -> None:
     snapshot = saved("a-after")
@@ -382,8 +398,10 @@ def many_hosts() -> None:
     b["connections"] += renamed(b, a="c")["connections"]
     c = renamed(a, a="c")
     c["connections"] += renamed(saved("a-before"), a="c", b="d")["connections"]
-    diagnosis = why("lost_packets lost_packets", c, b, a)
-    assert "Every path of b (198.18.0.2) lost packets" in diagnosis["words"]
+    diagnosis = why("lost_packets", c, b, a)
+    finding, = diagnosis["findings"]
+    assert finding["title"].endswith("b (198.18.0.2), with all of 2 peers")
+    assert finding["hosts"] == ["a", "b", "c"]
     assert diagnosis["missing"] == ["198.18.0.4"]
 
 

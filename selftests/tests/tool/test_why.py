@@ -217,7 +217,7 @@ def mtu_black_hole(a: Guest, b: Guest) -> None:
     heal(b)
     tune(a, mtu_retry_ms=100)
     wait_for(lambda: connection(a, b)["state"] == "idle", "the cap to lift")
-    findings = why("mtu_black_hole path_changed", *snapshots(a, b))["findings"]
+    findings = why("mtu_black_hole", *snapshots(a, b))["findings"]
     assert not any(finding["ongoing"] for finding in findings), findings
 
 

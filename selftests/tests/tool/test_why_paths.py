@@ -37,7 +37,7 @@ def fallback_and_return(a: Guest, b: Guest) -> None:
     await_health(a, b, RAIL0, "silent")
     during = snapshots(a, b)
     for files in during, during[:1], during[1:], before + during:
-        words = why("fallback lost_packets", *files)["words"]
+        words = why("lost_packets fallback", *files)["words"]
         assert "using RDMA 192.0.2." in words and "was silent for" in words
     again = json.loads(rdg("info --json --file", during[0]).stdout)
     assert again == {key: during[0][key] for key in again}

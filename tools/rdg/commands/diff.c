@@ -5,6 +5,7 @@
 
 #include "commands/commands.h"
 #include "snapshot/fields.h"
+#include "snapshot/network.h"
 #include "snapshot/paths.h"
 
 #define NOT_KNOWN "not known"
@@ -63,7 +64,7 @@ static void diff_values(const struct values *before, const struct values *after,
 			       NOT_KNOWN);
 }
 
-/* Ages are left out: they always change. */
+/* Ages and measurements are left out: they always change. */
 static void diff_record(const struct field *fields, const void *old,
 			const void *new)
 {
@@ -71,7 +72,7 @@ static void diff_record(const struct field *fields, const void *old,
 		bool had = field_known(fields, field, old);
 		bool has = field_known(fields, field, new);
 
-		if (field->kind == FIELD_AGE)
+		if (field->kind == FIELD_AGE || field->measured)
 			continue;
 		if (had == has &&
 		    !memcmp(field_at(field, old), field_at(field, new), field->size))
@@ -202,10 +203,11 @@ static const struct rdg_info_socket *find_socket(const struct snapshot *in,
 	return search(&in->sockets, like, compare_inodes);
 }
 
-static const char *socket_text(const struct rdg_info_socket *socket)
+static const char *socket_text(const struct snapshot *snapshot,
+			       const struct rdg_info_socket *socket)
 {
 	return text("%s of %s", ip_port_text(socket->local, socket->port),
-		    process_text(socket));
+		    process_text(snapshot, socket));
 }
 
 /* Unbound sockets, like the one that took the snapshot, can do nothing. */
@@ -214,7 +216,7 @@ static void show_missing_sockets(const struct snapshot *from,
 {
 	for_each(socket, &from->sockets)
 		if (socket->flags & RDG_SOCK_BOUND && !find_socket(in, from, socket))
-			change("%s %s", verb, socket_text(socket));
+			change("%s %s", verb, socket_text(from, socket));
 }
 
 static void diff_sockets(struct snapshot *before, struct snapshot *after)
@@ -228,9 +230,42 @@ static void diff_sockets(struct snapshot *before, struct snapshot *after)
 	for_each(new, &after->sockets) {
 		const struct rdg_info_socket *old = find_socket(before, after, new);
 
-		heading(text("Socket %s", socket_text(new)));
+		heading(text("Socket %s", socket_text(after, new)));
 		if (old)
 			diff_record(socket_fields, old, new);
+	}
+}
+
+static void show_missing_addresses(const struct interface *from, const struct snapshot *in,
+				   const char *verb)
+{
+	for_each(address, &from->addresses) {
+		const struct interface *other = interface_with(in, address->ip);
+
+		if (!other || strcmp(other->name, from->name))
+			change("%s %s", verb, ip_text(address->ip));
+	}
+}
+
+static void diff_interfaces(const struct snapshot *before, const struct snapshot *after)
+{
+	if (!before->knows_interfaces || !after->knows_interfaces)
+		return;
+	heading("Interfaces that are gone");
+	for_each(old, &before->interfaces)
+		if (!interface_named(after, old->name))
+			change("%s", escaped(old->name));
+	for_each(new, &after->interfaces) {
+		const struct interface *old = interface_named(before, new->name);
+
+		heading(text("Interface %s", escaped(new->name)));
+		if (old) {
+			diff_record(interface_fields, old, new);
+			show_missing_addresses(old, after, "lost");
+		} else {
+			change("new, and %s", escaped(new->state));
+		}
+		show_missing_addresses(new, before, "gained");
 	}
 }
 
@@ -301,11 +336,14 @@ static void diff(struct snapshot *before, struct snapshot *after)
 	printf("%s, from %s to %s (%s)\n", escaped(after->host.name),
 	       escaped(before->host.time), escaped(after->host.time),
 	       duration_text(llabs(elapsed_ms(before, after))));
+	if (!order_is_certain(before, after))
+		puts("Nothing but the host's clock tells which of the two is the earlier.");
 	diff_module(before, after);
 	diff_settings(before, after);
 	diff_counters(before, after);
 	diff_connections(before, after);
 	diff_sockets(before, after);
+	diff_interfaces(before, after);
 	diff_ports(before, after);
 	if (!changed)
 		puts("Nothing changed.");
@@ -322,7 +360,7 @@ static int diff_run(int argc, char **argv)
 	if (!same_host(&before, &after))
 		die("%s and %s are of different hosts; \"rdg why\" pairs those",
 		    before.file, after.file);
-	if (same_instance(&before, &after) && elapsed_ms(&before, &after) < 0)
+	if (order_is_certain(&before, &after) && elapsed_ms(&before, &after) < 0)
 		die("%s was taken after %s; give the earlier one first",
 		    before.file, after.file);
 	diff(&before, &after);

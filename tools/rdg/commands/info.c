@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* rdg info: choose, filter and repeat. */
+#include <glob.h>
 #include <poll.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "commands/commands.h"
 #include "commands/show.h"
 #include "snapshot/encode.h"
+#include "snapshot/survey.h"
 #include "util/names.h"
 #include "util/socket.h"
 
@@ -35,6 +37,7 @@ struct request {
 	const char *file;
 	bool json;
 	bool watch;
+	bool all_namespaces;
 	int interval_ms;
 	__u64 count;
 	bool by_peer;
@@ -66,50 +69,68 @@ static bool wants_socket(const struct request *request,
 	       socket->peer_port == request->port;
 }
 
-static void filter(struct snapshot *snapshot, const struct request *request)
+/* Returns a bit for each topic that has lost rows. */
+static unsigned int filter(struct snapshot *snapshot, const struct request *request)
 {
 	size_t connections = 0, sockets = 0;
+	unsigned int filtered = 0;
 
 	for_each(connection, &snapshot->connections) {
-		if (wants_connection(request, connection))
+		if (wants_connection(request, connection)) {
 			snapshot->connections.at[connections++] = *connection;
-		else
-			connection_free(connection);
+			continue;
+		}
+		filtered |= 1 << CONNECTIONS | !!connection->history.count << HISTORY |
+			    !!connection->moves.count << MOVES;
+		connection_free(connection);
 	}
-	for_each(socket, &snapshot->sockets)
+	for_each(socket, &snapshot->sockets) {
 		if (wants_socket(request, socket))
 			snapshot->sockets.at[sockets++] = *socket;
+		else if (is_shown(snapshot, socket))
+			filtered |= 1 << SOCKETS;
+	}
 	snapshot->connections.count = connections;
 	snapshot->sockets.count = sockets;
+	return filtered;
 }
 
-static void take(struct snapshot *snapshot, const struct request *request)
+static struct snapshots take(const struct request *request)
 {
-	if (request->file) {
-		snapshot_read(snapshot, request->file);
-		if (!snapshot->loaded)
-			die("%s: rdg was not loaded on that host", snapshot->file);
-	} else {
-		/* An open socket would stop rmmod for as long as we watch. */
-		int fd = socket_open();
+	unsigned int what = topic_needs[request->topic];
+	struct snapshots all = {};
+	int fd;
 
-		snapshot_query(snapshot, fd, topic_needs[request->topic]);
-		close(fd);
+	if (request->file) {
+		snapshot_read(append(&all), request->file);
+		if (!all.at->loaded)
+			die("%s: rdg was not loaded on that host", all.at->file);
+		return all;
 	}
-	filter(snapshot, request);
+	/* An open socket would stop rmmod for as long as we watch. */
+	fd = socket_open();
+	if (request->all_namespaces)
+		all = snapshot_query_all(fd, what);
+	else
+		snapshot_query(append(&all), fd, what);
+	close(fd);
+	for_each(snapshot, &all)
+		survey_holders(snapshot);
+	return all;
 }
 
 static void show_topic(enum topic topic, const struct snapshot *now,
-		       const struct snapshot *before, bool alone)
+		       const struct snapshot *before, bool alone, unsigned int filtered)
 {
+	filtered &= 1 << topic;
 	if (topic == CONNECTIONS)
-		show_connections(now, before);
+		show_connections(now, before, filtered);
 	else if (topic == HISTORY)
-		show_history(now);
+		show_history(now, filtered);
 	else if (topic == MOVES)
-		show_moves(now);
+		show_moves(now, filtered);
 	else if (topic == SOCKETS)
-		show_sockets(now);
+		show_sockets(now, filtered);
 	else
 		show_counters(now, before, alone);
 }
@@ -122,19 +143,15 @@ static bool has_moves(const struct snapshot *snapshot)
 	return false;
 }
 
-static void show(const struct request *request, const struct snapshot *now,
-		 const struct snapshot *before)
+static void show_namespace(const struct request *request, struct snapshot *now,
+			   const struct snapshot *before)
 {
-	const struct rdg_info_module *module = &now->module;
+	unsigned int filtered = filter(now, request);
 
 	if (request->topic != EVERYTHING) {
-		show_topic(request->topic, now, before, true);
+		show_topic(request->topic, now, before, true, filtered);
 		return;
 	}
-	printf("rdg %s, protocol %s, instance %016llx, loaded %s\n",
-	       escaped(module->version),
-	       versions_text(module->protocol_min, module->protocol_max),
-	       module->instance, ago_text(module->uptime_ms));
 	for (enum topic topic = 0; topic < EVERYTHING; topic++) {
 		/* Counters are the whole host's, so no filter fits them. */
 		if (topic == COUNTERS && (request->by_peer || request->port))
@@ -142,37 +159,110 @@ static void show(const struct request *request, const struct snapshot *now,
 		if (topic == MOVES && !has_moves(now))
 			continue;
 		putchar('\n');
-		show_topic(topic, now, before, false);
+		show_topic(topic, now, before, false, filtered);
 	}
+}
+
+/* As "lsns" has it, and with its name if "ip netns" has given it one. */
+static const char *namespace_text(__u64 inode)
+{
+	const char *words = text("%llu", inode);
+	glob_t names = {};
+	struct stat file;
+
+	glob("/run/netns/*", 0, NULL, &names);
+	for (size_t i = 0; i < names.gl_pathc; i++)
+		if (!stat(names.gl_pathv[i], &file) && file.st_ino == inode)
+			words = text("%s (%s)", words, escaped(basename(names.gl_pathv[i])));
+	globfree(&names);
+	return words;
+}
+
+static const struct snapshot *find_earlier(const struct snapshots *before,
+					   const struct snapshot *now)
+{
+	for_each(snapshot, before)
+		if (same_instance(snapshot, now) && snapshot->module.netns == now->module.netns)
+			return snapshot;
+	return NULL;
+}
+
+static void show(const struct request *request, const struct snapshots *now,
+		 const struct snapshots *before)
+{
+	const struct rdg_info_module *module = &now->at->module;
+	size_t unused = 0;
+
+	if (request->topic == EVERYTHING)
+		printf("rdg %s, protocol %s, instance %016llx, loaded %s\n",
+		       escaped(module->version),
+		       versions_text(module->protocol_min, module->protocol_max),
+		       module->instance, ago_text(module->uptime_ms));
+	for_each(snapshot, now) {
+		bool own = snapshot == now->at;
+
+		if (!own && request->topic != COUNTERS &&
+		    !snapshot->connections.count && !snapshot->sockets.count) {
+			unused++;
+			continue;
+		}
+		if (request->all_namespaces)
+			printf("%sNetwork namespace %s%s:\n",
+			       own && request->topic != EVERYTHING ? "" : "\n",
+			       namespace_text(snapshot->module.netns), own ? ", this one" : "");
+		show_namespace(request, snapshot, find_earlier(before, snapshot));
+	}
+	if (unused)
+		printf("\nNothing to show in %s.\n", count_text(unused, "other namespace"));
+}
+
+static json_object *encode(const struct request *request, const struct snapshots *all)
+{
+	unsigned int what = topic_needs[request->topic];
+	json_object *root, *array;
+
+	for_each(snapshot, all)
+		filter(snapshot, request);
+	if (!request->all_namespaces)
+		return encode_info(all->at, what);
+	root = new_object();
+	array = put_array(root, "namespaces");
+	for_each(snapshot, all)
+		push(array, encode_info(snapshot, what));
+	return root;
+}
+
+static void free_all(struct snapshots *all)
+{
+	for_each(snapshot, all)
+		snapshot_free(snapshot);
+	free(all->at);
 }
 
 static void report(const struct request *request)
 {
-	struct snapshot before = {};
+	struct snapshots before = {};
 
 	for (__u64 round = 1; ; round++) {
-		struct snapshot now = {};
+		struct snapshots now = take(request);
 
-		take(&now, request);
 		if (request->json) {
-			print_json(encode_info(&now, topic_needs[request->topic]),
-				   request->watch);
+			print_json(encode(request, &now), request->watch);
 		} else {
 			if (request->watch && isatty(STDOUT_FILENO))
 				fputs("\033[H\033[J", stdout);
 			else if (round > 1)
 				putchar('\n');
-			show(request, &now,
-			     same_instance(&before, &now) ? &before : NULL);
+			show(request, &now, &before);
 		}
-		snapshot_free(&before);
+		free_all(&before);
 		before = now;
 		text_release();
 		if (!request->watch || round == request->count || fflush(stdout))
 			break;
 		poll(NULL, 0, request->interval_ms);
 	}
-	snapshot_free(&before);
+	free_all(&before);
 }
 
 static int info_run(int argc, char **argv)
@@ -184,6 +274,8 @@ static int info_run(int argc, char **argv)
 	while ((option = next_option(argc, argv))) {
 		if (option == 'j') {
 			request.json = true;
+		} else if (option == 'A') {
+			request.all_namespaces = true;
 		} else if (option == 'f') {
 			request.file = optarg;
 		} else if (option == 'p') {
@@ -208,6 +300,8 @@ static int info_run(int argc, char **argv)
 		usage_error("counters are the whole host's, and have no peer or port");
 	if (request.file && request.watch)
 		usage_error("a file cannot be watched");
+	if (request.file && request.all_namespaces)
+		usage_error("a file has only one namespace");
 	report(&request);
 	return EXIT_OK;
 }
@@ -221,6 +315,7 @@ const struct command info_command = {
 	.options = {
 		{ 'p', "peer", "ADDRESS", "only what is connected to ADDRESS" },
 		{ 'P', "port", "PORT", "only its sockets, and connections it held up" },
+		{ 'A', "all-namespaces", NULL, "show every network namespace" },
 		{ 'j', "json", NULL, "print JSON; with --watch, a line each time" },
 		{ 'w', "watch", NULL, "repeat, with rates" },
 		{ 'i', "interval", "SECONDS", "watch at this pace (1)" },

@@ -14,6 +14,7 @@
 struct series {
 	const void *record;
 	const char *labels;
+	bool no_link;
 };
 
 struct series_list {
@@ -58,23 +59,25 @@ static void print_field(const char *prefix, const struct field *fields,
 {
 	const char *name = text("%s%s", prefix, field->name);
 	size_t stem = strlen(name) - strlen("_ms");
-	bool is_time = !strcmp(name + stem, "_ms");
+	int places = !strcmp(name + stem, "_ms") ? 3 : !strcmp(name + stem, "_us") ? 6 : 0;
 
+	if (places)
+		name = text("%.*s_seconds", (int)stem, name);
 	if (field->kind == FIELD_TOTAL)
 		name = text("%s_total", name);
-	if (is_time)
-		name = text("%.*s_seconds", (int)stem, name);
 	declare(name, field->kind == FIELD_TOTAL, field->metric);
 
 	for_each(series, list) {
 		__u64 value = field_get(field, series->record);
 
-		if (!field_known(fields, field, series->record))
+		if (!field_known(fields, field, series->record) ||
+		    (field->of_link && series->no_link) || (field->measured && !value))
 			continue;
-		if (!is_time)
+		if (!places)
 			printf("%s{%s} %llu\n", name, series->labels, value);
 		else if (value != RDG_NEVER)
-			printf("%s{%s} %.3f\n", name, series->labels, value / 1e3);
+			printf("%s{%s} %.*f\n", name, series->labels, places,
+			       value / (places == 3 ? 1e3 : 1e6));
 	}
 }
 
@@ -212,6 +215,7 @@ static void print_connections(const struct snapshot *snapshot)
 
 		*append(&list) = (struct series){
 			.record = connection,
+			.no_link = !is_up(connection),
 			.labels = text("local=\"%s\",peer=\"%s\",lane=\"%u\"",
 				       address_label(info->local, info->scope_id),
 				       ip_text(info->peer), info->lane),

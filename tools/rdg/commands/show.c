@@ -74,6 +74,18 @@ static void note_link(struct table *table,
 		   info->send_credits, info->peer_credits);
 }
 
+static void note_measurements(struct table *table, const struct rdg_info_connection *info)
+{
+	if (info->state == RDG_STATE_UP && info->round_trip_us)
+		table_note(table, "round trip %s, at worst %s",
+			   microseconds_text(info->round_trip_us),
+			   microseconds_text(info->round_trip_worst_us));
+	if (info->resend_waits)
+		table_note(table, "%s for a resend, %s in all, the last %s",
+			   count_text(info->resend_waits, "wait"),
+			   duration_text(info->resend_wait_ms), ago_text(info->resend_wait_age_ms));
+}
+
 static void note_paths(struct table *table, const struct connection *connection)
 {
 	const struct rdg_info_move *move = last_move(connection);
@@ -120,7 +132,7 @@ static void note_trouble(struct table *table,
 			   text("; %u in a row", info->failed_attempts) : "");
 }
 
-void show_connections(const struct snapshot *now, const struct snapshot *before)
+void show_connections(const struct snapshot *now, const struct snapshot *before, bool filtered)
 {
 	struct table table = {};
 
@@ -139,10 +151,11 @@ void show_connections(const struct snapshot *now, const struct snapshot *before)
 			table_note(&table, "delivered in software");
 		else if (info->state == RDG_STATE_UP)
 			note_link(&table, info);
+		note_measurements(&table, info);
 		note_paths(&table, connection);
 		note_trouble(&table, connection);
 	}
-	table_print(&table, "No connections.");
+	table_print(&table, filtered ? "Connections: none match." : "No connections.");
 }
 
 static void add_drop(struct table *table, const struct rdg_info_connection *info,
@@ -157,6 +170,8 @@ static void add_drop(struct table *table, const struct rdg_info_connection *info
 	if (drop->peer_cause.cause)
 		table_note(table, "the peer's reason: %s",
 			   fault_text(&drop->peer_cause));
+	if (drop->local_fault.cause && drop->local_fault.cause != drop->cause.cause)
+		table_note(table, "on this host then: %s", fault_text(&drop->local_fault));
 	if (drop_is_tcp(drop)) {
 		table_note(table, "over TCP, %s unacknowledged",
 			   bytes_text(drop->unacked_bytes));
@@ -172,7 +187,7 @@ static void add_drop(struct table *table, const struct rdg_info_connection *info
 		   bytes_text(drop->unacked_bytes), drop->flushes);
 }
 
-void show_history(const struct snapshot *snapshot)
+void show_history(const struct snapshot *snapshot, bool filtered)
 {
 	struct table table = {};
 
@@ -180,7 +195,7 @@ void show_history(const struct snapshot *snapshot)
 	for_each(connection, &snapshot->connections)
 		for_each(drop, &connection->history)
 			add_drop(&table, &connection->info, drop);
-	table_print(&table, "No link has dropped.");
+	table_print(&table, filtered ? "Dropped links: none match." : "No link has dropped.");
 }
 
 static void add_move(struct table *table, const struct rdg_info_connection *info,
@@ -192,7 +207,7 @@ static void add_move(struct table *table, const struct rdg_info_connection *info
 	table_note(table, "from %s to %s", path_text(&move->from), path_text(&move->to));
 }
 
-void show_moves(const struct snapshot *snapshot)
+void show_moves(const struct snapshot *snapshot, bool filtered)
 {
 	struct table table = {};
 
@@ -200,10 +215,12 @@ void show_moves(const struct snapshot *snapshot)
 	for_each(connection, &snapshot->connections)
 		for_each(move, &connection->moves)
 			add_move(&table, &connection->info, move);
-	table_print(&table, "No connection has changed its path.");
+	table_print(&table, filtered ? "Moves: none match." :
+				       "No connection has changed its path.");
 }
 
-static void add_socket(struct table *table, const struct rdg_info_socket *socket)
+static void add_socket(struct table *table, const struct snapshot *snapshot,
+		       const struct rdg_info_socket *socket)
 {
 	table_row(table, "%s\t%s\t%u\t%s\t%s\t%u\t%llu\t%s%s",
 		  socket->flags & RDG_SOCK_BOUND ?
@@ -212,26 +229,37 @@ static void add_socket(struct table *table, const struct rdg_info_socket *socket
 		  ip_port_text(socket->peer, socket->peer_port) : "-",
 		  socket->lane, bytes_text(socket->recv_bytes),
 		  bytes_text(socket->send_bytes), socket->uid, socket->inode,
-		  process_text(socket),
+		  process_text(snapshot, socket),
 		  socket->flags & RDG_SOCK_RDS ? ", AF_RDS" : "");
 	if (socket->waiters)
 		table_note(table, "full: %s waiting, last read %s",
 			   count_text(socket->waiters, "connection"),
 			   ago_text(socket->unread_ms));
+	else if (socket->recv_datagrams)
+		table_note(table, "%s unread for %s",
+			   count_text(socket->recv_datagrams, "datagram"),
+			   duration_text(socket->unread_ms));
+	if (process_is_stopped(snapshot, socket))
+		table_note(table, "the process is stopped");
 	if (socket->failures)
 		table_note(table, "%s failed, %s unread",
 			   count_text(socket->failures, "datagram"),
 			   count_text(socket->reports, "report"));
 }
 
-void show_sockets(const struct snapshot *snapshot)
+/* The socket that asked is of no interest. */
+bool is_shown(const struct snapshot *snapshot, const struct rdg_info_socket *socket)
+{
+	return snapshot->file || socket->pid != (__u32)getpid();
+}
+
+void show_sockets(const struct snapshot *snapshot, bool filtered)
 {
 	struct table table = {};
 
 	table_row(&table, "SOCKET\tPEER\t>LANE\t>RECV-Q\t>SEND-Q\t>UID\t>INODE\tPROCESS");
-	/* The socket that asked is of no interest. */
 	for_each(socket, &snapshot->sockets)
-		if (snapshot->file || socket->pid != (__u32)getpid())
-			add_socket(&table, socket);
-	table_print(&table, "No sockets.");
+		if (is_shown(snapshot, socket))
+			add_socket(&table, snapshot, socket);
+	table_print(&table, filtered ? "Sockets: none match." : "No sockets.");
 }

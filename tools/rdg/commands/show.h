@@ -7,10 +7,12 @@
 /* With @before, an earlier snapshot of the same module, these add rates. */
 void show_counters(const struct snapshot *now, const struct snapshot *before,
 		   bool zeros);
-void show_connections(const struct snapshot *now,
-		      const struct snapshot *before);
-void show_history(const struct snapshot *snapshot);
-void show_moves(const struct snapshot *snapshot);
-void show_sockets(const struct snapshot *snapshot);
+/* @filtered says that a filter has taken some of the table's rows away. */
+void show_connections(const struct snapshot *now, const struct snapshot *before, bool filtered);
+void show_history(const struct snapshot *snapshot, bool filtered);
+void show_moves(const struct snapshot *snapshot, bool filtered);
+void show_sockets(const struct snapshot *snapshot, bool filtered);
+
+bool is_shown(const struct snapshot *snapshot, const struct rdg_info_socket *socket);
 
 #endif /* RDG_SHOW_H */

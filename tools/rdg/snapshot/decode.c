@@ -18,6 +18,7 @@
 #define MAX_HISTORY	256
 #define MAX_PATHS	64
 #define MAX_PORTS	1024
+#define MAX_INTERFACES	65536
 
 /* A JSON value, and the way to it for error messages. */
 struct node {
@@ -281,6 +282,57 @@ static void decode_port(const struct node *node, void *to)
 		decode_values(node, "device_counters", &port->device_counters);
 }
 
+static void decode_interface_address(const struct node *node, void *to)
+{
+	struct interface *interface = to;
+
+	decode_ip(node, append(&interface->addresses)->ip);
+}
+
+static void decode_interface(const struct node *node, void *to)
+{
+	struct snapshot *snapshot = to;
+	struct interface *interface = append(&snapshot->interfaces);
+
+	decode_record(node, interface_fields, interface);
+	decode_array(node, "addresses", SIZE_MAX, decode_interface_address, interface);
+}
+
+static void decode_route(const struct node *node, void *to)
+{
+	struct snapshot *snapshot = to;
+
+	decode_record(node, route_fields, append(&snapshot->routes));
+}
+
+static void decode_network(const struct node *node, void *to)
+{
+	struct snapshot *snapshot = to;
+
+	decode_record(node, network_fields, append(&snapshot->networks));
+}
+
+static void decode_holder(const struct node *node, void *to)
+{
+	struct snapshot *snapshot = to;
+
+	decode_record(node, holder_fields, append(&snapshot->holders));
+}
+
+static void decode_surroundings(const struct node *root, struct snapshot *snapshot)
+{
+	if (has_member(root, "holders"))
+		decode_array(root, "holders", SIZE_MAX, decode_holder, snapshot);
+	snapshot->knows_interfaces = has_member(root, "interfaces");
+	if (snapshot->knows_interfaces) {
+		decode_array(root, "interfaces", MAX_INTERFACES, decode_interface, snapshot);
+		decode_array(root, "routes", SIZE_MAX, decode_route, snapshot);
+	}
+	snapshot->knows_networks = has_member(root, "networks");
+	if (snapshot->knows_networks)
+		decode_array(root, "networks", MAX_NETWORKS, decode_network, snapshot);
+}
+
 static void check_format(const struct node *root)
 {
 	json_object *format = json_object_object_get(root->json, "format");
@@ -321,6 +373,7 @@ void snapshot_read(struct snapshot *snapshot, const char *path)
 	decode_array(&root, "sockets", SIZE_MAX, decode_socket, snapshot);
 	decode_values(&root, "settings", &snapshot->settings);
 	decode_array(&root, "ports", MAX_PORTS, decode_port, snapshot);
+	decode_surroundings(&root, snapshot);
 	snapshot_sort(snapshot);
 	json_object_put(root.json);
 }

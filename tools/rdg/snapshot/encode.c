@@ -110,29 +110,33 @@ static json_object *encode_values(const struct values *values)
 	return object;
 }
 
-static void put_paths(json_object *object, const struct connection *connection)
+static void put_records(json_object *object, const char *key, const struct field *fields,
+			struct cursor records)
 {
-	json_object *paths = put_array(object, "paths");
-	json_object *moves = put_array(object, "move_history");
+	json_object *array = put_array(object, key);
 
-	for_each(path, &connection->paths)
-		push(paths, encode_record(path_fields, path));
-	for_each(move, &connection->moves)
-		push(moves, encode_record(move_fields, move));
+	for (; records.left; cursor_advance(&records))
+		push(array, encode_record(fields, records.at));
+}
+
+static void put_addresses(json_object *object, struct cursor addresses)
+{
+	json_object *array = put_array(object, "addresses");
+
+	for_each_at(address, const struct host_address *, addresses)
+		push(array, new_string(ip_text(address->ip)));
 }
 
 static json_object *encode_connection(const struct connection *connection)
 {
 	json_object *object = encode_record(connection_fields, &connection->info);
-	json_object *history = put_array(object, "history");
-	json_object *stalls = put_array(object, "stalls");
 
-	for_each(drop, &connection->history)
-		push(history, encode_record(drop_fields, drop));
-	for_each(stall, &connection->stalls)
-		push(stalls, encode_record(stall_fields, stall));
-	if (connection->knows_paths)
-		put_paths(object, connection);
+	put_records(object, "history", drop_fields, cursor_of(&connection->history));
+	put_records(object, "stalls", stall_fields, cursor_of(&connection->stalls));
+	if (connection->knows_paths) {
+		put_records(object, "paths", path_fields, cursor_of(&connection->paths));
+		put_records(object, "move_history", move_fields, cursor_of(&connection->moves));
+	}
 	return object;
 }
 
@@ -150,11 +154,25 @@ static void put_info(json_object *root, const struct snapshot *snapshot,
 		for_each(connection, &snapshot->connections)
 			push(array, encode_connection(connection));
 	}
-	if (what & RDG_INFO_SOCKETS) {
-		array = put_array(root, "sockets");
-		for_each(socket, &snapshot->sockets)
-			push(array, encode_record(socket_fields, socket));
+	if (what & RDG_INFO_SOCKETS)
+		put_records(root, "sockets", socket_fields, cursor_of(&snapshot->sockets));
+	if (snapshot->holders.count && what & RDG_INFO_SOCKETS)
+		put_records(root, "holders", holder_fields, cursor_of(&snapshot->holders));
+}
+
+static void put_network(json_object *root, const struct snapshot *snapshot)
+{
+	json_object *array = put_array(root, "interfaces");
+
+	for_each(interface, &snapshot->interfaces) {
+		json_object *object = encode_record(interface_fields, interface);
+
+		put_addresses(object, cursor_of(&interface->addresses));
+		push(array, object);
 	}
+	put_records(root, "routes", route_fields, cursor_of(&snapshot->routes));
+	if (snapshot->knows_networks)
+		put_records(root, "networks", network_fields, cursor_of(&snapshot->networks));
 }
 
 json_object *encode_info(const struct snapshot *snapshot, unsigned int what)
@@ -168,12 +186,9 @@ json_object *encode_info(const struct snapshot *snapshot, unsigned int what)
 json_object *encode_snapshot(const struct snapshot *snapshot)
 {
 	json_object *host = encode_record(host_fields, &snapshot->host);
-	json_object *array = put_array(host, "addresses");
-	json_object *root = new_object();
+	json_object *root = new_object(), *array;
 
-	for_each(address, &snapshot->addresses)
-		push(array, new_string(ip_text(address->ip)));
-
+	put_addresses(host, cursor_of(&snapshot->addresses));
 	put(root, "format", new_string(SNAPSHOT_FORMAT));
 	put(root, "version", new_number(SNAPSHOT_VERSION));
 	put(root, "host", host);
@@ -188,6 +203,8 @@ json_object *encode_snapshot(const struct snapshot *snapshot)
 		put(object, "device_counters", encode_values(&port->device_counters));
 		push(array, object);
 	}
+	if (snapshot->knows_interfaces)
+		put_network(root, snapshot);
 	return root;
 }
 

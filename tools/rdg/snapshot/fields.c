@@ -35,6 +35,7 @@ const struct field module_fields[] = {
 	FIELD(version, TEXT),
 	FIELD(flags, FLAGS, .names = &module_flag_names),
 	FIELD(tcp_port, NUMBER),
+	FIELD(netns, NUMBER),
 	{}
 };
 
@@ -56,11 +57,13 @@ const struct field connection_fields[] = {
 	FIELD(qp_num, NUMBER),
 	FIELD(mtu, NUMBER),
 	FIELD(frame_size, NUMBER),
-	FIELD(ring_depth, NUMBER, .metric = "Size of the receive ring"),
-	FIELD(recv_posted, NUMBER, .metric = "Receives posted"),
-	FIELD(recv_posted_min, NUMBER, .metric = "Fewest receives posted on this link"),
-	FIELD(send_credits, NUMBER, .metric = "Frames that this side may send"),
-	FIELD(peer_credits, NUMBER, .metric = "Frames that the peer may send"),
+	FIELD(ring_depth, NUMBER, .metric = "Size of the receive ring", .of_link = true),
+	FIELD(recv_posted, NUMBER, .metric = "Receives posted", .of_link = true),
+	FIELD(recv_posted_min, NUMBER, .metric = "Fewest receives posted on this link",
+	      .of_link = true),
+	FIELD(send_credits, NUMBER, .metric = "Frames that this side may send",
+	      .of_link = true),
+	FIELD(peer_credits, NUMBER, .metric = "Frames that the peer may send", .of_link = true),
 	FIELD(sends_in_flight, NUMBER),
 	FIELD(failed_attempts, NUMBER, .metric = "Failed attempts since a link was up"),
 	FIELD(peer_instance, INSTANCE),
@@ -95,6 +98,21 @@ const struct field connection_fields[] = {
 	FIELD(last_error, FAULT),
 	FIELD(last_error_ms, AGE),
 	FIELD(moves, TOTAL, .metric = "Changes of path"),
+	FIELD(peer_returns, TOTAL, .metric = "Times that an earlier instance of the peer returned"),
+	FIELD(round_trips, TOTAL),
+	FIELD(round_trip_age_ms, AGE),
+	FIELD(round_trip_us, NUMBER, .metric = "Smoothed round trip", .measured = true,
+	      .of_link = true),
+	FIELD(round_trip_worst_us, NUMBER, .metric = "Longest round trip", .measured = true),
+	FIELD(round_trip_recent_us, NUMBER, .metric = "Best of the last three round trips",
+	      .measured = true, .of_link = true),
+	FIELD(round_trip_recent_load, NUMBER, .measured = true),
+	FIELD(resend_waits, TOTAL, .metric = "Times that sends waited for a resend"),
+	FIELD(resend_wait_ms, TOTAL, .metric = "Time that sends waited for resends"),
+	FIELD(resend_wait_age_ms, AGE),
+	FIELD(spell_age_ms, AGE),
+	FIELD(spell_waits, NUMBER),
+	FIELD(spell_wait_ms, NUMBER),
 	{}
 };
 
@@ -167,6 +185,7 @@ const struct field drop_fields[] = {
 	FIELD(flushes, NUMBER),
 	FIELD(unacked_datagrams, NUMBER),
 	FIELD(unacked_bytes, NUMBER),
+	FIELD(local_fault, FAULT),
 	{}
 };
 
@@ -231,6 +250,9 @@ const struct field host_fields[] = {
 	FIELD(kernel, TEXT),
 	FIELD(time, TEXT),
 	FIELD(rails, TEXT),
+	FIELD(boot_id, TEXT),
+	FIELD(boot_ms, AGE),
+	FIELD(netns, NUMBER),
 	{}
 };
 
@@ -246,6 +268,60 @@ const struct field port_fields[] = {
 	FIELD(link_layer, TEXT),
 	FIELD(interface, TEXT),
 	FIELD(mtu, NUMBER),
+	FIELD(management_qp, TEXT),
+	{}
+};
+
+#undef RECORD
+#undef LAST_REQUIRED
+#define RECORD interface
+#define LAST_REQUIRED carrier
+const struct field interface_fields[] = {
+	FIELD(name, TEXT),
+	FIELD(kind, TEXT),
+	FIELD(state, TEXT),
+	FIELD(mtu, NUMBER),
+	FIELD(lower, TEXT),
+	FIELD(master, TEXT),
+	FIELD(carrier, TEXT),
+	{}
+};
+
+#undef RECORD
+#undef LAST_REQUIRED
+#define RECORD route
+#define LAST_REQUIRED hardware_address
+const struct field route_fields[] = {
+	FIELD(local, ADDRESS),
+	FIELD(peer, ADDRESS),
+	FIELD(error, NUMBER),
+	FIELD(interface, TEXT),
+	FIELD(mtu, NUMBER),
+	FIELD(next_hop, ADDRESS),
+	FIELD(neighbour, TEXT),
+	FIELD(hardware_address, TEXT),
+	{}
+};
+
+#undef RECORD
+#undef LAST_REQUIRED
+#define RECORD network
+#define LAST_REQUIRED length
+const struct field network_fields[] = {
+	FIELD(address, ADDRESS),
+	FIELD(length, NUMBER),
+	{}
+};
+
+#undef RECORD
+#undef LAST_REQUIRED
+#define RECORD holder
+#define LAST_REQUIRED state
+const struct field holder_fields[] = {
+	FIELD(inode, NUMBER),
+	FIELD(pid, NUMBER),
+	FIELD(command, TEXT),
+	FIELD(state, TEXT),
 	{}
 };
 

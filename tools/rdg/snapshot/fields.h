@@ -28,13 +28,16 @@ struct field {
 	const struct names *names;	/* of an enumeration or of flags */
 	__u64 mask;			/* of a boolean */
 	const char *metric;		/* its help text, if it is one */
+	bool of_link;			/* it means nothing unless a link is up */
+	bool measured;			/* it always changes, and 0 means not yet */
 };
 
 /* Each ends with a field that has no name. */
 extern const struct field module_fields[], connection_fields[], drop_fields[];
 extern const struct field stall_fields[], socket_fields[], fault_fields[];
 extern const struct field path_fields[], move_fields[], path_name_fields[];
-extern const struct field host_fields[], port_fields[];
+extern const struct field host_fields[], port_fields[], interface_fields[];
+extern const struct field route_fields[], network_fields[], holder_fields[];
 
 /* Whether it was added after version 1's first set. */
 bool field_optional(const struct field *field);

@@ -25,6 +25,10 @@ static char *fetch(int fd, unsigned int what, size_t *length)
 			*length = request.length;
 			return buffer;
 		}
+		if (errno == EPERM && what & RDG_INFO_NAMESPACES)
+			die("seeing other namespaces needs CAP_NET_ADMIN on the host");
+		if (errno == EINVAL && what & RDG_INFO_NAMESPACES)
+			die("the loaded module is too old to show other namespaces");
 		if (errno != ENOSPC)
 			die("cannot query the module: %m");
 		free(buffer);
@@ -115,8 +119,9 @@ static void add_record(struct snapshot *snapshot,
 	}
 }
 
-void snapshot_query(struct snapshot *snapshot, int fd, unsigned int what)
+static struct snapshots query(int fd, unsigned int what)
 {
+	struct snapshots all = {};
 	size_t length, offset = 0;
 	char *buffer = fetch(fd, what, &length);
 
@@ -126,9 +131,30 @@ void snapshot_query(struct snapshot *snapshot, int fd, unsigned int what)
 		if (length - offset < sizeof(*record) || !record->length ||
 		    record->length % 8 || record->length > length - offset)
 			die("the module returned a record of impossible length");
-		add_record(snapshot, record);
+		if (record->type == RDG_INFO_TYPE_MODULE)
+			(void)append(&all);
+		if (!all.count)
+			die("the module returned a record out of turn");
+		add_record(&all.at[all.count - 1], record);
 		offset += record->length;
 	}
 	free(buffer);
-	snapshot_sort(snapshot);
+	if (!all.count)
+		die("the module returned no record");
+	for_each(snapshot, &all)
+		snapshot_sort(snapshot);
+	return all;
+}
+
+void snapshot_query(struct snapshot *snapshot, int fd, unsigned int what)
+{
+	struct snapshots all = query(fd, what);
+
+	*snapshot = *all.at;
+	free(all.at);
+}
+
+struct snapshots snapshot_query_all(int fd, unsigned int what)
+{
+	return query(fd, what | RDG_INFO_NAMESPACES);
 }

@@ -1,52 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A snapshot of this host: the module's state, and what surrounds it. */
 #include <glob.h>
-#include <ifaddrs.h>
-#include <net/if.h>
-#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "snapshot/fields.h"
-#include "snapshot/snapshot.h"
+#include "snapshot/survey.h"
 #include "util/socket.h"
-
-#define set_text(array, string) snprintf(array, sizeof(typeof(array)), "%s", string)
 
 static void survey_host(struct host *host)
 {
 	const char *rails = read_line("/proc/sys/net/rdg/rails");
 	time_t now = time(NULL);
+	struct timespec uptime;
 	struct utsname names;
+	struct stat netns;
 
 	uname(&names);
 	set_text(host->name, names.nodename);
 	set_text(host->kernel, names.release);
 	strftime(host->time, sizeof(host->time), SNAPSHOT_TIME, gmtime(&now));
+	set_text(host->boot_id, read_line("/proc/sys/kernel/random/boot_id") ?: "");
+	clock_gettime(CLOCK_BOOTTIME, &uptime);
+	host->boot_ms = uptime.tv_sec * 1000ULL + uptime.tv_nsec / 1000000;
+	if (!stat("/proc/self/ns/net", &netns))
+		host->netns = netns.st_ino;
 	if (rails)
 		set_text(host->rails, rails);
 	else
 		field_forget(host_fields, field_named(host_fields, "rails"), host);
-}
-
-static void survey_addresses(struct snapshot *snapshot)
-{
-	struct ifaddrs *list;
-
-	if (getifaddrs(&list))
-		die("cannot list this host's addresses: %m");
-	for (struct ifaddrs *entry = list; entry; entry = entry->ifa_next) {
-		const union endpoint *address = (void *)entry->ifa_addr;
-
-		if (!address || entry->ifa_flags & IFF_LOOPBACK)
-			continue;
-		if (address->any.sa_family == AF_INET ||
-		    address->any.sa_family == AF_INET6)
-			endpoint_ip(address, append(&snapshot->addresses)->ip);
-	}
-	freeifaddrs(list);
 }
 
 /* Each file of @directory that holds a number. */
@@ -112,19 +97,21 @@ void snapshot_take(struct snapshot *snapshot)
 {
 	glob_t ports = {};
 
-	survey_host(&snapshot->host);
 	if (module_loaded()) {
 		int fd = socket_open();
 
 		snapshot_query(snapshot, fd, RDG_INFO_ALL);
 		close(fd);
 	}
-	survey_addresses(snapshot);
+	survey_host(&snapshot->host);
+	survey_holders(snapshot);
+	survey_network(snapshot);
 	read_values(&snapshot->settings, "/proc/sys/net/rdg");
 
 	glob("/sys/class/infiniband/*/ports/*", 0, NULL, &ports);
 	for (size_t i = 0; i < ports.gl_pathc; i++)
 		survey_port(append(&snapshot->ports), ports.gl_pathv[i]);
 	globfree(&ports);
+	survey_management_qps(snapshot);
 	snapshot_sort(snapshot);
 }

@@ -9,7 +9,7 @@
 
 static const __u8 v4_prefix[12] = { [10] = 0xff, [11] = 0xff };
 
-static bool ip_is_v4(const __u8 *ip)
+bool ip_is_v4(const __u8 *ip)
 {
 	return !memcmp(ip, v4_prefix, sizeof(v4_prefix));
 }

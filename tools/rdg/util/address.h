@@ -9,6 +9,7 @@
 /* An "ip" is 16 bytes, IPv6 or IPv4-mapped, as in the module's records. */
 #define IP_SIZE 16
 
+bool ip_is_v4(const __u8 *ip);
 bool ip_parse(const char *word, __u8 *ip);
 bool ip_equal(const __u8 *a, const __u8 *b);
 const char *ip_text(const __u8 *ip);

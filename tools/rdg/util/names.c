@@ -71,7 +71,7 @@ const struct names health_names = NAMES({
 	[RDG_PATH_FAILED]		= "failed",
 });
 
-const struct names module_flag_names = NAMES({ "tcp", "rails" });
+const struct names module_flag_names = NAMES({ "tcp", "rails", "isolated" });
 
 const struct names connection_flag_names = NAMES({
 	"local", "dialled", "unreachable", "black_hole", "starved", "tcp", "fallback",
@@ -219,7 +219,8 @@ const char *fault_text(const struct rdg_fault *fault)
 		return text("connection manager event %s (status %d)",
 			    name_of(&cm_event_names, detail), (int)fault->extra);
 	case RDG_CAUSE_MTU_CHANGED:
-		return text("the path's RDMA MTU changed to %u", detail);
+		return detail ? text("the path's RDMA MTU changed to %u", detail) :
+				"the path's MTU changed";
 	case RDG_CAUSE_LOCAL_ERROR:
 		return text("a local error: %s", strerror(detail));
 	case RDG_CAUSE_SILENT:

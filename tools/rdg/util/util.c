@@ -137,6 +137,13 @@ const char *duration_text(__u64 ms)
 	return text("%.1f d", ms / 86400e3);
 }
 
+const char *microseconds_text(__u64 us)
+{
+	if (us < 1000)
+		return text("%llu us", us);
+	return us < 10000 ? text("%.1f ms", us / 1e3) : duration_text(us / 1000);
+}
+
 const char *ago_text(__u64 ms)
 {
 	return ms == RDG_NEVER ? "never" : text("%s ago", duration_text(ms));

@@ -111,6 +111,7 @@ void text_release(void);
 /* All but printable ASCII as \xNN: for any text that rdg did not write. */
 const char *escaped(const char *raw);
 const char *duration_text(__u64 ms);
+const char *microseconds_text(__u64 us);
 const char *ago_text(__u64 ms);
 const char *bytes_text(__u64 bytes);
 /* "1 link" or "2 links". */

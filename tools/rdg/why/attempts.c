@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Findings from failed attempts to connect. */
+#include <errno.h>
 #include <sys/param.h>
 
 #include "snapshot/fields.h"
+#include "snapshot/network.h"
 #include "snapshot/paths.h"
 #include "why/finding.h"
 
@@ -15,7 +17,7 @@
 
 struct verdict {
 	enum cause cause;
-	const struct end *culprit;
+	const struct end *culprit;	/* NULL if the cause is the pair's root */
 };
 
 /* A failed attempt. @path is NULL unless the connection has several. */
@@ -94,7 +96,7 @@ static bool has_no_device(const struct end *end)
 	    view->info->last_error.cause == RDG_CAUSE_NO_DEVICE)
 		return true;
 	return end->machine &&
-	       (!end_snapshot(end)->ports.count || lost_its_device(end));
+	       (lacks_device(end_snapshot(end), end->ip) || lost_its_device(end));
 }
 
 /* Whether the peer came back as a new instance after @attempt. */
@@ -157,10 +159,29 @@ static struct verdict judge_rejection(const struct end *rejecter, __u32 reason)
 	}
 }
 
+/* A rejection shows that the peer was reached, and so has a cause of its own. */
+static bool follows_root(const struct end *end, const struct attempt *attempt)
+{
+	const struct finding *root = end->pair->root;
+	__u32 cause = attempt->fault->cause;
+
+	if (!root || !cause || cause == RDG_CAUSE_REJECTED_BY_PEER ||
+	    cause == RDG_CAUSE_REJECTED_HERE || (is_tcp(attempt) && cause == RDG_CAUSE_NO_LISTENER))
+		return false;
+	/* What is over cannot explain what goes on. */
+	return root->ongoing || end->pair->owners || !is_failing(attempt->view) ||
+	       attempt->view->moment != end->machine->latest;
+}
+
 static struct verdict judge(const struct end *end, const struct attempt *attempt)
 {
 	const struct rdg_fault *fault = attempt->fault;
 
+	if (follows_root(end, attempt))
+		return (struct verdict){ end->pair->root->cause };
+	if (fault->cause == RDG_CAUSE_NO_ROUTE && fault->detail == ENETUNREACH &&
+	    (is_failing(attempt->view) || !end->pair->last_drop))
+		return (struct verdict){ CAUSE_NO_ROUTE, end };
 	if (is_silence(fault) || fault->cause == RDG_CAUSE_NO_LISTENER)
 		return judge_absence(end, attempt);
 
@@ -222,6 +243,10 @@ static void tell_culprit(struct finding *finding, const struct end *end,
 		rails_evidence(finding, end->pair);
 	if (finding->cause == CAUSE_TCP_REFUSED)
 		tell_tcp_refusal(finding, end, view);
+	if (finding->cause == CAUSE_LOST_PACKETS || finding->cause == CAUSE_NO_ROUTE)
+		route_evidence(finding, end, view->moment);
+	if (finding->cause == CAUSE_NO_DEVICE && culprit->machine)
+		interface_evidence(finding, culprit->name, culprit->machine->latest, culprit->ip);
 	if (finding->cause == CAUSE_LOST_PACKETS && !end->pair->last_drop &&
 	    finding->over_rdma)
 		port_evidence(finding, end, view);
@@ -236,10 +261,6 @@ static void tell_culprit(struct finding *finding, const struct end *end,
 	if (!theirs->loaded)
 		evidence(finding, "%s shows that the module is not loaded.",
 			 moment_text(culprit->machine->latest));
-	else if (theirs->module.service_port != own->service_port)
-		evidence(finding, "%s dials service port %u, but %s listens on %u.",
-			 end->name, own->service_port, culprit->name,
-			 theirs->module.service_port);
 	else if (!theirs->ports.count)
 		evidence(finding, "%s shows no RDMA device.",
 			 moment_text(culprit->machine->latest));
@@ -248,9 +269,10 @@ static void tell_culprit(struct finding *finding, const struct end *end,
 static void report(struct diagnosis *diagnosis, const struct end *end,
 		   const struct attempt *attempt, struct verdict verdict)
 {
-	struct finding *finding = blame(diagnosis, verdict.cause, verdict.culprit);
 	const struct view *view = attempt->view;
 	const struct rdg_info_connection *info = view->info;
+	struct finding *finding = verdict.culprit ?
+		blame(diagnosis, verdict.cause, verdict.culprit) : end->pair->root;
 
 	finding_date(finding, view->moment, age_of(attempt),
 		     is_failing(view) && info->state != RDG_STATE_IDLE);
@@ -263,7 +285,8 @@ static void report(struct diagnosis *diagnosis, const struct end *end,
 		 attempt->path ? "" : text(": %s", fault_text(attempt->fault)));
 	if (attempt->path)
 		paths_evidence(finding, end, view);
-	tell_culprit(finding, end, view, verdict.culprit);
+	if (verdict.culprit)
+		tell_culprit(finding, end, view, verdict.culprit);
 	if (end_view(end)->info->state == RDG_STATE_UP && !end->pair->last_drop)
 		evidence(finding, "A link has come up since.");
 }
@@ -273,12 +296,12 @@ static void report(struct diagnosis *diagnosis, const struct end *end,
  * TCP needs no device, and one without rdg refuses TCP as well. Returns the
  * causes, of which it has reported those that are not in @reported.
  */
-static unsigned int examine_paths(struct diagnosis *diagnosis, const struct end *end,
-				  const struct view *view, unsigned int reported)
+static __u64 examine_paths(struct diagnosis *diagnosis, const struct end *end,
+			   const struct view *view, __u64 reported)
 {
 	/* A silent path's own fault may be an older one. */
 	static const struct rdg_fault silence = { RDG_CAUSE_CONNECT_TIMEOUT };
-	unsigned int causes = 0;
+	__u64 causes = 0;
 
 	if (has_tcp_path(view->connection))
 		reported |= CAUSE_BIT(CAUSE_NO_DEVICE);
@@ -315,7 +338,7 @@ static bool speaks_for_all_paths(const struct view *view)
 /* Only the latest error is kept, so earlier snapshots can know of others. */
 static void examine(struct diagnosis *diagnosis, const struct end *end)
 {
-	unsigned int reported = CAUSE_BIT(CAUSE_NONE);
+	__u64 reported = CAUSE_BIT(CAUSE_NONE);
 
 	for_each(view, &end->views) {
 		struct attempt attempt = { view, &view->info->last_error };

@@ -57,7 +57,7 @@ const struct cause_words cause_words[NR_CAUSES] = {
 	[CAUSE_ADDRESS_MOVED] = {
 		"address_moved", "A moved address on",
 		"The address left its interface, so its links were dropped. They are made again where it appears.",
-		"bond failovers, and changes to that host's addresses.",
+		"changes to that host's addresses (\"ip address\"), the cluster manager that moves them, and bond failovers.",
 	},
 	[CAUSE_PORT_DOWN] = {
 		"port_down", "A port that went down on",
@@ -67,8 +67,49 @@ const struct cause_words cause_words[NR_CAUSES] = {
 	},
 	[CAUSE_PATH_CHANGED] = {
 		"path_changed", "A changed path at",
-		"That host saw the path's MTU or the next hop's hardware address change, and replaced the link. No datagram was lost.",
-		"changes to the MTU of its interfaces and routes, and to the MAC address of the peer or the router.",
+		"That host saw the next hop's hardware address change, and replaced the link. No datagram was lost.",
+		"changes to the MAC address of the peer or the router, and bond failovers there.",
+	},
+	[CAUSE_MTU_CHANGED] = {
+		"mtu_changed", "A changed MTU on",
+		"The MTU of that host's interface or route changed under a link, which cannot follow such a change and was replaced. No datagram was lost.",
+		"who changed it (\"ip link\", \"ip route get PEER\"), and that the peers and switches agree with the new value.",
+	},
+	[CAUSE_NO_ROUTE] = {
+		"no_route", "No route to a peer on",
+		"That host's routing table has no way to the peer, so no packet left it. The network is not at fault. Datagrams wait until there is a route.",
+		"\"ip route get PEER from ADDRESS\" and \"ip rule\" on that host, and that the peer's address is right.",
+	},
+	[CAUSE_DEAD_DEVICE] = {
+		"dead_device", "A device that can make no connection on",
+		"Every handshake passes through the port's management queue pair, which has stopped and will not start again. Links that are up go on, but no program can make a new one.",
+		"whether you can make the device again now: \"rdma link delete\" and \"rdma link add\" for a software one, or reload an adapter's driver. On rxe the cause is a packet that the host refused to send, as when an interface flaps or gets a new qdisc.",
+	},
+	[CAUSE_DUPLICATE_ADDRESS] = {
+		"duplicate_address", "Two hosts with the address of",
+		"Peers reach whichever answered ARP last, and take each change for a restart. Datagrams go to either host, and those in flight fail with ECONNRESET.",
+		"which host should have the address, and take it from the other. \"arping -D\" finds an owner that left no snapshot.",
+	},
+	[CAUSE_PORT_MISMATCH] = {
+		"port_mismatch", "Different service ports on",
+		"Both hosts run rdg, but each dials the port that it listens on itself, so neither finds the other.",
+		"the \"port\" parameter in /etc/modprobe.d on both. Make them equal, and reload the module.",
+	},
+	[CAUSE_ISOLATED] = {
+		"isolated_namespace", "A network namespace that cannot reach other hosts, on",
+		"rdg may not use TCP in that namespace, and has no RDMA device there. Its sockets can reach only each other.",
+		"which way out it should have: net.rdg.tcp=1 in it and on its peers; an interface with an RDMA device, such as a macvlan, a VLAN or a virtual function; or the host's own network.",
+	},
+	[CAUSE_DEGRADED_PATH] = {
+		"degraded_path", "A degraded path between",
+		"The link stays up, but the path is slow or loses packets that must be sent again. No datagram is lost, but they are late.",
+		"the switch ports on the path for discards, errors and pause frames; PFC and ECN, if this is RoCE; \"tc -s qdisc\" on both hosts; and whether either is overloaded.",
+		"the switch ports and routers on the path for discards and errors; \"tc -s qdisc\" on both hosts; and whether either is overloaded.",
+	},
+	[CAUSE_UNREAD_SOCKET] = {
+		"unread_socket", "Unread datagrams at",
+		"Datagrams have arrived, and the process is not reading them. Its buffers still have room, so the senders notice only that it does not answer.",
+		"whether that process is stopped, blocked or busy: \"ps -o stat,wchan,cmd -p PID\". The network is not at fault.",
 	},
 	[CAUSE_OPERATOR_RESET] = {
 		"operator_reset", "A reset on",

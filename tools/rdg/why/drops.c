@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Findings from dropped links: the latest of each cause in full. */
+#include <sys/param.h>
+
 #include "why/incident.h"
+
+/* Drops that follow each other this closely are taken for one outage. */
+#define OUTAGE_GAP_MS 30000
 
 /* The end's view of a link that it still takes to be up, or NULL. */
 static const struct view *still_up(const struct end *end, __u32 link_id)
@@ -19,7 +24,11 @@ static void tell_account(struct finding *finding, const struct incident *inciden
 	const struct rdg_info_drop *drop = account->drop;
 	const char *name = account->end->name;
 
-	if (drop && incident->tcp)
+	if (drop && drop->cause.cause != account->fault.cause)
+		evidence(finding, "%s, %s: %s; the link ended with \"%s\".", name,
+			 when(account->view->moment, drop->age_ms), fault_text(&account->fault),
+			 fault_text(&drop->cause));
+	else if (drop && incident->tcp)
 		evidence(finding, "%s, %s: %s, over TCP.", name,
 			 when(account->view->moment, drop->age_ms),
 			 fault_text(&account->fault));
@@ -91,6 +100,19 @@ static void tell_black_hole(struct finding *finding, const struct account *sende
 			 drop->mtu, drop->largest_in_flight, SMALL_FRAME);
 }
 
+static void tell_mtu(struct finding *finding, const struct account *account)
+{
+	const struct end *end = account->end;
+
+	if (account->drop)
+		evidence(finding, "That link had an RDMA MTU of %u.", account->drop->mtu);
+	if (!end->machine)
+		return;
+	interface_evidence(finding, end->name, end->machine->latest, end->ip);
+	if (!route_evidence(finding, end, end->machine->latest) && end_view(end))
+		port_evidence(finding, end, end_view(end));
+}
+
 static void tell_incident(struct finding *finding, const struct incident *incident)
 {
 	tell_account(finding, incident, incident->first);
@@ -98,6 +120,8 @@ static void tell_incident(struct finding *finding, const struct incident *incide
 	if (!incident->tcp)
 		tell_buffers(finding, incident);
 
+	if (incident->cause == CAUSE_MTU_CHANGED)
+		tell_mtu(finding, incident->first);
 	if (incident->cause == CAUSE_LOST_PACKETS)
 		tell_loss(finding, incident);
 	else if (incident->cause == CAUSE_BLACK_HOLE)
@@ -132,6 +156,16 @@ static void tell_state(struct finding *finding, const struct pair *pair)
 			 duration_text(view->info->state_ms));
 }
 
+/* Dates @finding by @incident, which then needs no other. */
+static void settle(struct finding *finding, struct incident *incident)
+{
+	for_both(account, incident->accounts)
+		if (account->drop)
+			finding_date(finding, account->view->moment, account->drop->age_ms, false);
+	finding_over(finding, incident->tcp);
+	incident->cause = CAUSE_NONE;
+}
+
 /* All the incidents that share the cause and culprit of @latest. */
 static void report(struct diagnosis *diagnosis, struct pair *pair,
 		   struct incidents *incidents, const struct incident *latest)
@@ -144,12 +178,7 @@ static void report(struct diagnosis *diagnosis, struct pair *pair,
 		if (incident->cause != finding->cause ||
 		    blame(diagnosis, incident->cause, incident->culprit) != finding)
 			continue;
-		for_both(account, incident->accounts)
-			if (account->drop)
-				finding_date(finding, account->view->moment,
-					     account->drop->age_ms, false);
-		finding_over(finding, incident->tcp);
-		incident->cause = CAUSE_NONE;
+		settle(finding, incident);
 		count++;
 	}
 	if (count > 1)
@@ -161,10 +190,67 @@ static void report(struct diagnosis *diagnosis, struct pair *pair,
 	}
 }
 
+/* Whether the pair's root could have ended a link in that way. */
+static bool may_follow_root(const struct pair *pair, enum cause cause)
+{
+	switch (cause) {
+	case CAUSE_LOST_PACKETS:
+	case CAUSE_LINK_ERROR:
+	case CAUSE_TCP_ERROR:
+	case CAUSE_UNEXPLAINED_DROP:
+	case CAUSE_NO_ROUTE:
+	case CAUSE_ADDRESS_MOVED:
+	case CAUSE_PORT_DOWN:
+		return true;
+	case CAUSE_PEER_RESTARTED:
+	case CAUSE_PATH_CHANGED:
+		return pair->owners;
+	case CAUSE_PEER_WITHOUT_RDG:
+		return pair->owners || pair->root->cause == CAUSE_PORT_MISMATCH;
+	default:
+		return false;
+	}
+}
+
+static __u64 incident_age(const struct incident *incident)
+{
+	__u64 age_ms = RDG_NEVER;
+
+	for_both(account, incident->accounts)
+		if (account->drop)
+			age_ms = MIN(age_ms, moment_age(account->view->moment,
+							account->drop->age_ms));
+	return age_ms;
+}
+
+/* The drops of the latest outage become the evidence of the root, and no findings. */
+static void explain_by_root(struct pair *pair, struct incidents *incidents)
+{
+	__u64 age_ms = RDG_NEVER;
+
+	for_each(incident, incidents) {
+		if (!incident->cause)
+			continue;
+		if (!may_follow_root(pair, incident->cause) ||
+		    (pair->last_drop && !pair->owners &&
+		     incident_age(incident) > age_ms + OUTAGE_GAP_MS))
+			break;
+		if (!pair->last_drop) {
+			tell_account(pair->root, incident, incident->first);
+			tell_account(pair->root, incident, incident->first->other);
+		}
+		pair->last_drop = pair->root;
+		age_ms = incident_age(incident);
+		settle(pair->root, incident);
+	}
+}
+
 void find_drops(struct diagnosis *diagnosis, struct pair *pair)
 {
 	struct incidents incidents = incidents_of(pair);
 
+	if (pair->root)
+		explain_by_root(pair, &incidents);
 	for_each(incident, &incidents)
 		if (incident->cause && incident->cause != CAUSE_UNEXPLAINED_DROP)
 			report(diagnosis, pair, &incidents, incident);

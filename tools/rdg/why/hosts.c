@@ -76,7 +76,7 @@ static void restart_not_yet_seen(struct diagnosis *diagnosis,
 
 void find_restarts(struct diagnosis *diagnosis, struct pair *pair)
 {
-	if (pair->local)
+	if (pair->local || pair->owners)
 		return;
 	for_both(end, pair->ends) {
 		restart_seen_in_handshake(diagnosis, end);

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
+#include "snapshot/fields.h"
 #include "snapshot/paths.h"
 #include "why/incident.h"
 
@@ -109,6 +110,8 @@ struct verdict {
 
 /* Up to this weight, a fault may be no more than the echo of another. */
 #define SYMPTOM 3
+/* Up to this one, it may be how a device took a change on its host. */
+#define DEVICE_SYMPTOM 4
 
 static struct verdict judge_completion(__u32 status)
 {
@@ -120,7 +123,7 @@ static struct verdict judge_completion(__u32 status)
 	case WC_RNR_RETRY_EXC_ERR:
 		return (struct verdict){ 5, CAUSE_STARVED_RING, true };
 	default:
-		return (struct verdict){ 4, CAUSE_LINK_ERROR, false };
+		return (struct verdict){ DEVICE_SYMPTOM, CAUSE_LINK_ERROR, false };
 	}
 }
 
@@ -131,19 +134,22 @@ static struct verdict judge(const struct rdg_fault *fault)
 		return (struct verdict){ 0, CAUSE_NONE, false };
 	case RDG_CAUSE_KEEPALIVE:
 	case RDG_CAUSE_SILENT:
+		return (struct verdict){ 2, CAUSE_LOST_PACKETS, false };
 	case RDG_CAUSE_NO_ROUTE:
+		if (fault->detail == ENETUNREACH)
+			return (struct verdict){ 6, CAUSE_NO_ROUTE, false };
 		return (struct verdict){ 2, CAUSE_LOST_PACKETS, false };
 	case RDG_CAUSE_COMPLETION:
 		return judge_completion(fault->detail);
 	case RDG_CAUSE_TCP_ERROR:
 		if (fault->detail == ETIMEDOUT)
 			return (struct verdict){ SYMPTOM, CAUSE_LOST_PACKETS, false };
-		return (struct verdict){ 4, CAUSE_TCP_ERROR, false };
+		return (struct verdict){ DEVICE_SYMPTOM, CAUSE_TCP_ERROR, false };
 	case RDG_CAUSE_QP_EVENT:
 	case RDG_CAUSE_CM_EVENT:
 	case RDG_CAUSE_LOCAL_ERROR:
 	case RDG_CAUSE_QP_STOPPED:
-		return (struct verdict){ 4, CAUSE_LINK_ERROR, false };
+		return (struct verdict){ DEVICE_SYMPTOM, CAUSE_LINK_ERROR, false };
 	case RDG_CAUSE_IDLE:
 	case RDG_CAUSE_SHUTDOWN:
 	case RDG_CAUSE_BETTER_PATH:
@@ -159,6 +165,7 @@ static struct verdict judge(const struct rdg_fault *fault)
 	case RDG_CAUSE_PORT_DOWN:
 		return (struct verdict){ 7, CAUSE_PORT_DOWN, false };
 	case RDG_CAUSE_MTU_CHANGED:
+		return (struct verdict){ 6, CAUSE_MTU_CHANGED, false };
 	case RDG_CAUSE_NEIGHBOUR_CHANGED:
 		return (struct verdict){ 6, CAUSE_PATH_CHANGED, false };
 	case RDG_CAUSE_DEVICE_REMOVED:
@@ -200,6 +207,43 @@ static void look_behind_symptom(struct incident *incident)
 		incident->cause = CAUSE_NONE;
 }
 
+/* The headers of a RoCE packet that carries data, over IPv4. */
+#define ROCE_HEADERS 44
+
+/* The end's own cause, unless that is only how its device took a change on the host. */
+static struct rdg_fault own_fault(const struct account *account)
+{
+	const struct rdg_info_drop *drop = account->drop;
+	const struct port *port = snapshot_port(&account->view->moment->snapshot, drop->device,
+						account->view->info->device_port);
+
+	/* An interface that is set down loses its addresses' GIDs, and may lose those first. */
+	if (drop->cause.cause == RDG_CAUSE_ADDRESS_MOVED &&
+	    drop->local_fault.cause == RDG_CAUSE_PORT_DOWN)
+		return drop->local_fault;
+	if (judge(&drop->cause).weight > DEVICE_SYMPTOM)
+		return drop->cause;
+	if (drop->local_fault.cause)
+		return drop->local_fault;
+	/* An older module records nothing of the kind, but the MTU may still be too low. */
+	if (!member_known(drop_fields, "local_fault", drop) && port && port->mtu &&
+	    port->mtu < drop->mtu + ROCE_HEADERS)
+		return (struct rdg_fault){ RDG_CAUSE_MTU_CHANGED };
+	return drop->cause;
+}
+
+/* After a while in a black hole, the module replaces a link to try the full MTU again. */
+static bool is_mtu_trial(const struct incident *incident)
+{
+	const struct account *account = incident->first;
+	__u64 from, to;
+
+	if (incident->cause != CAUSE_MTU_CHANGED || !account->drop ||
+	    account->fault.detail <= account->drop->mtu)
+		return false;
+	return black_hole_period(account->view, &from, &to);
+}
+
 static void classify(struct incident *incident)
 {
 	struct account *accounts = incident->accounts;
@@ -208,7 +252,7 @@ static void classify(struct incident *incident)
 	for (int side = 0; side < 2; side++) {
 		accounts[side].other = &accounts[!side];
 		if (accounts[side].drop)
-			accounts[side].fault = accounts[side].drop->cause;
+			accounts[side].fault = own_fault(&accounts[side]);
 		else
 			accounts[side].fault = accounts[!side].drop->peer_cause;
 	}
@@ -226,6 +270,8 @@ static void classify(struct incident *incident)
 		incident->cause = CAUSE_TCP_ERROR;
 	else if (verdict.weight <= SYMPTOM)
 		look_behind_symptom(incident);
+	else if (is_mtu_trial(incident))
+		incident->cause = CAUSE_NONE;
 }
 
 /* A link's records together, the latest snapshot's first. */

@@ -218,6 +218,10 @@ static void report_standbys(struct diagnosis *diagnosis, const struct end *end,
 			finding_date(finding, view->moment, 0, true);
 			finding_over(finding, path_is_tcp(path));
 			tell_path(finding, end, view, path);
+			interface_evidence(finding, end->name, view->moment, path->name.local);
+			if (end->other->machine)
+				interface_evidence(finding, end->other->name,
+						   end->other->machine->latest, path->name.peer);
 		}
 	}
 }
@@ -288,6 +292,9 @@ void find_path_faults(struct diagnosis *diagnosis, struct pair *pair)
 		if (!fallback)
 			report_standbys(diagnosis, end, view);
 	}
+	/* The drop that led to the fallback is its cause, and so goes before it. */
+	if (fallback && pair->last_drop)
+		pair->last_drop->lingers = true;
 	/* Both ends make the same moves, so one end's list will do. */
 	for_both(end, pair->ends) {
 		const struct view *view = end_view(end);

@@ -1,49 +1,69 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Findings about ports: nobody is bound there, or nobody reads. */
+/* What connections show of ports: nobody is bound there, or datagrams wait for room. */
 #include "why/finding.h"
 
-/* A full socket that was read more recently than this is only back-pressure. */
-#define UNREAD_MS	3000
 /* A sender cannot see reads, so its word alone counts only after this long. */
 #define WAITING_MS	10000
-/* Programs need about this long to bind their ports again after a restart. */
+/* Programs close their ports about this long before a restart, and bind them this long after. */
 #define REBINDING_MS	30000
-
-static const char *port_subject(const char *name, const __u8 *ip, __u16 port)
-{
-	const char *address = ip_port_text(ip, port);
-
-	return name ? text("%s on %s", address, name) : address;
-}
 
 static struct finding *blame_port(struct diagnosis *diagnosis, enum cause cause,
 				  const struct end *end, __u16 port)
 {
-	struct finding *finding;
+	const char *address = ip_port_text(end->ip, port);
+	const char *subject = end->machine ? text("%s on %s", address, end->machine->name) : address;
+	struct finding *finding = finding_get(diagnosis, cause, subject, subject);
 
-	finding = finding_get(diagnosis, cause,
-			      port_subject(end->machine ? end->machine->name : NULL,
-					   end->ip, port));
+	finding_involve(finding, end);
+	*append(&finding->ports) = port;
 	posted_now(finding, end);
 	return finding;
 }
 
-/* A restart unbinds every port, which is no second fault. */
-static bool follows_restart(const struct end *sender)
+/* When the sender lost the last link to an instance of rdg that has gone, or RDG_NEVER. */
+static __u64 parting_ms(const struct view *view, __u64 return_ms)
 {
-	const struct view *view = end_view(sender);
+	__u64 age_ms = view->info->peer_restarts ? return_ms : RDG_NEVER;
 
-	return view && view->info->peer_restarts &&
-	       view->info->unbound_sent_ms <= view->info->peer_restart_ms &&
-	       view->info->peer_restart_ms - view->info->unbound_sent_ms <
-	       REBINDING_MS;
+	for_each(drop, &view->connection->history)
+		if (drop->age_ms >= return_ms)
+			age_ms = drop->age_ms;
+	return age_ms;
 }
 
+/* Whether the sender's latest refusal came shortly before its peer went, or after it came back. */
+static bool refused_near_absence(const struct view *view)
+{
+	__u64 return_ms = view->info->peer_restarts ? view->info->peer_restart_ms : 0;
+	__u64 age_ms = view->info->unbound_sent_ms, went_ms = parting_ms(view, return_ms);
+
+	return view->info->unbound_sent && went_ms != RDG_NEVER &&
+	       age_ms + REBINDING_MS > return_ms && age_ms < went_ms + REBINDING_MS;
+}
+
+static bool refused_after_loading(const struct view *view)
+{
+	return view->info->unbound_received &&
+	       view->moment->snapshot.module.uptime_ms <
+	       view->info->unbound_received_ms + REBINDING_MS;
+}
+
+/* A host that restarts, or hands its address on, unbinds every port. That is no second fault. */
 static struct finding *blame_unbound(struct diagnosis *diagnosis,
 				     const struct end *receiver, __u16 port)
 {
-	if (follows_restart(receiver->other))
-		return blame(diagnosis, CAUSE_PEER_RESTARTED, receiver);
+	const struct view *here = end_view(receiver), *there = end_view(receiver->other);
+	const char *host = end_host_key(receiver);
+	struct finding *absence = receiver->pair->owners ?:
+				  finding_of(diagnosis, CAUSE_PEER_RESTARTED, host) ?:
+				  finding_of(diagnosis, CAUSE_PEER_WITHOUT_RDG, host);
+
+	if (absence && (absence->cause == CAUSE_DUPLICATE_ADDRESS ||
+			(there && refused_near_absence(there)) ||
+			(here && refused_after_loading(here)))) {
+		*append(&absence->ports) = port;
+		return absence;
+	}
 	return blame_port(diagnosis, CAUSE_UNBOUND_PORT, receiver, port);
 }
 
@@ -74,7 +94,7 @@ static void unbound_at_receiver(struct diagnosis *diagnosis,
 	evidence(finding, "%s refused a datagram from %s for port %u %s; %s.",
 		 end->name, end->other->name, port,
 		 when(view->moment, info->unbound_received_ms),
-		 socket ? text("%s has bound it since", process_text(socket)) :
+		 socket ? text("%s has bound it since", process_text(end_snapshot(end), socket)) :
 		 "it is still unbound");
 }
 
@@ -97,49 +117,6 @@ void find_unbound_ports(struct diagnosis *diagnosis, struct pair *pair)
 			received_port = info->unbound_received_port;
 		}
 	}
-}
-
-static bool is_stalled(const struct rdg_info_socket *socket)
-{
-	return socket && socket->waiters && socket->unread_ms != RDG_NEVER &&
-	       socket->unread_ms >= UNREAD_MS;
-}
-
-/* The latest moment at which @machine had a stalled reader at a port. */
-static const struct moment *last_stalled(const struct machine *machine,
-					 const __u8 *ip, __u16 port)
-{
-	for (const struct moment *at = machine->latest; at; at = at->earlier)
-		if (is_stalled(snapshot_socket(&at->snapshot, ip, port)))
-			return at;
-	return NULL;
-}
-
-static void report_socket(struct diagnosis *diagnosis, const struct moment *moment,
-			  const struct rdg_info_socket *socket)
-{
-	struct finding *finding;
-
-	finding = finding_get(diagnosis, CAUSE_STALLED_READER,
-			      port_subject(moment->machine->name, socket->local,
-					   socket->port));
-	finding_date(finding, moment, 0, true);
-	evidence(finding, "%s, of user %u, had not read port %u for %s%s.",
-		 process_text(socket), socket->uid, socket->port,
-		 duration_text(socket->unread_ms), where(moment));
-	evidence(finding, "The socket held %s in %s, with %s waiting for room.",
-		 bytes_text(socket->recv_bytes),
-		 count_text(socket->recv_datagrams, "datagram"),
-		 count_text(socket->waiters, "connection"));
-}
-
-void find_full_sockets(struct diagnosis *diagnosis, const struct machine *machine)
-{
-	for (const struct moment *at = machine->latest; at; at = at->earlier)
-		for_each(socket, &at->snapshot.sockets)
-			if (is_stalled(socket) &&
-			    last_stalled(machine, socket->local, socket->port) == at)
-				report_socket(diagnosis, at, socket);
 }
 
 static const struct rdg_info_stall *find_stall(const struct view *view, __u16 port)
@@ -179,11 +156,14 @@ static struct finding *blame_stall(struct diagnosis *diagnosis,
 			return blame(diagnosis, CAUSE_STARVED_RING, receiver);
 		if (lasting)
 			return blame(diagnosis, CAUSE_OUT_OF_RESOURCES, receiver);
-	} else if (receiver->machine ?
-		   !!last_stalled(receiver->machine, receiver->ip, stall->port) :
-		   lasting) {
-		return blame_port(diagnosis, CAUSE_STALLED_READER, receiver,
-				  stall->port);
+	} else if (receiver->machine) {
+		struct finding *finding = stalled_reader_at(diagnosis, receiver, stall->port);
+
+		if (finding)
+			posted_now(finding, receiver);
+		return finding;
+	} else if (lasting) {
+		return blame_port(diagnosis, CAUSE_STALLED_READER, receiver, stall->port);
 	}
 	return NULL;
 }

@@ -46,7 +46,7 @@ static void print_list(const char *lead, const char **items, size_t count)
 
 static const char *title_of(const struct finding *finding)
 {
-	return text("%s %s", cause_words[finding->cause].title, finding->subject);
+	return finding->title ?: text("%s %s", cause_words[finding->cause].title, finding->subject);
 }
 
 static const char *time_of(const struct finding *finding)
@@ -73,6 +73,19 @@ static void print_finding(size_t number, const struct finding *finding)
 			  text("%s. %s", posted_names[finding->posted],
 			       finding->posted_words));
 	paragraph("   Check next: ", 3, finding_advice(finding));
+}
+
+/* These are not wrapped, so that each finding is one line. */
+static void print_summary(const struct diagnosis *diagnosis)
+{
+	size_t number = 0;
+
+	putchar('\n');
+	for_each(finding, &diagnosis->findings)
+		printf("%zu. [%s] %s\n", ++number, (*finding)->ongoing ? "now" :
+		       (*finding)->age_ms == RDG_NEVER ? "over" : ago_text((*finding)->age_ms),
+		       title_of(*finding));
+	puts("\nIn detail:");
 }
 
 static const char *machine_text(const struct machine *machine)
@@ -112,6 +125,8 @@ void print_diagnosis(const struct diagnosis *diagnosis)
 			      machines));
 	if (!diagnosis->findings.count)
 		puts("\nAll is well: no sign of a fault.");
+	else
+		print_summary(diagnosis);
 	for_each(finding, &diagnosis->findings)
 		print_finding(++number, *finding);
 
@@ -132,7 +147,28 @@ static void put_strings(json_object *object, const char *key,
 		push(array, new_string(strings[i]));
 }
 
-static json_object *encode_finding(const struct finding *finding)
+static void put_set(json_object *object, const char *key, struct sentences *names)
+{
+	sort_unique(names);
+	put_strings(object, key, names->at, names->count);
+}
+
+static int compare_ports(const void *left, const void *right)
+{
+	return *(const __u16 *)left - *(const __u16 *)right;
+}
+
+static void put_ports(json_object *object, struct finding *finding)
+{
+	json_object *array = put_array(object, "ports");
+
+	sort(&finding->ports, compare_ports);
+	for_each(port, &finding->ports)
+		if (port == finding->ports.at || port[-1] != *port)
+			push(array, new_number(*port));
+}
+
+static json_object *encode_finding(struct finding *finding)
 {
 	const struct cause_words *words = &cause_words[finding->cause];
 	json_object *object = new_object();
@@ -140,6 +176,11 @@ static json_object *encode_finding(const struct finding *finding)
 	put(object, "id", new_string(words->id));
 	put(object, "title", new_string(title_of(finding)));
 	put(object, "meaning", new_string(words->meaning));
+	put_set(object, "hosts", &finding->hosts);
+	put_set(object, "addresses", &finding->addresses);
+	put_ports(object, finding);
+	put_set(object, "devices", &finding->devices);
+	put_set(object, "interfaces", &finding->interfaces);
 	put(object, "age_ms", finding->age_ms == RDG_NEVER ? NULL :
 	    new_number(finding->age_ms));
 	put(object, "ongoing", must(json_object_new_boolean(finding->ongoing)));

@@ -84,16 +84,27 @@ static int compare_pairs(const struct view *a, const struct view *b)
 	       compare_numbers(realm_of(a), realm_of(b));
 }
 
+static bool has_lost_address(const struct view *view)
+{
+	return !snapshot_has_address(&view->moment->machine->latest->snapshot, view->info->local);
+}
+
+/* If several machines have had an address, one that still has it comes first. */
 static int compare_views(const void *left, const void *right)
 {
 	const struct view *a = left, *b = right;
 
 	return compare_pairs(a, b) ?: side_of(a) - side_of(b) ?:
+	       has_lost_address(a) - has_lost_address(b) ?:
+	       compare_numbers((uintptr_t)a->moment->machine, (uintptr_t)b->moment->machine) ?:
 	       compare_numbers(a->moment->lag_ms, b->moment->lag_ms);
 }
 
 static const struct machine *find_owner(const struct scene *scene, const __u8 *ip)
 {
+	for_each(machine, &scene->machines)
+		if (snapshot_has_address(&machine->latest->snapshot, ip))
+			return machine;
 	for_each(moment, &scene->moments)
 		if (snapshot_has_address(&moment->snapshot, ip))
 			return moment->machine;
@@ -136,8 +147,12 @@ static void arrange_pairs(struct scene *scene)
 			pair->ends[1].ip = address_of(view, 1);
 		}
 		end = &pair->ends[side_of(view)];
-		if (!end->views.count++)
+		if (!end->views.count)
 			end->views.at = view;
+		if (view->moment->machine == end->views.at->moment->machine)
+			end->views.count++;
+		else if (!end->former && has_lost_address(view))
+			end->former = view;
 	}
 	for_each(each, &scene->pairs) {
 		finish_end(scene, each, 0);
@@ -168,11 +183,33 @@ const char *end_text(const struct end *end)
 					  : address;
 }
 
-const char *pair_text(const struct pair *pair)
+const char *pair_text(const struct pair *pair, bool with_lane)
 {
 	return text("%s and %s%s", end_text(&pair->ends[0]),
 		    end_text(&pair->ends[1]),
-		    pair->lane ? text(" on lane %u", pair->lane) : "");
+		    with_lane && pair->lane ? text(" on lane %u", pair->lane) : "");
+}
+
+const char *machine_key(const struct machine *machine)
+{
+	return text("%p", machine);
+}
+
+const char *end_host_key(const struct end *end)
+{
+	return end->machine ? machine_key(end->machine) : ip_text(end->ip);
+}
+
+const char *pair_key(const struct pair *pair)
+{
+	const char *a = end_host_key(&pair->ends[0]), *b = end_host_key(&pair->ends[1]);
+
+	return strcmp(a, b) < 0 ? text("%s %s", a, b) : text("%s %s", b, a);
+}
+
+bool same_end_host(const struct end *a, const struct end *b)
+{
+	return a->machine == b->machine && (a->machine || ip_equal(a->ip, b->ip));
 }
 
 const char *moment_text(const struct moment *moment)

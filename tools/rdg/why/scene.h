@@ -36,6 +36,7 @@ struct end {
 	const char *name;
 	const struct machine *machine;	/* NULL without a snapshot of it */
 	DECLARE_VECTOR(views, struct view);	/* the latest first; perhaps none */
+	const struct view *former;	/* from another machine, which had the address */
 	struct end *other;
 	struct pair *pair;
 };
@@ -46,7 +47,9 @@ struct pair {
 	bool local;
 
 	/* What the diagnosis has made of it so far. */
-	unsigned int causes;		/* a bit for each enum cause */
+	__u64 causes;			/* a bit for each enum cause */
+	struct finding *root;		/* on a host, and keeps the pair from working */
+	struct finding *owners;		/* an address has been on several hosts */
 	struct finding *last_drop;
 	struct finding *restart;
 };
@@ -63,8 +66,14 @@ void scene_arrange(struct scene *scene);
 
 /* "b (198.18.0.2)", or the address alone. */
 const char *end_text(const struct end *end);
-const char *pair_text(const struct pair *pair);
+const char *pair_text(const struct pair *pair, bool with_lane);
 const char *moment_text(const struct moment *moment);
+
+/* Equal for the same host, or the same two. Without a snapshot, a host is its address. */
+const char *machine_key(const struct machine *machine);
+const char *end_host_key(const struct end *end);
+const char *pair_key(const struct pair *pair);
+bool same_end_host(const struct end *a, const struct end *b);
 
 /* The latest of each, or NULL. */
 const struct view *end_view(const struct end *end);

@@ -256,8 +256,11 @@ static u8 rdg_cm_ack_timeout(const struct rdg_rc *rc)
 /* Sets up the queue pair, with its receives posted, and then sends @hello. */
 static int rdg_cm_greet(struct rdg_rc *rc, const struct rdg_hello *hello)
 {
+	u8 ack_timeout = rdg_cm_ack_timeout(rc);
 	int err;
 
+	rc->link.resend_ms = rc->iwarp ? RDG_TCP_RESEND_MS :
+			     DIV_ROUND_UP_ULL(4096ULL << ack_timeout, NSEC_PER_MSEC);
 	rdg_hello_encode(&rc->hello, hello);
 	/* Credits rule out a missing receive; retries would only hide a bug. */
 	rc->param = (struct rdma_conn_param){
@@ -268,7 +271,7 @@ static int rdg_cm_greet(struct rdg_rc *rc, const struct rdg_hello *hello)
 		.qp_num = RDG_PROBE_QP_NUM,	/* unless the id has a queue pair */
 	};
 
-	err = rdma_set_ack_timeout(rc->id, rdg_cm_ack_timeout(rc));
+	err = rdma_set_ack_timeout(rc->id, ack_timeout);
 	if (!err)
 		err = rc->probe ? rdg_qp_open_probe(rc) : rdg_qp_open(rc, hello);
 	if (err)
@@ -436,6 +439,7 @@ static const struct rdg_link_ops rdg_rc_ops = {
 	.destroy = rdg_cm_destroy,
 	.diagnose = rdg_cm_diagnose,
 	.poll = rdg_route_poll,
+	.inspect = rdg_route_inspect,
 	.resume = rdg_recv_resume,
 	.get_frame = rdg_send_get_frame,
 	.send = rdg_send_frame,

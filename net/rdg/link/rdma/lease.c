@@ -127,17 +127,16 @@ void rdg_rdma_release(struct net *net)
 }
 
 /**
- * rdg_rdma_serves() - tell whether RDMA is worth trying from an address
- * @net: its namespace, in which a socket is bound
- * @local: the address
+ * rdg_rdma_serves() - tell whether RDMA is worth trying from a namespace
+ * @net: the namespace
  *
- * The answer is for the whole namespace, and never goes back to false. So the loss of
+ * The answer is the same for all its addresses, and never goes back to false. So the loss of
  * a device or an address makes datagrams wait, as it does in the initial namespace.
  *
  * Context: Any context.
  * Return: true in the initial namespace, and in any that has had a listener.
  */
-bool rdg_rdma_serves(struct net *net, const struct in6_addr *local)
+bool rdg_rdma_serves(struct net *net)
 {
 	return net_eq(net, &init_net) || READ_ONCE(rdg_net(net)->rdma->serves);
 }

@@ -314,6 +314,7 @@ u16 rdg_route_mtu(const struct rdg_rc *rc);
 void rdg_route_set_mtu(struct rdg_rc *rc, u16 mtu);
 bool rdg_route_has_gid(const struct rdma_cm_id *id);
 void rdg_route_poll(struct rdg_link *link);
+struct rdg_fault rdg_route_inspect(const struct rdg_link *link, u16 mtu);
 bool rdg_route_is_dead_end(const struct rdg_rc *rc);
 void rdg_route_doubt_next_hop(struct rdg_rc *rc, unsigned long grace);
 

@@ -14,7 +14,7 @@ int rdg_rdma_listen(void);
 void rdg_rdma_unlisten(void);
 void rdg_rdma_hold(struct net *net);
 void rdg_rdma_release(struct net *net);
-bool rdg_rdma_serves(struct net *net, const struct in6_addr *local);
+bool rdg_rdma_serves(struct net *net);
 struct rdg_link *rdg_rdma_create(void);
 
 #endif /* _RDG_RDMA_H */

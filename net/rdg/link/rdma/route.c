@@ -182,15 +182,23 @@ void rdg_route_set_mtu(struct rdg_rc *rc, u16 mtu)
 	record->mtu = ib_mtu_int_to_enum(mtu);
 }
 
-/* IPoIB can lose its carrier over a multicast group while queue pairs work on. */
-static bool rdg_route_port_is_up(const struct rdma_cm_id *id, const struct net_device *dev)
+static bool rdg_route_port_is_down(const struct rdg_rc *rc)
 {
+	const struct rdma_cm_id *id = rc->id;
 	enum ib_port_state state;
+	struct net_device *dev;
+	bool down;
 
-	if (!rdma_protocol_ib(id->device, id->port_num))
-		return netif_running(dev) && netif_carrier_ok(dev);
-	return ib_get_cached_port_state(id->device, id->port_num, &state) ||
-	       state >= IB_PORT_ACTIVE;
+	/* IPoIB can lose its carrier over a multicast group while queue pairs work on. */
+	if (rdma_protocol_ib(id->device, id->port_num))
+		return !ib_get_cached_port_state(id->device, id->port_num, &state) &&
+		       state < IB_PORT_ACTIVE;
+
+	rcu_read_lock();
+	dev = dev_get_by_index_rcu(rc->link.route.net, rc->bound.ifindex);
+	down = dev && !(netif_running(dev) && netif_carrier_ok(dev));
+	rcu_read_unlock();
+	return down;
 }
 
 /* Whether the device still has the GID that a bound id was given. */
@@ -215,20 +223,13 @@ bool rdg_route_has_gid(const struct rdma_cm_id *id)
 static enum rdg_cause rdg_route_local_fault(const struct rdg_rc *rc)
 {
 	const struct rdg_key *key = &rc->link.route;
-	struct net_device *dev;
-	bool down;
 
 	if (!rdg_lease_is_open(rc->rdma))
 		return RDG_CAUSE_SHUTDOWN;
 	if (rdg_route_is_roce(rc) ? !rdg_route_has_gid(rc->id) :
 				   !rdg_addr_is_local(key->net, &key->local, key->scope))
 		return RDG_CAUSE_ADDRESS_MOVED;
-
-	rcu_read_lock();
-	dev = dev_get_by_index_rcu(key->net, rc->bound.ifindex);
-	down = dev && !rdg_route_port_is_up(rc->id, dev);
-	rcu_read_unlock();
-	return down ? RDG_CAUSE_PORT_DOWN : RDG_CAUSE_NONE;
+	return rdg_route_port_is_down(rc) ? RDG_CAUSE_PORT_DOWN : RDG_CAUSE_NONE;
 }
 
 /* The first call that finds the next hop's address takes it for the queue pair's. */
@@ -269,6 +270,29 @@ void rdg_route_poll(struct rdg_link *link)
 	}
 	if (cause)
 		rdg_link_fail_locked(link, cause, 0, 0);
+}
+
+/* A device can trip over a change before its event has made anybody call rdg_route_poll(). */
+struct rdg_fault rdg_route_inspect(const struct rdg_link *link, u16 mtu)
+{
+	const struct rdg_rc *rc = container_of(link, struct rdg_rc, link);
+	const struct rdg_key *key = &link->route;
+	struct dst_entry *route;
+	u16 path_mtu;
+
+	lockdep_assert_held(link->lock);
+	if (rdg_route_port_is_down(rc))
+		return (struct rdg_fault){ RDG_CAUSE_PORT_DOWN };
+	if (!rdg_addr_is_local(key->net, &key->local, key->scope))
+		return (struct rdg_fault){ RDG_CAUSE_ADDRESS_MOVED };
+	route = rdg_route_lookup(rc);
+	dst_release(route);
+	if (!route)
+		return (struct rdg_fault){ RDG_CAUSE_NO_ROUTE, ENETUNREACH };
+	path_mtu = rdg_route_mtu(rc);
+	if (path_mtu < mtu)
+		return (struct rdg_fault){ RDG_CAUSE_MTU_CHANGED, path_mtu };
+	return (struct rdg_fault){};
 }
 
 /*

@@ -522,6 +522,7 @@ struct rdg_tcp *rdg_tcp_alloc(enum rdg_role role)
 	tcp->link.ops = &rdg_tcp_ops;
 	tcp->link.status.role = role;
 	tcp->link.backs_off = true;
+	tcp->link.resend_ms = RDG_TCP_RESEND_MS;
 	tcp->link.place = (struct rdg_link_place){
 		.device = "tcp",
 		.flags = RDG_CONN_TCP,

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A path that keeps its link, but is slow or loses packets. */
+#include "why/finding.h"
+
+/* No cluster's network takes this long by itself. Behind a queue, more is normal. */
+#define SLOW_US		50000
+#define SLOW_BUSY_US	200000
+#define BUSY_BYTES	65536
+
+/* This many waits in a spell are no accident. */
+#define MANY_WAITS	3
+/* Loss counts as going on for this long after a wait. */
+#define RECENT_MS	10000
+/* Waits that are this close to a drop belong to it. */
+#define NEAR_MS		30000
+
+/* Answers share their queue with the data that flows the other way, and with other lanes. */
+static bool is_busy(const struct pair *pair)
+{
+	for_both(end, pair->ends)
+		if (end_view(end))
+			for_each(connection, &end_view(end)->moment->snapshot.connections)
+				if (connection->info.round_trip_recent_load >= BUSY_BYTES ||
+				    connection->info.unacked_bytes >= BUSY_BYTES)
+					return true;
+	return false;
+}
+
+static void examine_delay(struct diagnosis *diagnosis, const struct end *end)
+{
+	for_each(view, &end->views) {
+		const struct rdg_info_connection *info = view->info;
+		struct finding *finding;
+
+		if (info->round_trip_recent_us < SLOW_US ||
+		    (info->round_trip_recent_us < SLOW_BUSY_US && is_busy(end->pair)))
+			continue;
+		finding = blame(diagnosis, CAUSE_DEGRADED_PATH, end);
+		finding_date(finding, view->moment, info->round_trip_age_ms,
+			     info->state == RDG_STATE_UP);
+		finding_over(finding, info->flags & RDG_CONN_TCP);
+		retitle(finding, "%s %s: round trips take %s", cause_words[finding->cause].title,
+			finding->subject, microseconds_text(info->round_trip_recent_us));
+		evidence(finding,
+			 "None of %s's last three round trips to %s took less than %s%s. The average is %s, and the worst was %s.",
+			 end->name, end->other->name, microseconds_text(info->round_trip_recent_us),
+			 where(view->moment), microseconds_text(info->round_trip_us),
+			 microseconds_text(info->round_trip_worst_us));
+		return;
+	}
+}
+
+static enum count pair_counted(const struct pair *pair, enum sign sign)
+{
+	enum count most = COUNT_UNKNOWN;
+
+	for_both(end, pair->ends) {
+		enum count count = end_view(end) ? port_counted(end_view(end), sign) : COUNT_UNKNOWN;
+
+		if (count > most)
+			most = count;
+	}
+	return most;
+}
+
+/* A paused host makes its peers wait too, but only loss puts packets out of sequence. */
+static bool shows_loss(const struct pair *pair, const struct rdg_info_connection *info)
+{
+	enum count disorder = pair_counted(pair, SIGN_OUT_OF_SEQUENCE);
+
+	if (disorder == COUNT_SOME)
+		return true;
+	/* Only a packet that has others behind it can be missed in that way. */
+	if (disorder == COUNT_NONE && is_busy(pair))
+		return false;
+	return info->spell_waits >= MANY_WAITS - (pair_counted(pair, SIGN_RESENT) == COUNT_SOME);
+}
+
+static const char *spell_text(const struct rdg_info_connection *info)
+{
+	return text("%s, for %s of %s", count_text(info->spell_waits, "time"),
+		    duration_text(info->spell_wait_ms),
+		    duration_text(info->spell_age_ms - info->resend_wait_age_ms));
+}
+
+/* The finding that the waits in @view are one more symptom of, or NULL. */
+static struct finding *explanation(const struct pair *pair, const struct view *view)
+{
+	__u64 age_ms = moment_age(view->moment, view->info->resend_wait_age_ms);
+	struct finding *drop = pair->last_drop;
+
+	if (drop && drop->age_ms <= age_ms + NEAR_MS && age_ms <= drop->age_ms + NEAR_MS &&
+	    (drop->cause == CAUSE_LOST_PACKETS || drop->cause == CAUSE_BLACK_HOLE ||
+	     view->info->spell_waits < MANY_WAITS))
+		return drop;
+	return pair->owners;
+}
+
+static void examine_waits(struct diagnosis *diagnosis, const struct end *end)
+{
+	const struct view *view = end_view(end);
+	const struct rdg_info_connection *info = view->info;
+	struct finding *finding = explanation(end->pair, view);
+	const char *words;
+
+	/* A host that is short of memory is slow to answer. */
+	if (!info->spell_waits || end->pair->causes & CAUSE_BIT(CAUSE_STARVED_RING))
+		return;
+	words = text("%s's sends to %s waited long enough for a resend %s; the last was %s",
+		     end->name, end->other->name, spell_text(info),
+		     when(view->moment, info->resend_wait_age_ms));
+	if (finding) {
+		evidence(finding, "%s.", words);
+		return;
+	}
+	if (!shows_loss(end->pair, info)) {
+		note(diagnosis, "%s. A host that was paused or overloaded would explain that.",
+		     words);
+		return;
+	}
+
+	finding = blame(diagnosis, CAUSE_DEGRADED_PATH, end);
+	finding_date(finding, view->moment, info->resend_wait_age_ms,
+		     info->state == RDG_STATE_UP && info->resend_wait_age_ms < RECENT_MS);
+	finding_over(finding, info->flags & RDG_CONN_TCP);
+	retitle(finding, "%s %s: sends waited %s", cause_words[finding->cause].title,
+		finding->subject, spell_text(info));
+	evidence(finding, "%s.", words);
+	for_both(each, end->pair->ends)
+		if (end_view(each))
+			port_evidence(finding, each, end_view(each));
+}
+
+void find_degradation(struct diagnosis *diagnosis, struct pair *pair)
+{
+	for_both(end, pair->ends)
+		examine_delay(diagnosis, end);
+	for_both(end, pair->ends)
+		if (end_view(end))
+			examine_waits(diagnosis, end);
+}
