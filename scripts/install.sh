@@ -62,7 +62,7 @@ place_tools() {
 	for file in Documentation/*.rst; do
 		place 644 "$file" "$DOCDIR"
 	done
-	for file in tools/examples/*.{c,conf,py}; do
+	for file in tools/examples/*.{c,conf,py} tools/prometheus/*.yml; do
 		place "$([ -x "$file" ] && echo 755 || echo 644)" "$file" "$DOCDIR/examples"
 	done
 

@@ -58,6 +58,7 @@ def destdir() -> None:
             "share/man/man7/rdg.7", "share/man/man8/rdg.8",
             "share/bash-completion/completions/rdg",
             "lib/wireshark/plugins/rdg.lua",
+            "share/doc/rdg/examples/rdg.rules.yml",
             "share/doc/rdg/install.rst", "share/doc/rdg/examples/rdg.conf"}
 
         def modinfo(field: str) -> str:
