@@ -4,8 +4,8 @@
 
 #include "proto/stream.h"
 
-#define FRAME_SIZE	(2 * PAGE_SIZE + 100)
-#define NR_PAGES	DIV_ROUND_UP(FRAME_SIZE, PAGE_SIZE)
+#define LONGEST	(2 * PAGE_SIZE + 100)
+#define NR_PAGES	DIV_ROUND_UP(LONGEST, PAGE_SIZE)
 
 /* Offers @len bytes, at most @step at a time. Returns how many the parser took. */
 static u32 feed(struct rdg_stream *stream, const u8 *bytes, u32 len, u32 step)
@@ -98,9 +98,9 @@ static void check_message(struct kunit *test, struct rdg_stream *stream, u8 *byt
 
 static void messages_arrive_whole_however_they_are_cut(struct kunit *test)
 {
-	static const u32 frames[] = { 16, PAGE_SIZE - 1, PAGE_SIZE, PAGE_SIZE + 1, FRAME_SIZE };
+	static const u32 frames[] = { 16, PAGE_SIZE - 1, PAGE_SIZE, PAGE_SIZE + 1, LONGEST };
 	static const u32 steps[] = { 1, 3, 1448, U32_MAX };
-	u8 *bytes = allocate(test, RDG_PREFIX_LEN + FRAME_SIZE + 10);
+	u8 *bytes = allocate(test, RDG_PREFIX_LEN + LONGEST + 10);
 	void *greeting = allocate(test, RDG_STREAM_HELLO_MAX);
 	struct rdg_stream stream;
 	void *pages[NR_PAGES];
@@ -108,7 +108,7 @@ static void messages_arrive_whole_however_they_are_cut(struct kunit *test)
 
 	/* The last is no longer than it must be, so that KASAN sees a byte too many. */
 	for (i = 0; i < NR_PAGES; i++)
-		pages[i] = allocate(test, min_t(size_t, PAGE_SIZE, FRAME_SIZE - i * PAGE_SIZE));
+		pages[i] = allocate(test, min_t(size_t, PAGE_SIZE, LONGEST - i * PAGE_SIZE));
 
 	for (i = 0; i < ARRAY_SIZE(steps); i++) {
 		rdg_stream_expect_hello(&stream, &greeting);
@@ -116,7 +116,7 @@ static void messages_arrive_whole_however_they_are_cut(struct kunit *test)
 		rdg_stream_expect_hello(&stream, &greeting);
 		check_message(test, &stream, bytes, 255, steps[i]);
 		for (j = 0; j < ARRAY_SIZE(frames); j++) {
-			rdg_stream_expect_frame(&stream, pages, FRAME_SIZE);
+			rdg_stream_expect_frame(&stream, pages, LONGEST);
 			check_message(test, &stream, bytes, frames[j], steps[i]);
 		}
 	}
