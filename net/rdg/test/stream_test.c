@@ -4,7 +4,7 @@
 
 #include "proto/stream.h"
 
-#define LONGEST	(2 * PAGE_SIZE + 100)
+#define LONGEST		(2 * PAGE_SIZE + 100)
 #define NR_PAGES	DIV_ROUND_UP(LONGEST, PAGE_SIZE)
 
 /* Offers @len bytes, at most @step at a time. Returns how many the parser took. */

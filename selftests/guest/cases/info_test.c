@@ -10,10 +10,10 @@
 
 /* These are the interface, and this program is built for both word sizes. */
 static const int record_sizes[] = {
-	[RDG_INFO_TYPE_MODULE] = 56,
+	[RDG_INFO_TYPE_MODULE] = 64,
 	[RDG_INFO_TYPE_COUNTER] = 144,
-	[RDG_INFO_TYPE_CONNECTION] = 424,
-	[RDG_INFO_TYPE_DROP] = 184,
+	[RDG_INFO_TYPE_CONNECTION] = 504,
+	[RDG_INFO_TYPE_DROP] = 200,
 	[RDG_INFO_TYPE_STALL] = 32,
 	[RDG_INFO_TYPE_SOCKET] = 152,
 	[RDG_INFO_TYPE_PATH] = 96,

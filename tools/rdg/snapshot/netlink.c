@@ -352,6 +352,7 @@ void survey_management_qps(struct snapshot *snapshot)
 		message = request(&channel, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV,
 							     RDMA_NLDEV_CMD_RES_QP_GET), false);
 		mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_DEV_INDEX, port->device_id - 1);
+		mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, port->port);
 		/* Every port has a queue pair 1, so the kernel files it under the port too. */
 		mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_RES_LQPN, port->port << 24 | 1);
 		ask(&channel, take_qp, port);
