@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Round trips, and waits for a resend. */
-#include <linux/limits.h>
-#include <linux/minmax.h>
+#include <linux/kernel.h>
 
 #include "meter.h"
 
@@ -108,7 +107,7 @@ bool rdg_meter_heard(struct rdg_meter *meter, u64 sent, u64 acked, bool asks, u6
  */
 void rdg_meter_end_sample(struct rdg_meter *meter, u64 now_us, u64 now_ms)
 {
-	u32 us = clamp_t(u64, now_us - meter->timed_at_us, 1, U32_MAX);
+	u32 us = min_t(u64, now_us - meter->timed_at_us, U32_MAX) ?: 1;
 	struct rdg_round_trips *trips = &meter->round_trips;
 
 	meter->timing = false;

@@ -4,7 +4,7 @@
 #include "../proto/handshake.h"
 
 static const struct rdg_hello usual = {
-	.version_min = 2, .version_max = 4, .features = 0x6, .frame_size = 32768,
+	.version_min = 2, .version_max = 4, .features = 0xc, .frame_size = 32768,
 	.depth = 32, .mtu = 2048, .instance = 7, .session = 9,
 };
 
@@ -35,7 +35,8 @@ static void requests_are_checked(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, REQUEST_WITH(depth, 3), RDG_REJECT_MALFORMED);
 	KUNIT_EXPECT_EQ(test, REQUEST_WITH(mtu, 1024), RDG_REJECT_NONE);
 	KUNIT_EXPECT_EQ(test, REQUEST_WITH(mtu, 4096), RDG_REJECT_MTU);
-	KUNIT_EXPECT_EQ(test, REQUEST_WITH(features, U32_MAX), RDG_REJECT_NONE);
+	KUNIT_EXPECT_EQ(test, REQUEST_WITH(features, ~RDG_FEATURE_PROBE), RDG_REJECT_NONE);
+	KUNIT_EXPECT_EQ(test, REQUEST_WITH(features, RDG_FEATURE_PROBE), RDG_REJECT_PROBE);
 	KUNIT_EXPECT_EQ(test, REQUEST_WITH(session, 0), RDG_REJECT_NONE);
 }
 
@@ -54,7 +55,7 @@ static void replies_stay_within_the_offer(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, REPLY_WITH(version_max, 5), RDG_REJECT_VERSION);
 	KUNIT_EXPECT_EQ(test, REPLY_WITH(instance, 0), RDG_REJECT_MALFORMED);
 	KUNIT_EXPECT_EQ(test, REPLY_WITH(session, 0), RDG_REJECT_MALFORMED);
-	KUNIT_EXPECT_EQ(test, REPLY_WITH(features, 0x2), RDG_REJECT_NONE);
+	KUNIT_EXPECT_EQ(test, REPLY_WITH(features, 0x4), RDG_REJECT_NONE);
 	KUNIT_EXPECT_EQ(test, REPLY_WITH(features, 0x1), RDG_REJECT_MALFORMED);
 	KUNIT_EXPECT_EQ(test, REPLY_WITH(depth, 3), RDG_REJECT_MALFORMED);
 	KUNIT_EXPECT_EQ(test, REPLY_WITH(depth, 33), RDG_REJECT_MALFORMED);
@@ -65,14 +66,14 @@ static void replies_stay_within_the_offer(struct kunit *test)
 static void terms_are_the_lesser_of_each(struct kunit *test)
 {
 	struct rdg_hello terms = usual, request = {
-		.version_min = 1, .version_max = 3, .features = 0x3, .frame_size = 65536,
+		.version_min = 1, .version_max = 3, .features = 0x5, .frame_size = 65536,
 		.depth = 5, .mtu = 1024, .instance = 8,
 	};
 
 	rdg_handshake_settle(&terms, &request);
 	KUNIT_EXPECT_EQ(test, terms.version_min, 3);
 	KUNIT_EXPECT_EQ(test, terms.version_max, 3);
-	KUNIT_EXPECT_EQ(test, terms.features, 0x2);
+	KUNIT_EXPECT_EQ(test, terms.features, 0x4);
 	KUNIT_EXPECT_EQ(test, terms.frame_size, 32768);
 	KUNIT_EXPECT_EQ(test, terms.depth, 5);
 	KUNIT_EXPECT_EQ(test, terms.mtu, 1024);

@@ -61,7 +61,7 @@ def accepts(guest: Guest, path: str, value: int) -> bool:
 def sysctl_ranges(a: Guest) -> None:
     declared = declared_sysctls()
     assert set(a.run("ls /proc/sys/net/rdg").stdout.split()) == {
-        *declared, "lane_tos"}
+        *declared, "lane_tos", "tcp", "rails", "peer_rails"}
     total_kbytes = int(a.read("/proc/meminfo").split()[1])
     declared["max_user_kbytes"][0] = total_kbytes // 16
     declared["max_orphan_kbytes"][0] = total_kbytes // 8
