@@ -76,7 +76,9 @@ int fuzz_one(const u8 *data, size_t size)
 		return 0;
 
 	rdg_hello_encode(&wire, &theirs);
-	assert(!memcmp(&wire, input.data, min(input.left, sizeof(wire))));
+	/* A stand-in's frame size is scaled, and may have been too large to keep. */
+	if (theirs.frame_size != U32_MAX || !(theirs.features & RDG_FEATURE_STAND_IN))
+		assert(!memcmp(&wire, input.data, min(input.left, sizeof(wire))));
 	as_request(&ours, &theirs, session);
 	as_reply(&ours, &theirs, session);
 	return 0;

@@ -97,7 +97,7 @@ bool rdg_header_decode(struct rdg_header *header, const struct rdg_inframe *fram
 
 	if (frame->len < sizeof(wire))
 		return false;
-	memcpy(&wire, frame->pages[0], sizeof(wire));
+	rdg_inframe_read(frame, 0, &wire, sizeof(wire));
 
 	*header = (struct rdg_header){
 		.flags = wire.flags,

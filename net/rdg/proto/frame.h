@@ -15,9 +15,21 @@
 #define RDG_FRAME_PAGES		DIV_ROUND_UP(RDG_FRAME_MAX, PAGE_SIZE)
 #define RDG_FRAME_PIECES	20
 
+/* A datagram may keep a whole page for a stretch of this many bytes, but not for fewer. */
+#define RDG_EXTENT_MIN		2048
+
+/* @len bytes of a frame, from @offset, that are still at @data in a page of the network's. */
+struct rdg_extent {
+	const void *data;
+	u32 offset;
+	u32 len;
+};
+
 /**
  * struct rdg_inframe - a received frame
- * @pages: the address of each PAGE_SIZE bytes of it
+ * @pages: the address of each PAGE_SIZE bytes of it, except for those in @extents
+ * @extents: in order. The link has a reference to each one's page, and never writes there.
+ * @nr_extents: how many there are
  * @len: its length
  * @lent: a bit for each page that a datagram now refers to. The link must not
  *	receive into those again.
@@ -26,11 +38,40 @@
  */
 struct rdg_inframe {
 	void *const *pages;
+	const struct rdg_extent *extents;
+	u32 nr_extents;
 	u32 len;
 	unsigned long lent;
 	u32 longest_borrower;
 	bool may_lend;
 };
+
+/**
+ * rdg_inframe_find() - find out where some of a received frame's bytes are
+ * @frame: the frame
+ * @offset: where they start
+ * @len: how many; it is reduced to those that are in the same kind of place as the first
+ *
+ * Return: their address if they are in an extent, or NULL if they are in @frame->pages.
+ */
+static inline const void *rdg_inframe_find(const struct rdg_inframe *frame, u32 offset, u32 *len)
+{
+	u32 i;
+
+	for (i = 0; i < frame->nr_extents; i++) {
+		const struct rdg_extent *extent = &frame->extents[i];
+
+		if (offset < extent->offset) {
+			*len = min(*len, extent->offset - offset);
+			break;
+		}
+		if (offset - extent->offset < extent->len) {
+			*len = min(*len, extent->offset + extent->len - offset);
+			return extent->data + (offset - extent->offset);
+		}
+	}
+	return NULL;
+}
 
 /**
  * rdg_inframe_read() - copy bytes out of a received frame
@@ -44,8 +85,9 @@ static inline void rdg_inframe_read(const struct rdg_inframe *frame, u32 offset,
 	while (len) {
 		u32 in_page = offset % PAGE_SIZE;
 		u32 n = min_t(u32, len, PAGE_SIZE - in_page);
+		const void *from = rdg_inframe_find(frame, offset, &n);
 
-		memcpy(to, frame->pages[offset / PAGE_SIZE] + in_page, n);
+		memcpy(to, from ?: frame->pages[offset / PAGE_SIZE] + in_page, n);
 		offset += n;
 		to += n;
 		len -= n;

@@ -57,7 +57,8 @@ u32 rdg_stream_room(struct rdg_stream *stream, void **at)
 /**
  * rdg_stream_advance() - take bytes that the caller has put in their place
  * @stream: the stream
- * @len: how many; at most what rdg_stream_room() allowed
+ * @len: how many; at most what rdg_stream_room() allowed. A caller that keeps bytes of
+ *	the body in a place of its own may take up to all that it still lacks.
  */
 void rdg_stream_advance(struct rdg_stream *stream, u32 len)
 {

@@ -2,7 +2,8 @@
 /*
  * Incoming payloads. Short ones are copied, so that they pin no frame. Long ones
  * borrow the frames' pages, but however a peer cuts them up, never more than
- * one for each RDG_DGRAM_SHORT bytes: with 4 KiB pages, twice their length.
+ * one for each RDG_DGRAM_SHORT bytes: with 4 KiB pages, twice their length. A
+ * stretch of a larger page counts as one page, or as its length if that is more.
  */
 #include <linux/bvec.h>
 #include <linux/sched.h>
@@ -46,7 +47,8 @@ u32 rdg_rx_dgram_max_truesize(u32 len)
 /* The memory that it takes now. A page that two datagrams share counts for both. */
 u32 rdg_rx_dgram_truesize(const struct rdg_rx_dgram *dgram)
 {
-	return kmalloc_size_roundup(rdg_rx_dgram_size(dgram->len)) + dgram->nr_vecs * PAGE_SIZE;
+	return kmalloc_size_roundup(rdg_rx_dgram_size(dgram->len)) + dgram->nr_vecs * PAGE_SIZE +
+	       dgram->surplus;
 }
 
 /**
@@ -93,18 +95,36 @@ static struct bio_vec *rdg_rx_dgram_add(struct rdg_rx_dgram *dgram, struct page 
 	return vec;
 }
 
-/*
- * Takes references to the frame's pages instead of copying. It does so only if that
- * leaves enough entries to copy all of the payload that is still to come.
- */
+/* Whether it can borrow that much more, and still copy all of the payload that is to come. */
+static bool rdg_rx_dgram_can_hold(const struct rdg_rx_dgram *dgram, u32 bytes)
+{
+	u32 to_come = DIV_ROUND_UP(dgram->len - dgram->filled, PAGE_SIZE);
+
+	return (dgram->nr_vecs + to_come) * PAGE_SIZE + dgram->surplus + bytes <=
+	       dgram->max_vecs * PAGE_SIZE;
+}
+
+/* Takes a reference to the page of one of the frame's extents, instead of copying. */
+static bool rdg_rx_dgram_share(struct rdg_rx_dgram *dgram, const void *data, u32 len)
+{
+	u32 size = max_t(u32, len, PAGE_SIZE);
+
+	if (len < RDG_EXTENT_MIN || !rdg_rx_dgram_can_hold(dgram, size))
+		return false;
+	get_page(virt_to_page(data));
+	rdg_rx_dgram_add(dgram, virt_to_page(data), offset_in_page(data), len);
+	dgram->surplus += size - PAGE_SIZE;
+	dgram->own_tail = false;
+	return true;
+}
+
+/* Takes references to the frame's own pages, instead of copying. */
 static bool rdg_rx_dgram_borrow(struct rdg_rx_dgram *dgram, struct rdg_inframe *frame, u32 offset,
 				u32 len)
 {
-	u32 to_come = DIV_ROUND_UP(dgram->len - dgram->filled, PAGE_SIZE);
-	u32 i, n, last = (offset + len - 1) / PAGE_SIZE;
+	u32 n, i = offset / PAGE_SIZE, last = (offset + len - 1) / PAGE_SIZE;
 
-	i = offset / PAGE_SIZE;
-	if (!frame->may_lend || dgram->nr_vecs + last - i + 1 + to_come > dgram->max_vecs)
+	if (!frame->may_lend || !rdg_rx_dgram_can_hold(dgram, (last - i + 1) * PAGE_SIZE))
 		return false;
 
 	for (; len; i++, offset += n, len -= n) {
@@ -153,8 +173,8 @@ static bool rdg_rx_dgram_copy_in(struct rdg_net *rn, struct rdg_rx_dgram *dgram,
  * @offset: where the bytes start in @frame
  * @len: how many; not 0, and no more than the datagram lacks
  *
- * The bytes are copied, or else the datagram takes references to the frame's pages
- * and marks them in @frame->lent.
+ * The bytes are copied, or else the datagram takes references to their pages, and marks
+ * those that are the frame's own in @frame->lent.
  *
  * Context: Under the lock of the connection that is receiving @dgram.
  * Return: false if memory ran out. The caller must then discard the datagram.
@@ -162,16 +182,27 @@ static bool rdg_rx_dgram_copy_in(struct rdg_net *rn, struct rdg_rx_dgram *dgram,
 bool rdg_rx_dgram_append(struct rdg_net *rn, struct rdg_rx_dgram *dgram, struct rdg_inframe *frame,
 			 u32 offset, u32 len)
 {
-	u32 at = dgram->filled;
+	const void *extent;
+	u32 n;
 
-	dgram->filled += len;
-	if (!dgram->max_vecs)
-		rdg_inframe_read(frame, offset, dgram->data + at, len);
-	else if (rdg_rx_dgram_borrow(dgram, frame, offset, len))
+	if (!dgram->max_vecs) {
+		rdg_inframe_read(frame, offset, dgram->data + dgram->filled, len);
+		dgram->filled += len;
+		rdg_count_add(rn, rx_copied_bytes, len);
 		return true;
-	else if (!rdg_rx_dgram_copy_in(rn, dgram, frame, offset, len))
-		return false;
-	rdg_count_add(rn, rx_copied_bytes, len);
+	}
+
+	for (; len; offset += n, len -= n) {
+		n = len;
+		extent = rdg_inframe_find(frame, offset, &n);
+		dgram->filled += n;
+		if (extent ? rdg_rx_dgram_share(dgram, extent, n) :
+			     rdg_rx_dgram_borrow(dgram, frame, offset, n))
+			continue;
+		if (!rdg_rx_dgram_copy_in(rn, dgram, frame, offset, n))
+			return false;
+		rdg_count_add(rn, rx_copied_bytes, n);
+	}
 	return true;
 }
 

@@ -17,8 +17,9 @@
  * @from: the sender's address
  * @len: its length
  * @filled: how much of it has arrived
+ * @surplus: the bytes by which entries of @data are longer than a page
  * @sport: the sender's port
- * @nr_vecs: entries of @data in use, each holding one page
+ * @nr_vecs: entries of @data in use, each with a reference to its page
  * @max_vecs: entries of @data; 0 if that is the payload itself
  * @lane: the lane that it came by
  * @own_tail: the last page is its own, and can be added to
@@ -31,6 +32,7 @@ struct rdg_rx_dgram {
 	struct in6_addr from;
 	u32 len;
 	u32 filled;
+	u32 surplus;
 	u16 sport;
 	u16 nr_vecs;
 	u16 max_vecs;

@@ -2,8 +2,9 @@
 /*
  * Reading a link's socket, in the softirq that brought the bytes.
  *
- * One frame at a time is copied into pages, which long datagrams then borrow. Pages are
- * lent only when spares are in hand to replace them, so reading never waits for memory.
+ * One frame at a time is gathered. Its long stretches stay in the packets' pages, and the
+ * rest is copied into the link's own; long datagrams then borrow both kinds. The link's pages
+ * are lent only when spares are in hand to replace them, so reading never waits for memory.
  * The socket's buffer stands in for a ring of receives: it holds what the peer has
  * credits for while the owner has paused the link.
  */
@@ -21,7 +22,7 @@
 
 static atomic_t rdg_tcp_lent_total;
 
-static void rdg_tcp_put_page(void *address)
+static void rdg_tcp_put_page(const void *address)
 {
 	put_page(virt_to_page(address));
 }
@@ -121,11 +122,22 @@ void rdg_tcp_rx_poll(struct rdg_tcp *tcp)
 		rdg_tcp_lent_forget(lent);
 }
 
+static void rdg_tcp_drop_extents(struct rdg_tcp_rx *rx)
+{
+	while (rx->nr_extents)
+		rdg_tcp_put_page(rx->extents[--rx->nr_extents].data);
+}
+
 static void rdg_tcp_take_frame(struct rdg_tcp *tcp)
 {
 	struct rdg_link *link = &tcp->link;
 	struct rdg_tcp_rx *rx = &tcp->rx;
-	struct rdg_inframe frame = { .pages = rx->pages, .len = rx->stream.len };
+	struct rdg_inframe frame = {
+		.pages = rx->pages,
+		.extents = rx->extents,
+		.nr_extents = rx->nr_extents,
+		.len = rx->stream.len,
+	};
 	unsigned int i;
 
 	rdg_tcp_stock(tcp, DIV_ROUND_UP(frame.len, PAGE_SIZE));
@@ -133,6 +145,7 @@ static void rdg_tcp_take_frame(struct rdg_tcp *tcp)
 	link->posted--;
 	link->posted_min = min(link->posted_min, link->posted);
 	link->events->receive(link, &frame);
+	rdg_tcp_drop_extents(rx);
 
 	for_each_set_bit(i, &frame.lent, RDG_FRAME_PAGES) {
 		rdg_tcp_lent_add(&rx->lent, rx->pages[i]);
@@ -193,6 +206,36 @@ unlock:
 	return more;
 }
 
+/*
+ * Makes an extent of the first of the @len bytes at @offset, if enough of them lie together
+ * in a page that can be shared. It reduces @len to those that it has looked at.
+ */
+static bool rdg_tcp_keep_bytes(struct rdg_tcp_rx *rx, struct sk_buff *skb, u32 offset, u32 *len)
+{
+	const struct rdg_stream *stream = &rx->stream;
+	struct skb_seq_state state;
+	const u8 *data;
+	bool keep;
+	u32 n;
+
+	if (stream->state != RDG_STREAM_BODY || !rx->frame_size || *len < RDG_EXTENT_MIN)
+		return false;
+	skb_prepare_seq_read(skb, offset, offset + *len, &state);
+	n = min3(skb_seq_read(0, &data, &state), *len, stream->len - stream->filled);
+	/* A linear part may be in the slab, and high memory has no lasting address. */
+	keep = n >= RDG_EXTENT_MIN && virt_addr_valid(data) &&
+	       (state.frag_data || !skb_head_is_locked(state.cur_skb));
+	skb_abort_seq_read(&state);
+	if (n)
+		*len = n;
+	if (!keep)
+		return false;
+
+	get_page(virt_to_page(data));
+	rx->extents[rx->nr_extents++] = (struct rdg_extent){ data, stream->filled, n };
+	return true;
+}
+
 /* For tcp_read_sock(). Returns how many of the @len bytes at @offset it has taken. */
 static int rdg_tcp_take_bytes(read_descriptor_t *desc, struct sk_buff *skb, unsigned int offset,
 			      size_t len)
@@ -203,11 +246,14 @@ static int rdg_tcp_take_bytes(read_descriptor_t *desc, struct sk_buff *skb, unsi
 	void *at;
 
 	while (desc->count && taken < len) {
-		n = min_t(size_t, rdg_stream_room(stream, &at), len - taken);
-		if (skb_copy_bits(skb, offset + taken, at, n)) {
-			rdg_tcp_fail(tcp, -EFAULT);
-			desc->count = 0;
-			break;
+		n = len - taken;
+		if (!rdg_tcp_keep_bytes(&tcp->rx, skb, offset + taken, &n)) {
+			n = min(n, rdg_stream_room(stream, &at));
+			if (skb_copy_bits(skb, offset + taken, at, n)) {
+				rdg_tcp_fail(tcp, -EFAULT);
+				desc->count = 0;
+				break;
+			}
 		}
 		rdg_stream_advance(stream, n);
 		taken += n;
@@ -255,6 +301,7 @@ void rdg_tcp_rx_close(struct rdg_tcp *tcp)
 		rdg_tcp_put_page(rx->pages[i]);
 	for (i = 0; i < rx->nr_spares; i++)
 		rdg_tcp_put_page(rx->spares[i]);
+	rdg_tcp_drop_extents(rx);
 	rdg_tcp_lent_forget(&rx->lent);
 	kfree(rx->lent.pages);
 }

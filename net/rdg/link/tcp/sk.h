@@ -48,10 +48,12 @@ struct rdg_tcp_lent {
 
 /**
  * struct rdg_tcp_rx - the receiving half
- * @stream: the message that is arriving; under the socket's lock, as are the next three
+ * @stream: the message that is arriving; under the socket's lock, as are the next five
  * @greeting: where a dialler gathers the peer's hello
  * @frame_size: the longest frame that the peer may send; 0 until its hello has come
  * @pages: where a frame is gathered. None that a frame can reach is ever missing.
+ * @extents: the long stretches of that frame, which stay in the pages that they came in
+ * @nr_extents: how many there are
  * @spares: pages to replace those that are lent; under the link's lock, as is the rest
  * @nr_spares: how many there are
  * @lent: pages that may become spares again
@@ -61,6 +63,8 @@ struct rdg_tcp_rx {
 	struct rdg_tcp_greeting greeting;
 	u32 frame_size;
 	void *pages[RDG_FRAME_PAGES];
+	struct rdg_extent extents[RDG_FRAME_MAX / RDG_EXTENT_MIN];
+	u32 nr_extents;
 	void *spares[RDG_FRAME_PAGES];
 	u32 nr_spares;
 	struct rdg_tcp_lent lent;
