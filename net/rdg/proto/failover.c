@@ -442,8 +442,10 @@ static void rdg_path_strike(struct rdg_path *path)
 void rdg_failover_link_up(struct rdg_failover *fo, u32 handshake_ms, u64 now)
 {
 	struct rdg_path *path, *from = fo->carrier, *to = fo->active;
+	/* The ends may see paths recover in different orders, so any step up is a success. */
+	bool rose = from && from->rank > to->rank;
 
-	if (fo->returning_to && fo->returning_to->rank < to->rank)
+	if (!rose && fo->returning_to && fo->returning_to->rank < to->rank)
 		rdg_path_strike(fo->returning_to);
 	if (from && from->rank < to->rank) {
 		if (fo->returned && now < fo->arrived_at + RDG_FLAP_MS)
@@ -452,12 +454,12 @@ void rdg_failover_link_up(struct rdg_failover *fo, u32 handshake_ms, u64 now)
 			from->strikes = 0;
 	}
 	/* The peer may have passed over a path for a fault that this end has yet to see. */
-	if (from != to || fo->returning_to)
+	if (!rose && (from != to || fo->returning_to))
 		rdg_for_each_path(path, fo)
 			if (path->rank < to->rank && path->health == RDG_PATH_GOOD)
 				path->since = now;
 	if (from != to) {
-		fo->returned = from && from->rank > to->rank;
+		fo->returned = rose;
 		fo->arrived_at = now;
 	}
 

@@ -186,16 +186,11 @@ void rdg_sim_connect(struct rdg_sim_end *end)
 	cm_run(end, RDG_NR_RANKS, RDG_SIM_TICK_MS, RDG_SIM_CONNECT_MS);
 }
 
-/*
- * Once every path has healed, a connected pair must go back to the best one. If one end
- * holds that back for longer, it may first lead both to the second best, where the hold
- * begins again.
- */
+/* Once every path has healed, a connected pair must go back to the best one. */
 void rdg_sim_return(struct rdg_sim_end *end)
 {
-	u32 ours = rdg_path_hold_ms(end->failover.paths);
-	u32 theirs = rdg_path_hold_ms(end->peer->failover.paths);
-	u32 hold_ms = ours == theirs ? ours : ours + theirs;
+	u32 hold_ms = min(rdg_path_hold_ms(end->failover.paths),
+			  rdg_path_hold_ms(end->peer->failover.paths));
 
 	memset(end->cut, 0, sizeof(end->cut));
 	memset(end->peer->cut, 0, sizeof(end->cut));
