@@ -146,10 +146,20 @@ progress() {
 	done
 }
 
+# ib_cm reads the root of a tree before it takes the tree's lock. When a dial is given up
+# while another CPU rejects a request, KASAN would report that and end the test.
+fix_ib_cm() {
+	sed -i '/ \*cm_find_remote_id(/,/^}/ {
+		s/\(struct rb_node \*node\) = cm.remote_id_table.rb_node;/\1;/
+		s/^\tspin_lock_irq(&cm.lock);$/& node = cm.remote_id_table.rb_node;/
+	}' "$1/drivers/infiniband/core/cm.c"
+}
+
 make_debug() {
 	local source kbuild
 
 	source=$("$0" "source-$version")
+	fix_ib_cm "$source"
 	kbuild=(env MAKEFILES="$top/selftests/config/debug.mk"
 		make -C "$source" O="$dir/build" -j"$(nproc)")
 	say "building, which takes about 25 CPU-minutes; the log is $dir/build.log"

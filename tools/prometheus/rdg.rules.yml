@@ -47,7 +47,9 @@ groups:
           summary: "Sends from {{ $labels.instance }} to {{ $labels.peer }} wait for resends"
 
       - alert: RdgPathSlow
-        expr: max by (instance, peer) (rdg_connection_round_trip_recent_seconds) > 0.05
+        expr: >
+          max by (instance, peer) (rdg_connection_round_trip_recent_seconds
+            unless rdg_connection_round_trip_age_seconds > 60) > 0.05
         for: 5m
         labels: {severity: warning}
         annotations:

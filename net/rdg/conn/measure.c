@@ -31,6 +31,9 @@ void rdg_attempt_build_frame(struct rdg_attempt *attempt, struct rdg_outframe *f
 	bool keepalive = channel->probe, timed;
 
 	lockdep_assert_held(&conn->lock);
+	/* The last keepalive has had its answer, even if the meter could not tell it for one. */
+	if (unlikely(keepalive) && tx->sent == tx->acked)
+		rdg_meter_forget_question(meter);
 	timed = rdg_meter_wants_sample(meter, now) &&
 		(keepalive || rdg_tx_due(tx, channel->frame_size, false));
 	if (unlikely(timed)) {

@@ -101,6 +101,12 @@ static inline void rdg_meter_sent(struct rdg_meter *meter, u64 now_ms)
 	meter->owed = true;
 }
 
+static inline void rdg_meter_forget_question(struct rdg_meter *meter)
+{
+	meter->owed = false;
+	meter->timing = false;
+}
+
 void rdg_meter_start(struct rdg_meter *meter, u32 resend_ms);
 void rdg_meter_begin_sample(struct rdg_meter *meter, u64 sent, u64 load, u64 now_us);
 bool rdg_meter_heard(struct rdg_meter *meter, u64 sent, u64 acked, bool asks, u64 now_ms);

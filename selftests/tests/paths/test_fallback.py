@@ -4,9 +4,9 @@
 from lib import Failure, Guest, by_form, severed, test, wait_for
 from lib.failover import HASTY, STEADY, Pair, causes
 from lib.links import PATIENT, connection, tune
-from lib.paths import (EVERY_PATH, RAIL0, RAIL1, RDMA, TCP0, TCP1, TCP_PORT,
-                       add_rail, allow_rails, allow_tcp, await_health,
-                       await_path, set_peer_rails, two_rails)
+from lib.paths import (EVERY_PATH, FAILOVER, RAIL0, RAIL1, RDMA, TCP0, TCP1,
+                       TCP_PORT, add_rail, allow_rails, allow_tcp,
+                       await_health, await_path, set_peer_rails, two_rails)
 from lib.workspace import RELEASE, TREE
 
 
@@ -55,12 +55,14 @@ def device_at_one_end(a: Guest, b: Guest) -> None:
 @test()
 def takes_over_and_gives_way(a: Guest, b: Guest) -> None:
     allow_tcp(a, b)
-    pair = Pair(a, b)
+    # However slow the first dials are, they must not give way to TCP.
+    pair = Pair(a, b, **PATIENT)
     for ipv6 in by_form(long=(False, True), short=(False,)):
         pair.stream(ipv6=ipv6)
     pair.flows_on(RAIL0)
     assert not pair.count("tcp_links")
 
+    tune(a, b, **FAILOVER)
     pair.cables.cut(a, b, paths=[RAIL0])
     moved = pair.flows_on(TCP0)
     assert "silent" in causes(*moved), moved

@@ -19,6 +19,7 @@ STOCK = "stock-6.12"
 # Links end only for the test's own reason, and then dials fail soon.
 PROMPT = {**PATIENT, "ack_timeout": 17, "connect_timeout_ms": 1000,
           "unreachable_ms": 100}
+WEEK_MS = 7 * 86400 * 1000
 FLOATING = "198.18.9.9"
 FAR_AWAY = "203.0.113.9"
 
@@ -108,6 +109,8 @@ def delay(a: Guest, b: Guest) -> None:
     for some in files, files[:1]:
         finding = only("degraded_path", *some)
         assert "round trips take" in finding["title"] and finding["ongoing"]
+    files[0]["connections"][0]["round_trip_age_ms"] = WEEK_MS
+    assert not only("degraded_path", files[0])["ongoing"]
 
     a.run("tc qdisc change dev eth0 root netem delay 0ms")
     wait_for(lambda: not a.run("rdg why", check=False).status, "recovery")
@@ -160,6 +163,11 @@ def interface_down(a: Guest, b: Guest, c: Guest) -> None:
         assert finding["title"] == f"eth0 is down on b ({b.addr})", finding
         assert (finding["hosts"], finding["interfaces"]) == (["b"], ["eth0"])
         assert finding["devices"] == ["rxe0"] and finding["ongoing"], finding
+
+    # That the address was elsewhere a week ago explains none of this.
+    files[0]["connections"][0].update(peer_restarts=2, peer_returns=1,
+                                      peer_restart_ms=WEEK_MS)
+    why("port_down address_moved", *files)
 
 
 @test(kernels=STOCK, nics=2)
@@ -394,7 +402,8 @@ def dead_host(a: Guest, b: Guest, c: Guest) -> None:
     files = snapshots(a, c)
 
     finding = only("lost_packets", *files)
-    assert f"dead host: {b.addr}, with all of 2 peers" in finding["title"]
+    assert finding["title"] == (
+        f"A dead host, or lost packets between {b.addr} and 2 peers")
     assert finding["ongoing"] and "route to 198.18.0.2" in finding["words"]
     rdg("why --current", *files, status=1)
 

@@ -400,7 +400,7 @@ def many_hosts() -> None:
     c["connections"] += renamed(saved("a-before"), a="c", b="d")["connections"]
     diagnosis = why("lost_packets", c, b, a)
     finding, = diagnosis["findings"]
-    assert finding["title"].endswith("b (198.18.0.2), with all of 2 peers")
+    assert finding["title"].endswith("b (198.18.0.2) and 2 peers")
     assert finding["hosts"] == ["a", "b", "c"]
     assert diagnosis["missing"] == ["198.18.0.4"]
 

@@ -168,9 +168,10 @@ static bool follows_root(const struct end *end, const struct attempt *attempt)
 	if (!root || !cause || cause == RDG_CAUSE_REJECTED_BY_PEER ||
 	    cause == RDG_CAUSE_REJECTED_HERE || (is_tcp(attempt) && cause == RDG_CAUSE_NO_LISTENER))
 		return false;
-	/* What is over cannot explain what goes on. */
-	return root->ongoing || end->pair->owners || !is_failing(attempt->view) ||
-	       attempt->view->moment != end->machine->latest;
+	/* A move of an address is dated by its effects, so it may go on while it seems over. */
+	if (root->ongoing || root == end->pair->owners)
+		return finding_covers(root, moment_age(attempt->view->moment, age_of(attempt)));
+	return !is_failing(attempt->view) || attempt->view->moment != end->machine->latest;
 }
 
 static struct verdict judge(const struct end *end, const struct attempt *attempt)

@@ -16,14 +16,10 @@ static void list_missing(struct diagnosis *diagnosis)
 	sort_unique(&diagnosis->missing);
 }
 
-static struct finding *loss_of(struct diagnosis *diagnosis, const struct pair *pair)
+/* The pair's lost packets, unless they have been put down to one host already. */
+static struct finding *loss_of(const struct pair *pair)
 {
-	struct finding *loss;
-
-	if (!(pair->causes & CAUSE_BIT(CAUSE_LOST_PACKETS)))
-		return NULL;
-	loss = finding_of(diagnosis, CAUSE_LOST_PACKETS, pair_key(pair));
-	return loss && !loss->merged ? loss : NULL;
+	return pair->loss && !pair->loss->merged && !pair->loss->title ? pair->loss : NULL;
 }
 
 static bool has_host(const struct pair *pair, const struct end *host)
@@ -45,56 +41,60 @@ static bool in_outage(const struct finding *loss, const struct finding *first)
 	return loss && llabs((__s64)(loss->age_ms - first->age_ms)) <= OUTAGE_MS;
 }
 
-/* Whether @suspect lost several peers at about the time of @first, and kept none. */
-static bool is_common_end(struct diagnosis *diagnosis, const struct end *suspect,
+/*
+ * Whether @suspect lost several peers at about the time of @first, and kept none. Without
+ * its own word for a link, a few peers may only have yet to notice.
+ */
+static bool is_common_end(const struct scene *scene, const struct end *suspect,
 			  const struct finding *first)
 {
+	size_t lost = 0, kept = 0;
 	bool several = false;
 
-	for_each(pair, &diagnosis->scene.pairs) {
-		const struct finding *loss;
-
+	for_each(pair, &scene->pairs) {
 		if (!has_host(pair, suspect))
 			continue;
-		/* Another lane of the same two hosts may not have noticed. */
-		loss = finding_of(diagnosis, CAUSE_LOST_PACKETS, pair_key(pair));
-		if (in_outage(loss, first))
-			several |= loss != first && !loss->merged && !loss->title;
-		else if (is_working(pair))
-			return false;
+		if (in_outage(pair->loss, first)) {
+			several |= loss_of(pair) && pair->loss != first;
+			lost++;
+		} else if (is_working(pair)) {
+			kept++;
+		}
 	}
-	return several;
+	return several && (suspect->machine ? !kept : 2 * kept < lost);
 }
 
-static void blame_common_end(struct diagnosis *diagnosis, const struct end *suspect)
+static void blame_common_end(const struct scene *scene, const struct end *suspect)
 {
-	struct finding *first = loss_of(diagnosis, suspect->pair);
+	struct finding *first = loss_of(suspect->pair);
 	size_t peers = 1;
 
-	if (!first || first->title || !is_common_end(diagnosis, suspect, first))
+	if (!first || !is_common_end(scene, suspect, first))
 		return;
-	for_each(pair, &diagnosis->scene.pairs) {
-		struct finding *loss = has_host(pair, suspect) ? loss_of(diagnosis, pair) : NULL;
+	for_each(pair, &scene->pairs) {
+		struct finding *loss = has_host(pair, suspect) ? loss_of(pair) : NULL;
 
-		if (loss == first || !in_outage(loss, first) || loss->title)
+		if (loss == first || !in_outage(loss, first))
 			continue;
 		finding_merge(first, loss);
 		peers++;
 	}
-	retitle(first, "Lost packets or a dead host: %s, with all of %zu peers",
-		end_text(suspect), peers);
-	first->next = text("that host first: whether it is running, its cable and its switch port. Then %s",
-			   finding_advice(first));
+	retitle(first, "%s %s and %zu peers", suspect->machine ? "Lost packets between" :
+		"A dead host, or lost packets between", end_text(suspect), peers);
+	first->next = text("that host first: %sits cable and its switch port. Then %s",
+			   suspect->machine ? "" : "whether it is running, ", finding_advice(first));
 }
 
 /* A host that left no snapshot is the likelier one to be dead, so those go first. */
 static void find_dead_hosts(struct diagnosis *diagnosis)
 {
+	for_each(pair, &diagnosis->scene.pairs)
+		pair->loss = finding_of(diagnosis, CAUSE_LOST_PACKETS, pair_key(pair));
 	for (int known = 0; known < 2; known++)
 		for_each(pair, &diagnosis->scene.pairs)
 			for_both(end, pair->ends)
 				if (!!end->machine == known)
-					blame_common_end(diagnosis, end);
+					blame_common_end(&diagnosis->scene, end);
 }
 
 static void note_doubtful_order(struct diagnosis *diagnosis, const struct machine *machine)

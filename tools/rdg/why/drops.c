@@ -4,9 +4,6 @@
 
 #include "why/incident.h"
 
-/* Drops that follow each other this closely are taken for one outage. */
-#define OUTAGE_GAP_MS 30000
-
 /* The end's view of a link that it still takes to be up, or NULL. */
 static const struct view *still_up(const struct end *end, __u32 link_id)
 {
@@ -190,8 +187,8 @@ static void report(struct diagnosis *diagnosis, struct pair *pair,
 	}
 }
 
-/* Whether the pair's root could have ended a link in that way. */
-static bool may_follow_root(const struct pair *pair, enum cause cause)
+/* Whether @root could have ended a link in that way. */
+static bool may_follow(const struct finding *root, const struct pair *pair, enum cause cause)
 {
 	switch (cause) {
 	case CAUSE_LOST_PACKETS:
@@ -204,9 +201,9 @@ static bool may_follow_root(const struct pair *pair, enum cause cause)
 		return true;
 	case CAUSE_PEER_RESTARTED:
 	case CAUSE_PATH_CHANGED:
-		return pair->owners;
+		return root == pair->owners;
 	case CAUSE_PEER_WITHOUT_RDG:
-		return pair->owners || pair->root->cause == CAUSE_PORT_MISMATCH;
+		return root == pair->owners || root->cause == CAUSE_PORT_MISMATCH;
 	default:
 		return false;
 	}
@@ -223,25 +220,29 @@ static __u64 incident_age(const struct incident *incident)
 	return age_ms;
 }
 
-/* The drops of the latest outage become the evidence of the root, and no findings. */
-static void explain_by_root(struct pair *pair, struct incidents *incidents)
+/*
+ * The drops of a root's latest outage become its evidence, and no findings. An address
+ * that changes hands explains all of them up to its last change.
+ */
+static void explain_by(struct finding *root, struct pair *pair, struct incidents *incidents)
 {
 	__u64 age_ms = RDG_NEVER;
 
 	for_each(incident, incidents) {
-		if (!incident->cause)
+		bool first = age_ms == RDG_NEVER;
+
+		if (!incident->cause || !finding_covers(root, incident_age(incident)))
 			continue;
-		if (!may_follow_root(pair, incident->cause) ||
-		    (pair->last_drop && !pair->owners &&
-		     incident_age(incident) > age_ms + OUTAGE_GAP_MS))
+		if (!may_follow(root, pair, incident->cause) ||
+		    (!first && root != pair->owners && incident_age(incident) > age_ms + NEAR_MS))
 			break;
-		if (!pair->last_drop) {
-			tell_account(pair->root, incident, incident->first);
-			tell_account(pair->root, incident, incident->first->other);
+		if (first) {
+			tell_account(root, incident, incident->first);
+			tell_account(root, incident, incident->first->other);
 		}
-		pair->last_drop = pair->root;
+		pair->last_drop = pair->last_drop ?: root;
 		age_ms = incident_age(incident);
-		settle(pair->root, incident);
+		settle(root, incident);
 	}
 }
 
@@ -250,7 +251,9 @@ void find_drops(struct diagnosis *diagnosis, struct pair *pair)
 	struct incidents incidents = incidents_of(pair);
 
 	if (pair->root)
-		explain_by_root(pair, &incidents);
+		explain_by(pair->root, pair, &incidents);
+	if (pair->owners && pair->owners != pair->root)
+		explain_by(pair->owners, pair, &incidents);
 	for_each(incident, &incidents)
 		if (incident->cause && incident->cause != CAUSE_UNEXPLAINED_DROP)
 			report(diagnosis, pair, &incidents, incident);

@@ -165,6 +165,12 @@ void finding_date(struct finding *finding, const struct moment *moment,
 		finding->before_baseline = true;
 }
 
+bool finding_covers(const struct finding *finding, __u64 age_ms)
+{
+	return finding && (finding->ongoing || age_ms >= finding->age_ms ||
+			   finding->age_ms - age_ms <= NEAR_MS);
+}
+
 /*
  * Such a finding is set apart but never hidden: nothing says that the first
  * snapshot was taken before the trouble began.

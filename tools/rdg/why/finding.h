@@ -50,6 +50,8 @@ enum cause {
 #define CAUSE_BIT(cause) (1ULL << (cause))
 static_assert(NR_CAUSES <= 64, "a set of causes is a __u64");
 
+/* Signs that are this close together are taken for one outage. */
+#define NEAR_MS 30000
 /* A full socket that was read more recently than this is only back-pressure. */
 #define UNREAD_MS 3000
 
@@ -129,6 +131,8 @@ __printf(2, 3) void retitle(struct finding *finding, const char *format, ...);
 /* A sign of it was @age_ms old at @moment; or was still there, if @present. */
 void finding_date(struct finding *finding, const struct moment *moment,
 		  __u64 age_ms, bool present);
+/* Whether something at @age_ms could come of it: it goes on, or had not long been over. */
+bool finding_covers(const struct finding *finding, __u64 age_ms);
 bool finding_is_old(const struct finding *finding);
 /* A sign of it was on a TCP path, or on an RDMA path. The advice follows that. */
 void finding_over(struct finding *finding, bool tcp);

@@ -9,19 +9,23 @@
 
 /* This many waits in a spell are no accident. */
 #define MANY_WAITS	3
-/* Loss counts as going on for this long after a wait. */
+/* What was measured longer ago than this may have ended. */
 #define RECENT_MS	10000
-/* Waits that are this close to a drop belong to it. */
-#define NEAR_MS		30000
+
+static bool has_load(const struct rdg_info_connection *info)
+{
+	return info->round_trip_recent_load >= BUSY_BYTES || info->unacked_bytes >= BUSY_BYTES;
+}
 
 /* Answers share their queue with the data that flows the other way, and with other lanes. */
-static bool is_busy(const struct pair *pair)
+static bool is_busy(const struct pair *pair, bool on_any_lane)
 {
 	for_both(end, pair->ends)
 		if (end_view(end))
 			for_each(connection, &end_view(end)->moment->snapshot.connections)
-				if (connection->info.round_trip_recent_load >= BUSY_BYTES ||
-				    connection->info.unacked_bytes >= BUSY_BYTES)
+				if (has_load(&connection->info) &&
+				    ip_equal(connection->info.peer, end->other->ip) &&
+				    (on_any_lane || connection->info.lane == pair->lane))
 					return true;
 	return false;
 }
@@ -33,11 +37,11 @@ static void examine_delay(struct diagnosis *diagnosis, const struct end *end)
 		struct finding *finding;
 
 		if (info->round_trip_recent_us < SLOW_US ||
-		    (info->round_trip_recent_us < SLOW_BUSY_US && is_busy(end->pair)))
+		    (info->round_trip_recent_us < SLOW_BUSY_US && is_busy(end->pair, true)))
 			continue;
 		finding = blame(diagnosis, CAUSE_DEGRADED_PATH, end);
 		finding_date(finding, view->moment, info->round_trip_age_ms,
-			     info->state == RDG_STATE_UP);
+			     info->state == RDG_STATE_UP && info->round_trip_age_ms < RECENT_MS);
 		finding_over(finding, info->flags & RDG_CONN_TCP);
 		retitle(finding, "%s %s: round trips take %s", cause_words[finding->cause].title,
 			finding->subject, microseconds_text(info->round_trip_recent_us));
@@ -68,12 +72,13 @@ static bool shows_loss(const struct pair *pair, const struct rdg_info_connection
 {
 	enum count disorder = pair_counted(pair, SIGN_OUT_OF_SEQUENCE);
 
-	if (disorder == COUNT_SOME)
-		return true;
 	/* Only a packet that has others behind it can be missed in that way. */
-	if (disorder == COUNT_NONE && is_busy(pair))
+	if (disorder == COUNT_NONE && is_busy(pair, false))
 		return false;
-	return info->spell_waits >= MANY_WAITS - (pair_counted(pair, SIGN_RESENT) == COUNT_SOME);
+	/* The ports count for all of their users, so they can only second a suspicion. */
+	if (disorder == COUNT_SOME || pair_counted(pair, SIGN_RESENT) == COUNT_SOME)
+		return info->spell_waits >= MANY_WAITS - 1;
+	return info->spell_waits >= MANY_WAITS;
 }
 
 static const char *spell_text(const struct rdg_info_connection *info)
@@ -89,11 +94,11 @@ static struct finding *explanation(const struct pair *pair, const struct view *v
 	__u64 age_ms = moment_age(view->moment, view->info->resend_wait_age_ms);
 	struct finding *drop = pair->last_drop;
 
-	if (drop && drop->age_ms <= age_ms + NEAR_MS && age_ms <= drop->age_ms + NEAR_MS &&
+	if (finding_covers(drop, age_ms) && age_ms <= drop->age_ms + NEAR_MS &&
 	    (drop->cause == CAUSE_LOST_PACKETS || drop->cause == CAUSE_BLACK_HOLE ||
 	     view->info->spell_waits < MANY_WAITS))
 		return drop;
-	return pair->owners;
+	return finding_covers(pair->owners, age_ms) ? pair->owners : NULL;
 }
 
 static void examine_waits(struct diagnosis *diagnosis, const struct end *end)
@@ -110,6 +115,11 @@ static void examine_waits(struct diagnosis *diagnosis, const struct end *end)
 		     end->name, end->other->name, spell_text(info),
 		     when(view->moment, info->resend_wait_age_ms));
 	if (finding) {
+		/* The loss that ended one link has gone on under the next. */
+		if (finding->cause == CAUSE_LOST_PACKETS && info->state == RDG_STATE_UP &&
+		    info->resend_wait_age_ms < info->state_ms && shows_loss(end->pair, info))
+			finding_date(finding, view->moment, info->resend_wait_age_ms,
+				     info->resend_wait_age_ms < RECENT_MS);
 		evidence(finding, "%s.", words);
 		return;
 	}

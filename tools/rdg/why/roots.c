@@ -277,6 +277,13 @@ static struct finding *run_checks(struct diagnosis *diagnosis, const struct pair
 	return root;
 }
 
+/* A cold standby may have the address ready, on an interface that is down. */
+static bool answers_for(const struct snapshot *snapshot, const __u8 *ip)
+{
+	return snapshot_has_address(snapshot, ip) &&
+	       !broken_under(snapshot, interface_with(snapshot, ip));
+}
+
 /* Another machine than @end's whose latest snapshot has the address, or NULL. */
 static const struct machine *other_owner(const struct diagnosis *diagnosis, const struct end *end)
 {
@@ -284,8 +291,7 @@ static const struct machine *other_owner(const struct diagnosis *diagnosis, cons
 	if (IN6_IS_ADDR_LINKLOCAL((const struct in6_addr *)end->ip))
 		return NULL;
 	for_each(machine, &diagnosis->scene.machines)
-		if (machine != end->machine &&
-		    snapshot_has_address(&machine->latest->snapshot, end->ip))
+		if (machine != end->machine && answers_for(&machine->latest->snapshot, end->ip))
 			return machine;
 	return NULL;
 }
@@ -365,7 +371,7 @@ static struct finding *check_owners(struct diagnosis *diagnosis, const struct en
 	const struct view *witness = end_view(end->other);
 	struct finding *finding;
 
-	if (rival && snapshot_owns(end_snapshot(end), end->ip))
+	if (rival && answers_for(end_snapshot(end), end->ip))
 		finding = blame_duplicate(diagnosis, end, rival);
 	else if (rival)
 		finding = blame_move(diagnosis, end, end->machine, rival);
@@ -387,7 +393,7 @@ static struct finding *check_owners(struct diagnosis *diagnosis, const struct en
 			 when(witness->moment, witness->info->peer_restart_ms));
 	}
 	/* The peer has not found the new owner yet. */
-	if (witness && witness->info->state != RDG_STATE_UP && witness->info->failed_attempts)
+	if (rival && witness && witness->info->state != RDG_STATE_UP && witness->info->failed_attempts)
 		finding_date(finding, witness->moment, 0, true);
 	return finding;
 }
@@ -398,12 +404,13 @@ void find_root(struct diagnosis *diagnosis, struct pair *pair)
 		return;
 	for_both(end, pair->ends)
 		pair->owners = pair->owners ?: check_owners(diagnosis, end);
-	if (pair->owners)
+	if (pair->owners && pair->owners->ongoing)
 		pair->root = pair->owners;
 	else if (pair_is_in_trouble(pair, true))
 		pair->root = run_checks(diagnosis, pair, true);
-	else if (pair_is_in_trouble(pair, false))
+	else if (!pair->owners && pair_is_in_trouble(pair, false))
 		pair->root = run_checks(diagnosis, pair, false);
+	pair->root = pair->root ?: pair->owners;
 	if (pair->root)
 		pair->causes |= CAUSE_BIT(pair->root->cause);
 }

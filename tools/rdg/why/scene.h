@@ -52,6 +52,7 @@ struct pair {
 	struct finding *owners;		/* an address has been on several hosts */
 	struct finding *last_drop;
 	struct finding *restart;
+	struct finding *loss;		/* between its two hosts, on any lane */
 };
 
 struct scene {

@@ -40,18 +40,15 @@ static bool rdg_route_is_roce(const struct rdg_rc *rc)
 	return rdma_protocol_roce(rc->id->device, rc->id->port_num);
 }
 
-/* Returns a reference to the route to the peer, or NULL. */
-static struct dst_entry *rdg_route_lookup(const struct rdg_rc *rc)
+/* Returns a reference to a route by interface @oif, or by any if that is 0; or NULL. */
+static struct dst_entry *rdg_route_find(const struct rdg_key *key, int oif)
 {
-	const struct rdg_key *key = &rc->link.route;
-	struct flowi6 flow = {
-		.flowi6_oif = rc->bound.ifindex, .daddr = key->peer, .saddr = key->local
-	};
+	struct flowi6 flow = { .flowi6_oif = oif, .daddr = key->peer, .saddr = key->local };
 	struct dst_entry *dst;
 
 	if (rdg_addr_family(&key->peer) == AF_INET) {
 		struct flowi4 flow4 = {
-			.flowi4_oif = rc->bound.ifindex,
+			.flowi4_oif = oif,
 			.daddr = key->peer.s6_addr32[3],
 			.saddr = key->local.s6_addr32[3],
 		};
@@ -66,6 +63,12 @@ static struct dst_entry *rdg_route_lookup(const struct rdg_rc *rc)
 		return dst;
 	dst_release(dst);
 	return NULL;
+}
+
+/* The route that the device uses. Where IPv4 has none, it takes the peer for a neighbour. */
+static struct dst_entry *rdg_route_lookup(const struct rdg_rc *rc)
+{
+	return rdg_route_find(&rc->link.route, rc->bound.ifindex);
 }
 
 /* The peer's address, as neighbour tables have it. */
@@ -285,7 +288,7 @@ struct rdg_fault rdg_route_inspect(const struct rdg_link *link, u16 mtu)
 		return (struct rdg_fault){ RDG_CAUSE_PORT_DOWN };
 	if (!rdg_addr_is_local(key->net, &key->local, key->scope))
 		return (struct rdg_fault){ RDG_CAUSE_ADDRESS_MOVED };
-	route = rdg_route_lookup(rc);
+	route = rdg_route_find(key, key->scope);
 	dst_release(route);
 	if (!route)
 		return (struct rdg_fault){ RDG_CAUSE_NO_ROUTE, ENETUNREACH };

@@ -122,15 +122,16 @@ static int rdg_tcp_write_some(struct rdg_tcp *tcp, const struct rdg_outframe *fr
 	int written = -EAGAIN;
 	u32 i;
 
-	if (count == 1 && frames->nr_pieces == 1)
-		return rdg_tcp_write_bytes(sk, frames->buf - RDG_PREFIX_LEN + tx->written,
-					   RDG_PREFIX_LEN + frames->len - tx->written);
-
-	for (i = 0; i < count; i++)
-		if (!rdg_tcp_gather_frame(tx, &gather, &frames[i], i ? 0 : tx->written))
-			break;
+	if (count > 1 || frames->nr_pieces > 1)
+		for (i = 0; i < count; i++)
+			if (!rdg_tcp_gather_frame(tx, &gather, &frames[i], i ? 0 : tx->written))
+				break;
+	/* TCP copies a short frame that is alone, or that we had no page for. */
 	if (gather.len)
 		written = rdg_tcp_splice(sk, tx->vecs, gather.count, gather.len, RDG_TCP_FLAGS);
+	else if (frames->nr_pieces == 1)
+		written = rdg_tcp_write_bytes(sk, frames->buf - RDG_PREFIX_LEN + tx->written,
+					      RDG_PREFIX_LEN + frames->len - tx->written);
 	for (i = 0; i < gather.count; i++)
 		put_page(tx->vecs[i].bv_page);
 	return written;
