@@ -87,8 +87,11 @@ def run_group(workspace: Workspace, shapes: tuple[Shape, ...],
 def listed(name: str) -> list[Test]:
     """The tests that a file in config/ names, on the default kernel."""
     lines = (TOP / "selftests/config" / name).read_text().splitlines()
-    return select([line for line in lines if line and line[0] != "#"],
-                  DEFAULT_KERNEL)
+    lines = [line for line in lines if line and line[0] != "#"]
+    spared = select([line[1:] for line in lines if line[0] == "!"],
+                    DEFAULT_KERNEL)
+    return [test for test in select([line for line in lines if line[0] != "!"],
+                                    DEFAULT_KERNEL) if test not in spared]
 
 
 def short_forms(tests: list[Test]) -> list[Test]:
@@ -113,8 +116,8 @@ def default_run(kernel: str) -> list[Test]:
     moved = [test for test in moved
              if all(shape.kernel == FAST_KERNEL for shape in test.shapes)]
     short = listed("short-forms") if kernel == DEFAULT_KERNEL else []
-    note(f"Of {len(long)} long tests, {len(moved)} run on {FAST_KERNEL} and "
-         f"{len(short)} in short form on {DEFAULT_KERNEL}; "
+    note(f"Of {len(long)} long and extra tests, {len(moved)} run on "
+         f"{FAST_KERNEL} and {len(short)} in short form on {DEFAULT_KERNEL}; "
          "make test-all runs them all in full on the debug kernel")
     return usual + moved + short_forms(short)
 
