@@ -41,6 +41,7 @@
 #define min(a, b)		__builtin_elementwise_min((a) + 0, (b) + 0)
 #define max(a, b)		__builtin_elementwise_max((a) + 0, (b) + 0)
 #define min_t(type, a, b)	min((type)(a), (type)(b))
+#define max_t(type, a, b)	max((type)(a), (type)(b))
 #define clamp(n, low, high)	min(max(n, low), high)
 #define is_power_of_2(n)	(__builtin_popcountll(n) == 1)
 #define DIV_ROUND_UP		__KERNEL_DIV_ROUND_UP

@@ -147,6 +147,7 @@ struct rdg_probe {
  * @hash: of the list of paths, to tell whether that is @outdated
  * @outdated: the worker must list them again
  * @has_choice: there is more than one
+ * @on_fallback: it is counted among the connections that are up on another than the best
  * @told_rails: the peer has been told of rails, and must hear if there are none now
  */
 struct rdg_paths {
@@ -156,6 +157,7 @@ struct rdg_paths {
 	u32 hash;
 	bool outdated;
 	bool has_choice;
+	bool on_fallback;
 	bool told_rails;
 };
 

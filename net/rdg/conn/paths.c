@@ -11,8 +11,15 @@
 #define RDG_RETELL_MS		60000
 /* This many connections can probe silent paths at full pace. More have to share it. */
 #define RDG_FULL_PACE_CONNS	16
+/*
+ * Each connection on a fallback adds this much to the time between the probes of all of
+ * them. Otherwise their probes could keep a host too busy to answer any, and none would return.
+ */
+#define RDG_SHARE_MS		60
+#define RDG_MAX_SHARE_MS	30000
 
 static atomic_t rdg_nr_in_trouble;
+static atomic_t rdg_nr_on_fallback;
 
 void rdg_route_name(struct rdg_path_name *name, const struct rdg_key *route,
 		    enum rdg_transport transport)
@@ -163,16 +170,22 @@ void rdg_conn_review_paths(struct rdg_conn *conn, struct rdg_failover_facts *fac
 	u64 share = (u64)failover_ms * atomic_read(&rdg_nr_in_trouble) / RDG_FULL_PACE_CONNS;
 	struct rdg_failover *fo = &conn->paths.failover;
 	struct rdg_attempt *attempt = &conn->attempt;
+	bool on_fallback = attempt->dial.state == RDG_STATE_UP && fo->active->rank;
 	bool was_in_trouble = fo->trouble_at;
 	u64 now = rdg_now_ms();
 
 	lockdep_assert_held(&conn->lock);
+	if (conn->paths.on_fallback != on_fallback)
+		atomic_add(on_fallback ? 1 : -1, &rdg_nr_on_fallback);
+	conn->paths.on_fallback = on_fallback;
+
 	*facts = (struct rdg_failover_facts){
 		.now = now,
 		.waiting_since = rdg_attempt_waiting_since(attempt, now),
 		.failover_ms = failover_ms,
 		.pace_ms = min_t(u64, max_t(u64, failover_ms, share), retry_ms),
 		.retry_ms = retry_ms,
+		.share_ms = min(atomic_read(&rdg_nr_on_fallback) * RDG_SHARE_MS, RDG_MAX_SHARE_MS),
 		.state = attempt->dial.state,
 		.wanted = rdg_conn_is_wanted(conn),
 		.backs_off = attempt->link && attempt->link->backs_off,

@@ -314,8 +314,9 @@ static u32 rdg_failover_pace_ms(const struct rdg_failover *fo,
 		return path->misses && path->misses < RDG_SURE_MISSES ? RDG_WATCH_MS :
 									RDG_STANDBY_MS;
 	if (!rdg_path_is_down(path))
-		return RDG_WATCH_MS;
-	return path->misses < RDG_LONG_MISSES ? RDG_REPAIR_MS : RDG_LONG_REPAIR_MS;
+		return max_t(u32, RDG_WATCH_MS, facts->share_ms / 2);
+	return max_t(u32, path->misses < RDG_LONG_MISSES ? RDG_REPAIR_MS : RDG_LONG_REPAIR_MS,
+		     facts->share_ms);
 }
 
 /**

@@ -104,6 +104,8 @@ struct rdg_failover {
  * @failover_ms: the least time that the peer gets to answer
  * @pace_ms: the time between probes of a path that stays silent
  * @retry_ms: the same for a path that fails at once
+ * @share_ms: on a fallback, the least time between probes of a better path that is down.
+ *	One that is on hold gets two in that time.
  * @state: the attempt's
  * @wanted: the connection has a reason to dial
  * @backs_off: the link is slow to go on after a cut
@@ -114,6 +116,7 @@ struct rdg_failover_facts {
 	u32 failover_ms;
 	u32 pace_ms;
 	u32 retry_ms;
+	u32 share_ms;
 	enum rdg_state state;
 	bool wanted;
 	bool backs_off;

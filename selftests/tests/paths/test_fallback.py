@@ -3,7 +3,7 @@
 
 from lib import Failure, Guest, by_form, severed, test, wait_for
 from lib.failover import HASTY, STEADY, Pair, causes
-from lib.links import PATIENT, connection, tune
+from lib.links import PATIENT, await_state, connection, tune
 from lib.paths import (EVERY_PATH, FAILOVER, RAIL0, RAIL1, RDMA, TCP0, TCP1,
                        TCP_PORT, add_rail, allow_rails, allow_tcp,
                        await_health, await_path, set_peer_rails, two_rails)
@@ -198,6 +198,8 @@ def beside_the_release(old: Guest, new: Guest) -> None:
             pair.cables.cut(old, new, paths=[RAIL0])
             pair.stays_down(dialler)
             traffic.reset(acceptor, dialler.addr)
+            # For a while after it has lost a link, it looks for another path.
+            await_state(acceptor, dialler, "idle")
             pair.cables.heal(old, new, paths=[RAIL0])
             traffic.advance()
             assert "dialled" in connection(dialler, acceptor)["flags"]

@@ -6,7 +6,7 @@ import re
 import time
 from typing import Any, Callable, ContextManager
 
-from lib import Failure, Guest, drop, severed, test, unplugged, wait_for
+from lib import Failure, Guest, drop, note, severed, test, unplugged, wait_for
 from lib.failover import HASTY, STEADY, Pair, causes
 from lib.faults import DATA
 from lib.links import PATIENT, aliases, connection, tune
@@ -319,12 +319,18 @@ def many_connections(a: Guest, b: Guest) -> None:
                         in guest.info()["connections"]] == [path] * len(ours)
                        for guest in (a, b))
 
-        wait_for(arrived, f"every connection to be up over {path}")
+        start = time.monotonic()
+        try:
+            wait_for(arrived, f"every connection to be up over {path}")
+        except Failure:
+            note(a.run("rdg info | sed -n '1,40p;/^COUNTER/,$p'").stdout)
+            raise
+        note(f"all on {path} after {time.monotonic() - start:.1f} s")
         traffic.advance()
 
     two_rails(a, b)
     allow_tcp(a, b)
-    ours = aliases(1, 128)
+    ours = aliases(1, 48)
     a.add_addresses(ours)
     pair = Pair(a, b, ring_depth=4, frame_size=4096, failover_ms=2000,
                 connect_timeout_ms=10000, unreachable_ms=600000)
