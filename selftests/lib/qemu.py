@@ -72,7 +72,10 @@ class Machine:
             # count once for each byte.
             cpu += ",-erms,-fsrm,-la57"
         clock = f" -icount shift={ICOUNT_SHIFT}" if self.icount else ""
-        return f"-accel tcg -cpu {cpu}{clock}"
+        # With a thread for each CPU, QEMU 7.2 can go on running the int3 that
+        # the kernel puts in while it patches its code, and the guest oopses.
+        threads = ",thread=single" * (self.cpus > 1)
+        return f"-accel tcg{threads} -cpu {cpu}{clock}"
 
     def _nic(self) -> str:
         nic = "virtio-net-pci,romfile="
