@@ -213,7 +213,7 @@ static void show(const struct request *request, const struct snapshots *now,
 		show_namespace(request, snapshot, find_earlier(before, snapshot));
 	}
 	if (unused)
-		printf("\nNothing to show in %s.\n", count_text(unused, "other namespace"));
+		printf("\nThere is nothing in %s.\n", count_text(unused, "other namespace"));
 }
 
 static json_object *encode(const struct request *request, const struct snapshots *all)

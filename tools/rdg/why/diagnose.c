@@ -82,7 +82,8 @@ static void blame_common_end(const struct scene *scene, const struct end *suspec
 	retitle(first, "%s %s and %zu peers", suspect->machine ? "Lost packets between" :
 		"A dead host, or lost packets between", end_text(suspect), peers);
 	first->next = text("that host first: %sits cable and its switch port. Then %s",
-			   suspect->machine ? "" : "whether it is running, ", finding_advice(first));
+			   suspect->machine ? "" : "whether it is running, ",
+			   finding_advice(first));
 }
 
 /* A host that left no snapshot is the likelier one to be dead, so those go first. */

@@ -111,16 +111,17 @@ struct finding *blame(struct diagnosis *diagnosis, enum cause cause,
 struct finding *blame_machine(struct diagnosis *diagnosis, enum cause cause,
 			      const struct machine *machine)
 {
-	struct finding *finding = finding_get(diagnosis, cause, machine_key(machine), machine->name);
+	struct finding *finding;
 
+	finding = finding_get(diagnosis, cause, machine_key(machine), machine->name);
 	*append(&finding->hosts) = machine->name;
 	return finding;
 }
 
 static void add_all(struct sentences *to, const struct sentences *from)
 {
-	for_each(words, from)
-		*append(to) = *words;
+	for (size_t i = 0; i < from->count; i++)
+		*append(to) = from->at[i];
 }
 
 void finding_merge(struct finding *into, struct finding *from)

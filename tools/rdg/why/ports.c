@@ -11,7 +11,8 @@ static struct finding *blame_port(struct diagnosis *diagnosis, enum cause cause,
 				  const struct end *end, __u16 port)
 {
 	const char *address = ip_port_text(end->ip, port);
-	const char *subject = end->machine ? text("%s on %s", address, end->machine->name) : address;
+	const char *subject = end->machine ? text("%s on %s", address, end->machine->name) :
+					     address;
 	struct finding *finding = finding_get(diagnosis, cause, subject, subject);
 
 	finding_involve(finding, end);

@@ -59,7 +59,8 @@ static enum count pair_counted(const struct pair *pair, enum sign sign)
 	enum count most = COUNT_UNKNOWN;
 
 	for_both(end, pair->ends) {
-		enum count count = end_view(end) ? port_counted(end_view(end), sign) : COUNT_UNKNOWN;
+		const struct view *view = end_view(end);
+		enum count count = view ? port_counted(view, sign) : COUNT_UNKNOWN;
 
 		if (count > most)
 			most = count;

@@ -81,7 +81,8 @@ static struct finding *blame_dead_device(struct diagnosis *diagnosis, const stru
 	evidence(finding, "Queue pair 1 of %s/%u is in the error state%s.", device, port->port,
 		 where(moment));
 	if (!strncmp(device, "rxe", 3) && *port->interface)
-		evidence(finding, "To cure it: rdma link delete %s; rdma link add %s type rxe netdev %s",
+		evidence(finding,
+			 "To cure it: rdma link delete %s; rdma link add %s type rxe netdev %s",
 			 device, device, escaped(port->interface));
 	return finding;
 }
@@ -116,7 +117,9 @@ static const struct port *port_of(const struct end *end, const struct snapshot *
 	for_each(view, &end->views)
 		if (*view->info->device && !view->connection->moves.count)
 			return snapshot_port(snapshot, view->info->device, view->info->device_port);
-	return snapshot->ports.count == 1 && !snapshot->knows_interfaces ? snapshot->ports.at : NULL;
+	if (snapshot->ports.count == 1 && !snapshot->knows_interfaces)
+		return snapshot->ports.at;
+	return NULL;
 }
 
 /* An interface loses its IPv6 addresses when it is set down, but the link has left a trace. */
@@ -248,7 +251,8 @@ static bool pair_is_in_trouble(const struct pair *pair, bool latest)
 {
 	for_both(end, pair->ends)
 		for_each(view, &end->views)
-			if ((!latest || view->moment == end->machine->latest) && is_in_trouble(view))
+			if ((!latest || view->moment == end->machine->latest) &&
+			    is_in_trouble(view))
 				return true;
 	return false;
 }
@@ -393,7 +397,8 @@ static struct finding *check_owners(struct diagnosis *diagnosis, const struct en
 			 when(witness->moment, witness->info->peer_restart_ms));
 	}
 	/* The peer has not found the new owner yet. */
-	if (rival && witness && witness->info->state != RDG_STATE_UP && witness->info->failed_attempts)
+	if (rival && witness && witness->info->state != RDG_STATE_UP &&
+	    witness->info->failed_attempts)
 		finding_date(finding, witness->moment, 0, true);
 	return finding;
 }
