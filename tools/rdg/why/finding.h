@@ -165,6 +165,8 @@ void find_unbound_ports(struct diagnosis *diagnosis, struct pair *pair);
 void find_stalls(struct diagnosis *diagnosis, struct pair *pair);
 void find_path_faults(struct diagnosis *diagnosis, struct pair *pair);
 
+/* The finding, if @end's address has moved between hosts or is on two; or NULL. */
+struct finding *find_owners(struct diagnosis *diagnosis, const struct end *end);
 /* What find_idle_readers() has found at a full port of @end's machine, or NULL. */
 struct finding *stalled_reader_at(struct diagnosis *diagnosis, const struct end *end, __u16 port);
 
