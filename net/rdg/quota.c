@@ -265,6 +265,7 @@ int rdg_account_charge(struct rdg_account *account, u32 bytes)
  */
 void rdg_account_uncharge(struct rdg_account *account, u32 bytes)
 {
+	WARN_ON_ONCE(bytes > account->used);
 	rdg_account_add(account, -(s64)bytes);
 }
 

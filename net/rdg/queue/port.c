@@ -291,7 +291,8 @@ bool rdg_port_deliver(struct rdg_port *port, struct rdg_rx_dgram *dgram)
 	sk = port->sk;
 	if (sk) {
 		if (dgram->nr_vecs < dgram->max_vecs)
-			rdg_port_uncharge(port, (dgram->max_vecs - dgram->nr_vecs) * PAGE_SIZE);
+			rdg_port_uncharge(port, rdg_rx_dgram_max_truesize(dgram->len) -
+						rdg_rx_dgram_truesize(dgram));
 		dgram->number = port->next_number++;
 		rdg_port_enqueue(port, dgram, &port->queue, sk);
 	}

@@ -204,7 +204,8 @@ static void rdg_tcp_complete(struct rdg_tcp *tcp, u32 count)
 static void rdg_tcp_block(struct rdg_tcp *tcp)
 {
 	WRITE_ONCE(tcp->tx.blocked, true);
-	if (sk_stream_is_writeable(tcp->sock->sk))
+	/* If it was memory that ran out, TCP's or ours, no ACK will call back. */
+	if (sk_stream_is_writeable(tcp->sock->sk) || !test_bit(SOCK_NOSPACE, &tcp->sock->flags))
 		queue_delayed_work(rdg_tcp_wq, &tcp->tx.work, msecs_to_jiffies(RDG_TCP_RETRY_MS));
 }
 
