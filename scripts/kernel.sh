@@ -155,11 +155,22 @@ fix_ib_cm() {
 	}' "$1/drivers/infiniband/core/cm.c"
 }
 
+# A connection that siw has yet to accept shares its listener's endpoint. If the dialler
+# closes it by then, siw takes that for the listener's own end, and frees it.
+fix_siw() {
+	local guard='if (cep->state == SIW_EPSTATE_LISTENING) break;'
+
+	sed -i "/^static void siw_cm_llp_state_change(.*)$/,/^}/ {
+		s/^\tcase TCP_CLOSE_WAIT:$/& $guard/
+	}" "$1/drivers/infiniband/sw/siw/siw_cm.c"
+}
+
 make_debug() {
 	local source kbuild
 
 	source=$("$0" "source-$version")
 	fix_ib_cm "$source"
+	fix_siw "$source"
 	kbuild=(env MAKEFILES="$top/selftests/config/debug.mk"
 		make -C "$source" O="$dir/build" -j"$(nproc)")
 	say "building, which takes about 25 CPU-minutes; the log is $dir/build.log"

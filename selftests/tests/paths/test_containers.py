@@ -218,6 +218,8 @@ def with_own_device(host: Guest) -> Container:
     """A container that is on the guests' network, through a macvlan."""
     box = Container(host)
     box.addr = "198.18.1.1"
+    # rdma_cm would pick the parent's rxe, which gets no packet of the box's.
+    host.delete_device()
     ip(host, f"link add own link eth0 netns {box.name} type macvlan")
     ip(box, "link set own up", f"address add {box.addr}/15 dev own")
     box.add_device("rxe", "own")

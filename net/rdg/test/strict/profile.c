@@ -54,9 +54,9 @@ static int rdg_strict_disguise(struct ib_device *ib)
 	*saved = (struct rdg_strict_saved){ ib->attrs, ib->ops.driver_id };
 	ib_set_client_data(ib, &rdg_strict_client, saved);
 
-	ib->attrs.max_send_sge = min(ib->attrs.max_send_sge, profile->send_sges);
-	ib->attrs.max_recv_sge = min(ib->attrs.max_recv_sge, profile->recv_sges);
-	ib->attrs.max_qp_wr = min(ib->attrs.max_qp_wr, profile->max_wr);
+	ib->attrs.max_send_sge = min_t(u32, ib->attrs.max_send_sge, profile->send_sges);
+	ib->attrs.max_recv_sge = min_t(u32, ib->attrs.max_recv_sge, profile->recv_sges);
+	ib->attrs.max_qp_wr = min_t(u32, ib->attrs.max_qp_wr, profile->max_wr);
 	ib->attrs.local_ca_ack_delay = profile->ack_delay;
 	ib->ops.driver_id = profile->driver_id ?: ib->ops.driver_id;
 	return 0;
