@@ -17,6 +17,8 @@
 
 /* A datagram may keep a whole page for a stretch of this many bytes, but not for fewer. */
 #define RDG_EXTENT_MIN		2048
+/* An extent's page, which may be a large one, is at most this many times what it counts for. */
+#define RDG_EXTENT_PIN_FACTOR	8
 
 /* @len bytes of a frame, from @offset, that are still at @data in a page of the network's. */
 struct rdg_extent {

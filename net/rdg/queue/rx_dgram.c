@@ -14,8 +14,6 @@
 
 /* How much of a borrowed page a datagram can expect to fill, with frames of the usual size. */
 #define RDG_RX_DGRAM_PIECE	min_t(u32, PAGE_SIZE, SZ_32K)
-/* A driver's page may be this many times larger than what a datagram pays for its part. */
-#define RDG_RX_DGRAM_PIN_FACTOR	8
 #define RDG_RX_DGRAM_GFP	(GFP_ATOMIC | __GFP_NOWARN | __GFP_NOMEMALLOC)
 
 static struct bio_vec *rdg_rx_dgram_vecs(const struct rdg_rx_dgram *dgram)
@@ -112,7 +110,7 @@ static bool rdg_rx_dgram_share(struct rdg_rx_dgram *dgram, const void *data, u32
 	u32 size = max_t(u32, len, PAGE_SIZE);
 
 	if (len < RDG_EXTENT_MIN || !rdg_rx_dgram_can_hold(dgram, size) ||
-	    page_size(virt_to_head_page(data)) > RDG_RX_DGRAM_PIN_FACTOR * size)
+	    page_size(virt_to_head_page(data)) > RDG_EXTENT_PIN_FACTOR * size)
 		return false;
 	get_page(virt_to_page(data));
 	rdg_rx_dgram_add(dgram, virt_to_page(data), offset_in_page(data), len);

@@ -225,6 +225,9 @@ static bool rdg_tcp_keep_bytes(struct rdg_tcp_rx *rx, struct sk_buff *skb, u32 o
 	/* A linear part may be in the slab, and high memory has no lasting address. */
 	keep = n >= RDG_EXTENT_MIN && virt_addr_valid(data) &&
 	       (state.frag_data || !skb_head_is_locked(state.cur_skb));
+	/* Nobody is charged for an unfinished frame, and a local peer can splice huge pages. */
+	keep = keep && page_size(virt_to_head_page(data)) <=
+		       RDG_EXTENT_PIN_FACTOR * max_t(u32, n, PAGE_SIZE);
 	skb_abort_seq_read(&state);
 	if (n)
 		*len = n;
