@@ -280,7 +280,6 @@ struct rdg_fault rdg_route_inspect(const struct rdg_link *link, u16 mtu)
 {
 	const struct rdg_rc *rc = container_of(link, struct rdg_rc, link);
 	const struct rdg_key *key = &link->route;
-	struct dst_entry *route;
 	u16 path_mtu;
 
 	lockdep_assert_held(link->lock);
@@ -288,10 +287,14 @@ struct rdg_fault rdg_route_inspect(const struct rdg_link *link, u16 mtu)
 		return (struct rdg_fault){ RDG_CAUSE_PORT_DOWN };
 	if (!rdg_addr_is_local(key->net, &key->local, key->scope))
 		return (struct rdg_fault){ RDG_CAUSE_ADDRESS_MOVED };
-	route = rdg_route_find(key, key->scope);
-	dst_release(route);
-	if (!route)
-		return (struct rdg_fault){ RDG_CAUSE_NO_ROUTE, ENETUNREACH };
+	/* InfiniBand needs the IP route only to find the peer, not to reach it. */
+	if (!rdma_protocol_ib(rc->id->device, rc->id->port_num)) {
+		struct dst_entry *route = rdg_route_find(key, key->scope);
+
+		dst_release(route);
+		if (!route)
+			return (struct rdg_fault){ RDG_CAUSE_NO_ROUTE, ENETUNREACH };
+	}
 	path_mtu = rdg_route_mtu(rc);
 	if (path_mtu < mtu)
 		return (struct rdg_fault){ RDG_CAUSE_MTU_CHANGED, path_mtu };
