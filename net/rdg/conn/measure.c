@@ -58,6 +58,6 @@ void rdg_attempt_measure_frame(struct rdg_attempt *attempt)
 	u64 now = rdg_now_ms();
 
 	lockdep_assert_held(&conn->lock);
-	if (rdg_meter_heard(&conn->meter, tx->sent, tx->acked, attempt->channel.ack_now, now))
+	if (rdg_meter_heard(&conn->meter, tx->sent, tx->acked, attempt->channel.asked, now))
 		rdg_meter_end_sample(&conn->meter, ktime_to_us(ktime_get()), now);
 }

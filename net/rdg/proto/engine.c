@@ -177,8 +177,8 @@ enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_channe
 	engine->rx.conduct.backlog = header.flags & RDG_FRAME_BACKLOG;
 	engine->rx.conduct.had_room =
 		frame->len + RDG_RECORD_LEN + RDG_SPLIT_MIN <= channel->frame_size;
-	if (header.flags & RDG_FRAME_ACK_NOW)
-		channel->ack_now = true;
+	channel->asked = header.flags & RDG_FRAME_ACK_NOW;
+	channel->ack_now |= channel->asked;
 	rdg_tx_ack(&engine->tx, header.ack);
 	return RDG_VIOLATION_NONE;
 }

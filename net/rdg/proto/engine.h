@@ -26,6 +26,7 @@ struct rdg_engine {
  * @credits: both directions' credits
  * @frame_size: the agreed size of the largest frame
  * @ack_now: a frame is owed. The owner sets this when an ack has waited enough.
+ * @asked: the peer's latest frame asked for one in return
  * @probe: set by the owner to ask the peer for a frame
  * @bye: set by the owner to ask the peer to close an idle link
  * @peer_bye: the peer has asked for that
@@ -38,6 +39,7 @@ struct rdg_channel {
 	struct rdg_credits credits;
 	u32 frame_size;
 	bool ack_now;
+	bool asked;
 	bool probe;
 	bool bye;
 	bool peer_bye;
