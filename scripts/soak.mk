@@ -8,4 +8,4 @@ PATHS ?= all ## its paths: all for two rails and TCP, or one
 
 soak: ## account for every datagram among four guests under random faults
 	@RDG_SOAK_SECONDS=$(strip $(SECONDS)) RDG_SOAK_SEED=$(strip $(SEED)) \
-		RDG_SOAK_PATHS=$(strip $(PATHS)) $(MAKE) test TEST=soak
+		RDG_SOAK_PATHS=$(strip $(PATHS)) $(MAKE) test TEST=soak.random_faults

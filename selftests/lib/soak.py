@@ -366,7 +366,7 @@ def soak(guests: Sequence[Guest], seconds: float, seed: int,
     try:
         Soak(guests, seed, one_path).run(seconds)
     except Exception:
-        form = by_form(long="", short=" SHORT=1 SECONDS=0")
-        form += " PATHS=one" * one_path
-        note(f"the soak failed; repeat it with: make soak SEED={seed}{form}")
+        form = by_form(long="", short=" SHORT=1") + " PATHS=one" * one_path
+        note("the soak failed; repeat it with: "
+             f"make soak SEED={seed} SECONDS={seconds:.0f}{form}")
         raise

@@ -5,7 +5,7 @@ import errno
 import os
 import random
 
-from lib import Failure, Guest, by_form, test
+from lib import Failure, Guest, test
 from lib.ledger import Arrival, Restart, Stream, audit
 from lib.soak import soak
 
@@ -58,12 +58,20 @@ def audit_misses_no_orphan() -> None:
     assert not passes_with(range(3), range(2, 4))
 
 
+def seed() -> int:
+    return int(os.environ.get("RDG_SOAK_SEED") or random.getrandbits(32))
+
+
 @test(guests=4, cpus=2, nics=2)
 def random_faults(*guests: Guest) -> None:
     # However few the seconds, it goes on until it has had each kind of fault.
-    seconds = os.environ.get("RDG_SOAK_SECONDS") or by_form(long=20, short=0)
+    seconds = os.environ.get("RDG_SOAK_SECONDS") or 20
     paths = os.environ.get("RDG_SOAK_PATHS") or "all"
     assert paths in ("all", "one"), f"PATHS is all or one, not {paths}"
-    soak(guests, float(seconds),
-         int(os.environ.get("RDG_SOAK_SEED") or random.getrandbits(32)),
-         one_path=paths == "one")
+    soak(guests, float(seconds), seed(), one_path=paths == "one")
+
+
+@test(guests=4, nics=2)
+def each_fault_once(*guests: Guest) -> None:
+    """With one CPU each, as four guests with two are too slow under KASAN."""
+    soak(guests, 0, seed())
