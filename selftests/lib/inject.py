@@ -70,3 +70,12 @@ class Injector:
     @property
     def fired(self) -> bool:
         return self._guest.read(f"{self._directory}/times") == "0"
+
+
+def page_injector(guest: Guest) -> Injector:
+    """For pages that rdg asks for itself.
+
+    A deeper search would also fail a slab that happens to need a new page, and
+    with it a socket that the test opens meanwhile.
+    """
+    return Injector(guest, "fail_page_alloc", 5)

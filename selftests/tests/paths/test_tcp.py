@@ -10,7 +10,7 @@ from typing import Any, Sequence
 
 from lib import (TOP, Guest, drop, dropped, heal, parallel, test, unplugged,
                  wait_for)
-from lib.inject import KERNEL, Injector
+from lib.inject import KERNEL, page_injector
 from lib.links import PATIENT, aliases, await_state, connection, tune
 from lib.paths import TCP_PORT, allow_rails, allow_tcp
 from lib.topology import ip
@@ -488,7 +488,7 @@ def a_link_outlasts_a_want_of_pages(a: Guest, b: Guest) -> None:
     short = traffic.send(source, traffic.bind(b), sizes=(16, 500), window=1)
     traffic.advance()
 
-    pages = Injector(b, "fail_page_alloc", 7)
+    pages = page_injector(b)
     pages.fail_all()
     traffic.send(source, traffic.bind(b), sizes=(20000, 70000), window=4)
     wait_for(lambda: traffic.counters(b)["rx_refused_busy"], "a refusal")

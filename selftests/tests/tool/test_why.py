@@ -6,7 +6,7 @@ import signal
 
 from lib import (Guest, Process, cut, drop, heal, netem, parallel, set_mtu,
                  test, wait_for)
-from lib.inject import KERNEL, Injector
+from lib.inject import KERNEL, page_injector
 from lib.links import PATIENT, await_state, connection, tune
 from lib.program import snapshots, why
 
@@ -107,7 +107,7 @@ def starved_ring(a: Guest, b: Guest) -> None:
     tune(a, b, **PATIENT, ring_depth=4)
     reader = listen(b)
     ping(a, b)
-    pages = Injector(b, "fail_page_alloc", 7)
+    pages = page_injector(b)
     pages.fail_all()
     sender = a.spawn(f"head -c 300000 /dev/zero | rdg send {b.addr}:4000")
     wait_for(lambda: connection(b, a)["starvations"], "starvation")
