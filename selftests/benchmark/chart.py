@@ -10,14 +10,15 @@ from .rig import TRANSPORTS
 from .rows import Row
 
 COLOURS = {"rdg": "#0072b2", "rds": "#e69f00", "verbs": "#777",
-           "rdg-tcp": "#0072b2", "rds-tcp": "#e69f00", "tcp": "#bbb"}
+           "rdg-tcp": "#0072b2", "rds-tcp": "#e69f00", "tcp": "#bbb",
+           "release": "#56b4e9"}
 COLUMNS = 2
 MARGIN = 16
 TOP = 66
 PANEL_WIDTH = 390
-PANEL_HEIGHT = 112
-LABEL_WIDTH = 60
-BAR_WIDTH = 244
+PANEL_HEIGHT = 124
+LABEL_WIDTH = 76
+BAR_WIDTH = 228
 LINE = 19
 
 

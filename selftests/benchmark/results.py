@@ -2,11 +2,13 @@
 """Samples, their medians, and what those mean for the targets."""
 
 import itertools
+import math
 import statistics
 from dataclasses import dataclass
 from typing import Iterator, Sequence
 
 from .costs import COSTS
+from .interval import Estimate, estimate
 from .rig import TRANSPORTS
 from .rows import Row, Sample, Target
 
@@ -15,16 +17,17 @@ from .rows import Row, Sample, Target
 class Verdict:
     row: Row
     target: Target
-    value: float
+    estimate: Estimate
 
     @property
     def word(self) -> str:
-        margin = self.value - self.target.bound
+        _, low, high = self.estimate
+        bound = self.target.bound
         if self.target.at_most:
-            margin = -margin
-        if margin >= 0:
+            low, high, bound = -high, -low, -bound
+        if low >= bound:
             return "met"
-        return "within noise" if margin >= -self.target.noise else "MISSED"
+        return "MISSED" if high < bound else "unsure"
 
     @property
     def subject(self) -> str:
@@ -69,19 +72,29 @@ class Results:
         values = self.values(row, transport, figure)
         return statistics.median(values) if values else None
 
+    def _pairs(self, row: Row, target: Target) -> list[float]:
+        """The target's figure in each round."""
+        ours = self.values(row.name, row.transports[0], target.figure)
+        if target.against is None:
+            return ours
+        theirs = (self.values(row.name, target.against)
+                  if target.against in TRANSPORTS
+                  else self.values(target.against, row.transports[0]))
+        return [our / their for our, their in zip(ours, theirs)]
+
     def verdicts(self) -> Iterator[Verdict]:
         """One for each target whose figures were all measured."""
         for row in self.rows:
             for target in row.targets:
-                ours = self.median(row.name, row.transports[0], target.figure)
-                if target.against is None:
-                    theirs: float | None = 1
-                elif target.against in TRANSPORTS:
-                    theirs = self.median(row.name, target.against)
-                else:
-                    theirs = self.median(target.against, row.transports[0])
-                if ours is not None and theirs:
-                    yield Verdict(row, target, ours / theirs)
+                if pairs := self._pairs(row, target):
+                    yield Verdict(row, target, estimate(pairs))
+
+    def unsettled(self, precision: float) -> set[str]:
+        """The rows of which some ratio needs more rounds."""
+        return {name for verdict in self.verdicts()
+                if verdict.target.against
+                and not verdict.estimate.is_within(precision)
+                for name in (verdict.row.name, verdict.target.against)}
 
     def _cell(self, row: Row, transport: str) -> str:
         values = self.values(row.name, transport)
@@ -92,15 +105,18 @@ class Results:
 
     def _medians(self, rows: Sequence[Row]) -> str:
         used = {transport: name for transport, name in TRANSPORTS.items()
-                if any(transport in row.transports for row in rows)}
+                if any(self.values(row.name, transport) for row in rows)}
         return table([["Row", "Work", "Unit", *used.values()], *(
             [row.name, row.title, row.unit,
              *(self._cell(row, transport) for transport in used)]
             for row in rows)], left=3)
 
     def _targets(self) -> str:
-        return table([["Work", "Figure", "Measured", "Target", "Verdict"], *(
-            [verdict.row.title, verdict.subject, f"{verdict.value:.2f}",
+        return table([["Work", "Figure", "Pairs", "Median (95% interval)",
+                       "Target", "Verdict"], *(
+            [verdict.row.title, verdict.subject,
+             str(len(self._pairs(verdict.row, verdict.target))),
+             str(verdict.estimate),
              f"{'<=' if verdict.target.at_most else '>='} "
              f"{verdict.target.bound:g}", verdict.word]
             for verdict in self.verdicts())], left=2)
@@ -138,7 +154,10 @@ class Results:
             } for row in self.rows],
             "targets": [{
                 "row": verdict.row.name, "figure": verdict.subject,
-                "value": verdict.value, "bound": verdict.target.bound,
+                "value": verdict.estimate.median,
+                "interval": [end for end in verdict.estimate[1:]
+                             if math.isfinite(end)],
+                "bound": verdict.target.bound,
                 "at_most": verdict.target.at_most, "verdict": verdict.word,
             } for verdict in self.verdicts()],
         }

@@ -7,9 +7,11 @@ import re
 from typing import Any, Iterator, Mapping
 
 from lib import Failure, Guest, parallel, wait_for
+from lib.workspace import RELEASE
 
 TRANSPORTS = {"rdg": "rdg", "rds": "RDS", "verbs": "verbs",
-              "rdg-tcp": "rdg-TCP", "rds-tcp": "RDS-TCP", "tcp": "TCP"}
+              "rdg-tcp": "rdg-TCP", "rds-tcp": "RDS-TCP", "tcp": "TCP",
+              RELEASE: "last release"}
 QPERF_PORT = 19765
 QPERF_ATTEMPTS = 20
 BUFFER = 4 << 20
@@ -30,6 +32,7 @@ class Rig:
         self.transport = ""
         self.has_rdma = True
         self._settings = settings
+        self._module = client.module
         for guest in self.guests:
             guest.sysctl("net.core.wmem_max", BUFFER)
             guest.sysctl("net.core.rmem_max", BUFFER)
@@ -59,7 +62,10 @@ class Rig:
     @contextlib.contextmanager
     def using(self, transport: str) -> Iterator[None]:
         """rdg and RDS take turns, since both serve AF_RDS."""
-        self.transport = transport = transport.removesuffix("-tcp")
+        for guest in self.guests:
+            guest.module = RELEASE if transport == RELEASE else self._module
+        self.transport = transport = (
+            "rdg" if transport == RELEASE else transport.removesuffix("-tcp"))
         rds = "rds_rdma" if self.has_rdma else "rds_tcp"
         if transport == "rdg":
             parallel(self._load_rdg, self.guests)
@@ -74,10 +80,12 @@ class Rig:
         elif transport == "rds":
             self._each(f"rmmod {rds} rds")
 
-    def qperf(self, test: str, size: int) -> dict[str, float]:
+    def qperf(self, test: str, size: int,
+              seconds: int = 0) -> dict[str, float]:
         """The figures of a "lat" or "bw" test, in bytes and nanoseconds."""
-        command = (f"qperf {self.server.addr} -t {self.seconds} -m {size} "
-                   f"-uu -vvs -e 6 {QPERF[self.transport].format(test)}")
+        command = (f"qperf {self.server.addr} -t {seconds or self.seconds} "
+                   f"-m {size} -uu -vvs -e 6 "
+                   + QPERF[self.transport].format(test))
         for _ in range(QPERF_ATTEMPTS):
             # Its server names a TCP port before it listens there.
             done = self.client.run(command, check=False)

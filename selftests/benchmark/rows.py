@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Callable
 
+from lib.workspace import RELEASE
+
 from .costs import Meter
 from .rig import Rig
 
@@ -16,13 +18,13 @@ MIB = 1024 * KIB
 # How much of what its senders could deliver a slightly slow reader takes.
 SLOW = 0.8
 
-OVER_RDMA = "rdg", "rds", "verbs", "tcp"
+OVER_RDMA = "rdg", "rds", "verbs", "tcp", RELEASE
 OVER_TCP = "rdg-tcp", "rds-tcp", "tcp"
 
 
 @dataclass(frozen=True)
 class Target:
-    """A bound on rdg's median of a figure, or on a ratio of medians.
+    """A bound on rdg's median of a figure, or of its ratio to another.
 
     The divisor is another transport in the same row, or rdg in another row.
     """
@@ -30,7 +32,6 @@ class Target:
     against: str | None = None
     at_most: bool = False
     figure: str = "value"
-    noise: float = 0
 
 
 @dataclass(frozen=True)
@@ -95,19 +96,23 @@ def slow_reader(rig: Rig) -> Sample:
     return sample
 
 
+# No measurement can show that two rates are equal, only that they are close.
+NO_SLOWER = Target(0.95, RELEASE)
+
+
 def ratios(rds: float, verbs: float) -> tuple[Target, ...]:
-    return Target(rds, "rds"), Target(verbs, "verbs")
+    return Target(rds, "rds"), Target(verbs, "verbs"), NO_SLOWER
 
 
 def over_tcp(name: str, title: str, measure: Callable[[Rig], Sample],
              *targets: Target) -> Row:
     return Row(f"tcp-{name}", f"{title} over TCP", "/s", measure,
-               (Target(1.0, "rds-tcp", noise=0.05), *targets), OVER_TCP)
+               (Target(1.0, "rds-tcp"), *targets), OVER_TCP)
 
 
 ROWS = (
     Row("trips", "64 B round trips", "/s", partial(round_trips, 64),
-        (Target(1.0, "rds", noise=0.05), Target(0.9, "verbs"))),
+        (Target(1.0, "rds"), Target(0.9, "verbs"), NO_SLOWER)),
     Row("64", "64 B stream", "/s", partial(stream, 64), ratios(10, 5)),
     Row("4k", "4 KiB stream", "/s", partial(stream, 4 * KIB),
         ratios(1.5, 0.8)),

@@ -199,6 +199,10 @@ class Qemu:
         else:
             self.agent.started.wait(timeout=5 * watch.TIMEOUT)
 
+    def instructions(self) -> int:
+        """How many a machine with icount has run."""
+        return int(self._ask("query-replay")["icount"])
+
     def set_carrier(self, nic: int, present: bool) -> None:
         self._ask("set_link", {"name": f"net{nic}", "up": present})
 

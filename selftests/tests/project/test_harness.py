@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """What the other tests take for granted: guests, their network and faults."""
 
+import math
 import os
 import signal
 
+from benchmark.interval import estimate
 from lib import Failure, Guest, Process, cut, heal, parallel, test, wait_for
 from lib.watch import clear_alarms
 
@@ -76,3 +78,12 @@ def warning_fails_a_test(a: Guest) -> None:
 def guests_draw_different_random_numbers(a: Guest, b: Guest) -> None:
     ids = parallel(lambda g: g.read("/proc/sys/kernel/random/uuid"), (a, b))
     assert ids[0] != ids[1]
+
+
+@test()
+def intervals_of_medians() -> None:
+    """The ranks are those of the sign test's tables."""
+    assert estimate(range(1, 6)) == (3, -math.inf, math.inf)
+    assert estimate(range(6, 0, -1)) == (3.5, 1, 6)
+    assert estimate(range(1, 21)) == (10.5, 6, 15)
+    assert estimate(range(1, 101)) == (50.5, 40, 61)
