@@ -14,7 +14,6 @@ from typing import Callable, ContextManager, Iterator, NamedTuple, Sequence
 
 from .episodes import Episodes
 from .faults import severed, unplugged
-from .form import by_form
 from .guest import Guest
 from .ledger import Stream
 from .links import WR_FLUSH_ERR, Cables, is_status, tune
@@ -33,7 +32,6 @@ SETTINGS = {"ack_timeout": 15, "keepalive_ms": 500, "peer_timeout_ms": 30000,
 UNBOUND_PORT = 4999
 # A fault that leaves no evidence in this many seconds is undone, uncounted.
 EVIDENCE_SECONDS = 8
-FAULTS_AT_ONCE = 2
 ROUNDS_BETWEEN_CHECKS = 3
 ROUNDS_BETWEEN_EPISODES = 4
 # A kind that has been tried this often without any evidence fails the soak.
@@ -264,15 +262,15 @@ class Soak:
 
     def _plan(self, missing: list[Kind]) -> list[tuple[Kind, Guest, Guest]]:
         """Faults on different guests, of which one may be a reload."""
+        at_once = len(self._guests) // 2
         drawn = self._random.choices(
-            self._kinds, [kind.weight for kind in self._kinds],
-            k=FAULTS_AT_ONCE)
-        kinds = (missing + drawn)[:FAULTS_AT_ONCE]
-        if all(kind.reloads for kind in kinds):
+            self._kinds, [kind.weight for kind in self._kinds], k=at_once)
+        kinds = (missing + drawn)[:at_once]
+        if sum(kind.reloads for kind in kinds) > 1:
             kinds[1] = self._kinds[0]
         guests = self._random.sample(self._guests, len(self._guests))
         # Faults between the same guests can hide each other's evidence.
-        peers = (guests[FAULTS_AT_ONCE:] if missing else
+        peers = (guests[at_once:] if missing else
                  [self._random.choice(self._peers(guest)) for guest in guests])
         return list(zip(kinds, guests, peers))
 
@@ -281,7 +279,7 @@ class Soak:
         # An episode's sockets would keep the module loaded.
         reloading = [guest for kind, guest, _ in plan if kind.reloads]
         self._episodes.vacate(reloading)
-        if episode:
+        if episode and len(self._guests) - len(reloading) >= 2:
             self._episodes.start(avoid=reloading)
 
         def inflict(step: tuple[Kind, Guest, Guest]) -> bool:
@@ -366,7 +364,6 @@ def soak(guests: Sequence[Guest], seconds: float, seed: int,
     try:
         Soak(guests, seed, one_path).run(seconds)
     except Exception:
-        form = by_form(long="", short=" SHORT=1") + " PATHS=one" * one_path
-        note("the soak failed; repeat it with: "
-             f"make soak SEED={seed} SECONDS={seconds:.0f}{form}")
+        note(f"the soak failed; RDG_SOAK_SEED={seed} repeats its faults, as "
+             "does SEED= for make soak")
         raise

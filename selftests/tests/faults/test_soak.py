@@ -71,7 +71,7 @@ def random_faults(*guests: Guest) -> None:
     soak(guests, float(seconds), seed(), one_path=paths == "one")
 
 
-@test(guests=4, nics=2)
-def each_fault_once(*guests: Guest) -> None:
-    """With one CPU each, as four guests with two are too slow under KASAN."""
-    soak(guests, 0, seed())
+@test()
+def each_fault_once(a: Guest, b: Guest) -> None:
+    """Small enough for KASAN, under which four guests swamp two cores."""
+    soak([a, b], 0, seed(), one_path=True)
