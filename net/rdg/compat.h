@@ -39,6 +39,14 @@ register_net_sysctl_sz(struct net *net, const char *path, struct ctl_table *tabl
 #define timer_container_of from_timer
 #endif
 
+/* Has the options at level SOL_SOCKET come to the socket's own setsockopt(), if they can. */
+static inline void rdg_take_socket_options(struct socket *sock)
+{
+#ifdef RDG_HAVE_SOCK_CUSTOM_SOCKOPT
+	set_bit(SOCK_CUSTOM_SOCKOPT, &sock->flags);
+#endif
+}
+
 /*
  * Adds parts of pages, @len bytes in all, to a locked TCP socket by reference. Returns as
  * sendmsg() does.

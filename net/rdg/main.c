@@ -9,7 +9,7 @@
 #include "link/tcp/tcp.h"
 #include "params.h"
 #include "pernet.h"
-#include "queue/port.h"
+#include "queue/region.h"
 #include "sock/sock.h"
 #include "sysctl.h"
 #include "version.h"
@@ -49,6 +49,8 @@ static const struct {
 } rdg_stages[] = {
 	{ rdg_sysctl_init, rdg_sysctl_exit },
 	{ rdg_ports_init, rdg_ports_exit },
+	{ rdg_regions_init, rdg_regions_exit },
+	{ rdg_buffers_init, rdg_buffers_exit },
 	{ rdg_rdma_init, rdg_rdma_exit },
 	{ rdg_tcp_init, rdg_tcp_exit },
 	{ rdg_conns_init, rdg_conns_exit },

@@ -34,3 +34,8 @@ const void *rdg_probe = tcp_sendpage_locked;
 #include <rdma/rdma_netlink.h>
 const size_t rdg_probe = offsetof(struct rdma_link_ops, dellink);
 #endif
+
+#ifdef PROBE_SOCK_CUSTOM_SOCKOPT
+#include <linux/net.h>
+const int rdg_probe = SOCK_CUSTOM_SOCKOPT;
+#endif

@@ -15,6 +15,8 @@
 #define PF_RDG			AF_RDG
 
 #define RDG_MAX_DATAGRAM	(1 << 20)
+#define RDG_MAX_TRANSFER	(64 << 20)
+#define RDG_MAX_REGION		(256ULL << 30)
 
 /* What a datagram costs in a socket buffer beyond its length. */
 #define RDG_DATAGRAM_OVERHEAD	64
@@ -29,9 +31,12 @@
 #define RDG_PEER_EVENTS		5	/* int: report on the peers sent to */
 #define RDG_LANE		6	/* int: 0 to 255, until the first send */
 #define RDG_NEXT_NUMBER		7	/* get, __u64: the next datagram's number */
+#define RDG_ZEROCOPY		8	/* int: SO_ZEROCOPY, on any kernel */
 
-/* The control message, at level SOL_RDG, of an MSG_ERRQUEUE entry. */
-#define RDG_CMSG_REPORT		1
+/* Control messages at level SOL_RDG. */
+#define RDG_CMSG_REPORT		1	/* from MSG_ERRQUEUE: struct rdg_report */
+#define RDG_CMSG_TRANSFER	2	/* to sendmsg(): struct rdg_transfer_request */
+#define RDG_CMSG_COMPLETION	3	/* from MSG_ERRQUEUE: struct rdg_completion */
 
 enum rdg_report_kind {
 	RDG_REPORT_FAILED		= 1,
@@ -49,7 +54,8 @@ enum rdg_report_kind {
  * struct rdg_report - what became of datagrams, or of a peer
  * @kind: an &enum rdg_report_kind
  * @flags: %RDG_REPORT_MAY_HAVE_ARRIVED
- * @error: ECONNREFUSED, ECONNRESET or ETIMEDOUT for a failure, otherwise 0
+ * @error: 0, or for a failure ECONNREFUSED, ECONNRESET or ETIMEDOUT. A datagram with a
+ *	transfer can also fail as &struct rdg_completion says.
  * @first: the number of the first datagram
  * @last: the number of the last datagram
  * @count: how many datagrams
@@ -66,6 +72,80 @@ struct rdg_report {
 	__aligned_u64 first;
 	__aligned_u64 last;
 	__aligned_u64 count;
+};
+
+#define RDG_IOC_LEND		0x89EC	/* struct rdg_lend_request */
+#define RDG_IOC_REVOKE		0x89ED	/* __u64: a cookie */
+
+/* What peers may do to a region. An atomic operation needs both. */
+#define RDG_LEND_READ		0x1
+#define RDG_LEND_WRITE		0x2
+
+/**
+ * struct rdg_lend_request - make a range of memory a region, until it is revoked
+ * @size: the size of this structure
+ * @rights: RDG_LEND_* bits
+ * @address: where the range begins
+ * @length: its length
+ * @cookie: set on success; it names the region, and is not 0
+ */
+struct rdg_lend_request {
+	__u32 size;
+	__u32 rights;
+	__aligned_u64 address;
+	__aligned_u64 length;
+	__aligned_u64 cookie;
+};
+
+#define RDG_TRANSFER_READ	1
+#define RDG_TRANSFER_WRITE	2
+#define RDG_TRANSFER_ADD	3	/* fetch and add, on an aligned __u64 */
+#define RDG_TRANSFER_SWAP	4	/* compare and swap, likewise */
+
+/* The datagram, which must be empty, is not delivered. */
+#define RDG_TRANSFER_SILENT	0x1
+
+/**
+ * struct rdg_transfer_request - use a region of the destination's host, before the datagram
+ * @op: one of RDG_TRANSFER_READ to RDG_TRANSFER_SWAP
+ * @flags: %RDG_TRANSFER_SILENT
+ * @length: how many bytes to read or write; otherwise 0
+ * @address: this program's memory for them; otherwise 0
+ * @cookie: the region's
+ * @offset: where in the region
+ * @value: what to add, or to swap in
+ * @compare: what must be there for a swap
+ * @token: comes back in the completion
+ */
+struct rdg_transfer_request {
+	__u16 op;
+	__u16 flags;
+	__u32 length;
+	__aligned_u64 address;
+	__aligned_u64 cookie;
+	__aligned_u64 offset;
+	__aligned_u64 value;
+	__aligned_u64 compare;
+	__aligned_u64 token;
+};
+
+/* Without this flag, a failed transfer has touched neither side's memory. */
+#define RDG_COMPLETION_MAY_HAVE_BEGUN	0x1
+
+/**
+ * struct rdg_completion - a transfer has ended, and its memory is the program's again
+ * @token: from its request
+ * @value: what an atomic operation found
+ * @error: 0; ENOENT for a wrong cookie; ERANGE for a wrong range or alignment; EACCES for
+ *	a missing right; EBUSY if the value never held still for a swap; EOPNOTSUPP if the
+ *	peer knows no transfers; ECANCELED; or the error with which its datagram failed
+ * @flags: %RDG_COMPLETION_MAY_HAVE_BEGUN
+ */
+struct rdg_completion {
+	__aligned_u64 token;
+	__aligned_u64 value;
+	__u32 error;
+	__u32 flags;
 };
 
 /* These work on any rdg socket, bound or not, within its network namespace. */
@@ -205,6 +285,7 @@ enum rdg_cause {
 	RDG_CAUSE_BETTER_PATH		= 26,	/* no fault: a preferred path works */
 	RDG_CAUSE_NOT_ALLOWED		= 27,	/* net.rdg.tcp or net.rdg.rails changed */
 	RDG_CAUSE_TCP_ERROR		= 28,	/* errno */
+	RDG_CAUSE_REVOKED		= 29,	/* a program took back memory that it was using */
 };
 
 /* With these, extra is the peer's lowest version << 8 | its highest. */
@@ -229,7 +310,7 @@ enum rdg_violation {
 	RDG_VIOLATION_ACK	= 4,	/* of something that was not sent */
 	RDG_VIOLATION_ID	= 5,	/* an id or floor that went backwards */
 	RDG_VIOLATION_SEQUENCE	= 6,	/* a record out of turn */
-	RDG_VIOLATION_HOARDING	= 7,	/* an unfinished datagram or unused grant */
+	RDG_VIOLATION_HOARDING	= 7,	/* an unfinished datagram or chunk, or unused grant */
 };
 
 struct rdg_fault {
@@ -246,6 +327,7 @@ struct rdg_fault {
 #define RDG_CONN_STARVED	0x10	/* short of memory for receives now */
 #define RDG_CONN_TCP		0x20	/* the latest link is a TCP connection */
 #define RDG_CONN_FALLBACK	0x40	/* the latest link is not on the best path */
+#define RDG_CONN_KEYS		0x80	/* its link moves transfers by RDMA READ and WRITE */
 
 /*
  * Device, queue pair and recv_posted_min are the latest link's; id and terms may be an
@@ -323,6 +405,11 @@ struct rdg_info_connection {
 	__aligned_u64 spell_age_ms;	/* of the latest spell's beginning */
 	__u32 spell_waits;
 	__u32 spell_wait_ms;
+	__aligned_u64 transfers;	/* of this side's, completed */
+	__aligned_u64 pending_transfers;
+	__aligned_u64 served_bytes;	/* that the peer's have read or written here */
+	__u32 chunks;			/* of this side's transfers, awaiting their results */
+	__u32 keys;			/* registrations in use, for either side's */
 };
 
 enum rdg_transport {
@@ -443,6 +530,11 @@ struct rdg_info_socket {
 	__aligned_u64 recv_bytes;
 	__aligned_u64 unread_ms;	/* with data waiting and no read */
 	__aligned_u64 failures;
+	__aligned_u64 region_bytes;
+	__u32 regions;
+	__u32 pinned_sends;		/* zero-copy sends and transfers, not yet completed */
+	__u32 completions;		/* unread */
+	__u32 reserved;
 };
 
 #endif /* _UAPI_LINUX_RDG_H */

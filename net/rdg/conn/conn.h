@@ -289,6 +289,7 @@ bool rdg_conn_request(struct rdg_link *link, struct rdg_hello *refusal);
 int rdg_conn_send(const struct rdg_key *key, struct rdg_tx_dgram *dgram);
 void rdg_conn_cancel(const struct rdg_key *key, struct rdg_outbox *box, u16 port);
 void rdg_conn_orphan(const struct rdg_key *key, struct rdg_outbox *box, u16 port);
+void rdg_conns_revoke(struct net *net, struct rdg_buffer *buffer, unsigned long deadline);
 void rdg_conns_shed_orphans(void);
 void rdg_conn_unwatch_all(struct rdg_outbox *box);
 void rdg_conn_describe(const struct rdg_conn *conn, struct rdg_info_connection *info);

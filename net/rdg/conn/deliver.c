@@ -7,7 +7,7 @@
  * is ignored.
  */
 #include "internal.h"
-#include "queue/port.h"
+#include "queue/region.h"
 #include "trace.h"
 
 static void rdg_conn_op_fill(struct rdg_engine_owner *owner, struct rdg_outframe *frame,
@@ -161,12 +161,18 @@ static enum rdg_refusal rdg_conn_op_deliver(struct rdg_engine_owner *owner,
 {
 	struct rdg_rx_dgram *dgram = flow->dgram;
 	struct rdg_conn *conn = to_conn(owner);
+	const struct rdg_rx *rx = &conn->engine.rx;
 	u32 len;
 
 	if (!flow->port) {
 		flow->dgram = NULL;
 		return rdg_conn_answer_ping(conn);
 	}
+
+	if (unlikely(rx->cookie_use == RDG_COOKIE_USED) &&
+	    !rdg_region_note_use(conn->key.net, rx->cookie))
+		return RDG_REFUSE_BUSY;
+	dgram->cookie = rx->cookie_use == RDG_COOKIE_GIVEN ? rx->cookie : 0;
 
 	/* A reader may free it as soon as it is queued. */
 	len = dgram->len;
@@ -267,4 +273,13 @@ const struct rdg_engine_ops rdg_conn_engine_ops = {
 	.release = rdg_conn_op_release,
 	.wake = rdg_conn_op_wake,
 	.note = rdg_conn_op_note,
+	.offer = rdg_conn_op_offer,
+	.withdraw = rdg_conn_op_withdraw,
+	.load = rdg_conn_op_load,
+	.store = rdg_conn_op_store,
+	.complete = rdg_conn_op_complete,
+	.put = rdg_conn_op_put,
+	.get = rdg_conn_op_get,
+	.modify = rdg_conn_op_modify,
+	.move = rdg_conn_op_move,
 };

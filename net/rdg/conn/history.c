@@ -21,6 +21,7 @@ static const char *const rdg_cause_words[] = {
 	[RDG_CAUSE_BETTER_PATH] = "a better path works",
 	[RDG_CAUSE_NOT_ALLOWED] = "the settings no longer allow its path",
 	[RDG_CAUSE_TCP_ERROR] = "its TCP connection failed",
+	[RDG_CAUSE_REVOKED] = "a program took back memory while a transfer was stuck on it",
 	[RDG_CAUSE_SHUTDOWN] = "its namespace had no socket left",
 	[RDG_CAUSE_NO_DEVICE] = "this host has no RDMA device there",
 	[RDG_CAUSE_NO_ROUTE] = "there was no route or neighbour",

@@ -30,7 +30,10 @@ static void rdg_attempt_describe(const struct rdg_attempt *attempt,
 		info->flags |= link->starved ? RDG_CONN_STARVED : 0;
 		info->recv_posted = link->posted;
 		info->sends_in_flight = link->in_flight;
+		info->keys = link->keys;
 	}
+	if (attempt->dial.state == RDG_STATE_UP && attempt->dial.terms.features & RDG_FEATURE_KEYS)
+		info->flags |= RDG_CONN_KEYS;
 	/* 0 would say that a ring had run empty. */
 	if (link && attempt->dial.state == RDG_STATE_UP)
 		info->recv_posted_min = link->posted_min;
@@ -103,6 +106,8 @@ void rdg_conn_describe(const struct rdg_conn *conn, struct rdg_info_connection *
 	info->queued_bytes = tx->bytes - tx->unacked_bytes;
 	info->unacked_datagrams = tx->unacked_count;
 	info->unacked_bytes = tx->unacked_bytes;
+	info->pending_transfers = tx->initiator.count;
+	info->chunks = tx->initiator.end - tx->initiator.oldest;
 	rdg_attempt_describe(&conn->attempt, info);
 	rdg_meter_describe(&conn->meter, info);
 	rdg_history_describe(&conn->history, info);

@@ -3,7 +3,7 @@
  * Private to conn/. Functions need the connection's lock unless they say not.
  *
  * The files are listed from the bottom up, and each calls only those before it.
- * On top of them all are request.c, submit.c and info.c.
+ * On top of them all are request.c, revoke.c, submit.c and info.c.
  */
 #ifndef _RDG_CONN_INTERNAL_H
 #define _RDG_CONN_INTERNAL_H
@@ -11,6 +11,9 @@
 #include "conn.h"
 #include "rails/rails.h"
 #include "sysctl.h"
+
+/* Copying this many bytes is about as much work as handling a record. */
+#define RDG_EFFORT_BYTES 256
 
 /* sched.c. Transitions can block for long, so prompt work has a queue of its own. */
 extern struct workqueue_struct *rdg_slow_wq;
@@ -54,6 +57,23 @@ bool rdg_conn_expire(struct rdg_conn *conn);
 
 /* ping.c */
 enum rdg_refusal rdg_conn_answer_ping(struct rdg_conn *conn);
+
+/* transfer.c; see &struct rdg_engine_ops. */
+int rdg_conn_op_offer(struct rdg_engine_owner *owner, struct rdg_transfer *transfer, u32 offset,
+		      u32 *len, u32 tag);
+void rdg_conn_op_withdraw(struct rdg_engine_owner *owner);
+void rdg_conn_op_load(struct rdg_engine_owner *owner, struct rdg_transfer *transfer, u32 offset,
+		      void *to, u32 len);
+void rdg_conn_op_store(struct rdg_engine_owner *owner, struct rdg_transfer *transfer, u32 offset,
+		       const struct rdg_inframe *frame, u32 payload, u32 len);
+void rdg_conn_op_complete(struct rdg_engine_owner *owner, struct rdg_transfer *transfer);
+enum rdg_status rdg_conn_op_put(struct rdg_engine_owner *owner, const struct rdg_chunk *chunk,
+				const struct rdg_inframe *frame, u32 payload);
+enum rdg_status rdg_conn_op_get(struct rdg_engine_owner *owner, const struct rdg_chunk *chunk,
+				void *to);
+enum rdg_status rdg_conn_op_modify(struct rdg_engine_owner *owner, const struct rdg_chunk *chunk,
+				   const struct rdg_operands *operands, u64 *old);
+int rdg_conn_op_move(struct rdg_engine_owner *owner, const struct rdg_chunk *chunk, u32 tag);
 
 /* deliver.c */
 extern const struct rdg_engine_ops rdg_conn_engine_ops;

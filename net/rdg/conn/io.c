@@ -12,8 +12,6 @@
 #include "trace.h"
 
 #define RDG_EFFORT_MAX		2048
-/* Copying this many bytes is about as much work as handling a record. */
-#define RDG_EFFORT_BYTES	256
 #define RDG_RETRY_MS		20
 
 static bool rdg_conn_is_spent(const struct rdg_conn *conn)
@@ -223,12 +221,24 @@ static void rdg_link_starved(struct rdg_link *link)
 	rdg_history_starved(link->owner->conn);
 }
 
+static void rdg_link_offered(struct rdg_link *link, u32 tag, u32 key, u64 address)
+{
+	rdg_initiator_offered(&link->owner->conn->engine.tx, tag, key, address);
+}
+
+static void rdg_link_moved(struct rdg_link *link, u32 tag)
+{
+	rdg_target_moved(&link->owner->conn->engine.target, tag);
+}
+
 static const struct rdg_link_events rdg_conn_link_events = {
 	.progress = rdg_link_progress,
 	.failed = rdg_link_failed,
 	.receive = rdg_link_receive,
 	.ready = rdg_link_ready,
 	.starved = rdg_link_starved,
+	.offered = rdg_link_offered,
+	.moved = rdg_link_moved,
 };
 
 /* Makes @link report to @attempt, whose link or probe it is or, as a request, may become. */

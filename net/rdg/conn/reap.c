@@ -87,17 +87,19 @@ void rdg_link_reap(struct rdg_link *link)
 /*
  * Drains the attempt's failed link, and drops the lock for that. If there is another way
  * to go on, a device that is slow to drain must not hold that up, so the drain may not
- * be over when this returns. rdg_attempt_discard_link() must follow.
+ * be over when this returns. The exception is a link that can still reach a program's
+ * memory: the next link will repeat its chunks, and nothing may land after those.
+ * rdg_attempt_discard_link() must follow.
  */
 void rdg_attempt_drain_link(struct rdg_attempt *attempt, bool was_up)
 	__must_hold(&attempt->conn->lock)
 {
 	struct rdg_paths *paths = &attempt->conn->paths;
 	struct rdg_link *link = attempt->link;
-	bool hurry = paths->has_choice;
+	bool hurry = paths->has_choice && !link->keys;
 
 	lockdep_assert_held(link->lock);
-	if (was_up && paths->failover.next) {
+	if (was_up && paths->failover.next && !link->keys) {
 		rdg_link_queue_reap(link, RDG_RETIRE_DELAY);
 		return;
 	}

@@ -33,9 +33,31 @@ struct rdg_diagnosis {
 };
 
 /**
+ * struct rdg_access - what a device is to do with one chunk of a transfer
+ * @buffer: the memory. The link calls rdg_buffer_end_access() when the device is done with it.
+ * @offset: where the chunk begins in @buffer
+ * @address: for a move, where it begins under the peer's key
+ * @len: its length; at most %RDG_MAX_CHUNK, and without gaps
+ * @key: for a move, the peer's key
+ * @tag: comes back in &rdg_link_events.offered or &rdg_link_events.moved
+ * @is_offer: the peer gets a key, and makes the move. Otherwise this side makes it.
+ * @inbound: the data comes into @buffer
+ */
+struct rdg_access {
+	struct rdg_buffer *buffer;
+	u64 offset;
+	u64 address;
+	u32 len;
+	u32 key;
+	u32 tag;
+	bool is_offer;
+	bool inbound;
+};
+
+/**
  * struct rdg_link_ops - what a link does for its owner
  * @resolve: start finding a route; in time it sets &rdg_link_status.routed, or fails
- * @limit: fit a hello's frame size, depth and MTU to the device and the path
+ * @limit: fit a hello's frame size, depth, MTU and features to the device and the path
  * @connect: post receives and dial, on a link that is routed; sets
  *	&rdg_link_status.established when the peer has accepted. An offer with
  *	%RDG_FEATURE_PROBE will be rejected, so it gets as little as the transport
@@ -66,6 +88,11 @@ struct rdg_diagnosis {
  * @claim: optional; asks a link that cannot transmit under the lock whether the
  *	calling task may do that for it. If so, the task must call @push once it has
  *	unlocked, and @drain waits for that.
+ * @can_access: whether there is room for @access. If not, the link calls ready() when there
+ *	is. A link needs these four only if it offers %RDG_FEATURE_KEYS.
+ * @access: begin an access, after those that were begun before; @drain ends them all
+ * @withdraw: end the oldest offer, whose key the owner has been told
+ * @involves: whether any access is to a given buffer
  * @transport: an &enum rdg_transport
  * @needs_keepalive: the peer can die or misbehave without the link noticing
  * @acks_are_free: a frame costs so little that no ack should wait for one
@@ -94,6 +121,10 @@ struct rdg_link_ops {
 	void (*send)(struct rdg_link *link, struct rdg_outframe *frame);
 	void (*flush)(struct rdg_link *link);
 	bool (*claim)(struct rdg_link *link);
+	bool (*can_access)(struct rdg_link *link);
+	void (*access)(struct rdg_link *link, const struct rdg_access *access);
+	void (*withdraw)(struct rdg_link *link);
+	bool (*involves)(struct rdg_link *link, const struct rdg_buffer *buffer);
 	u8 transport;
 	bool needs_keepalive;
 	bool acks_are_free;
@@ -107,7 +138,9 @@ struct rdg_link_ops {
  * @receive: a frame has arrived. It is valid only during the call, except for
  *	the pages that the owner marks as lent.
  * @ready: it may take frames again, or has posted receives
- * @starved: it could not allocate a receive buffer
+ * @starved: it could not allocate a receive buffer, or what an access needs
+ * @offered: an offer has its key, which any later frame can carry; @ready follows
+ * @moved: a move is so far along that a later frame cannot overtake it; @ready follows
  */
 struct rdg_link_events {
 	void (*progress)(struct rdg_link *link);
@@ -115,6 +148,8 @@ struct rdg_link_events {
 	void (*receive)(struct rdg_link *link, struct rdg_inframe *frame);
 	void (*ready)(struct rdg_link *link);
 	void (*starved)(struct rdg_link *link);
+	void (*offered)(struct rdg_link *link, u32 tag, u32 key, u64 address);
+	void (*moved)(struct rdg_link *link, u32 tag);
 };
 
 /* Where a link runs, for the operator. */
@@ -153,6 +188,7 @@ struct rdg_link_place {
  * @largest_in_flight: the longest of them
  * @largest_completed: the longest that has completed
  * @flushes: work requests that were flushed
+ * @keys: accesses that have not ended
  * @resend_ms: how long it waits before it resends a lost packet, once it is up; 0 if
  *	it can lose none
  * @path_mtu: the largest MTU that this host would give a new link, once it is up
@@ -183,6 +219,7 @@ struct rdg_link {
 	u32 largest_in_flight;
 	u32 largest_completed;
 	u32 flushes;
+	u32 keys;
 	u32 resend_ms;
 	u16 path_mtu;
 	bool needs_nudge;

@@ -164,3 +164,76 @@ void rdg_rails_decode(struct rdg_rails_record *rails, const struct rdg_record *r
 	rails->count = min_t(u32, record->len, sizeof(rails->addrs)) / sizeof(*rails->addrs);
 	rdg_inframe_read(frame, payload, rails->addrs, rails->count * sizeof(*rails->addrs));
 }
+
+/* The caller has checked that the record fits, and appends the @tail bytes that end it. */
+void rdg_chunk_encode(struct rdg_outframe *frame, const struct rdg_chunk *chunk, u32 tail)
+{
+	struct rdg_wire_chunk *wire;
+
+	rdg_record_encode(frame, &(struct rdg_record){
+		.type = RDG_RECORD_CHUNK,
+		.code = chunk->op,
+		.len = sizeof(*wire) + tail,
+		.sport = chunk->slot,
+		.size = chunk->len,
+		.id = chunk->id,
+	});
+	wire = rdg_outframe_stage(frame, sizeof(*wire));
+	*wire = (struct rdg_wire_chunk){
+		.cookie = cpu_to_be64(chunk->cookie),
+		.offset = cpu_to_be64(chunk->offset),
+		.rest = cpu_to_be32(chunk->rest),
+		.key = cpu_to_be32(chunk->key),
+		.address = cpu_to_be64(chunk->address),
+	};
+}
+
+/* Returns false if the record is too short. The values are still unchecked. */
+bool rdg_chunk_decode(struct rdg_chunk *chunk, const struct rdg_record *record,
+		      const struct rdg_inframe *frame, u32 payload)
+{
+	struct rdg_wire_chunk wire;
+
+	if (record->len < sizeof(wire))
+		return false;
+	rdg_inframe_read(frame, payload, &wire, sizeof(wire));
+
+	*chunk = (struct rdg_chunk){
+		.cookie = be64_to_cpu(wire.cookie),
+		.offset = be64_to_cpu(wire.offset),
+		.address = be64_to_cpu(wire.address),
+		.id = record->id,
+		.len = record->size,
+		.rest = be32_to_cpu(wire.rest),
+		.key = be32_to_cpu(wire.key),
+		.slot = record->sport,
+		.op = record->code,
+	};
+	return true;
+}
+
+void rdg_operands_encode(struct rdg_outframe *frame, const struct rdg_operands *operands)
+{
+	struct rdg_wire_operands *wire = rdg_outframe_stage(frame, sizeof(*wire));
+
+	*wire = (struct rdg_wire_operands){
+		.value = cpu_to_be64(operands->value),
+		.mask = cpu_to_be64(operands->mask),
+		.compare = cpu_to_be64(operands->compare),
+		.compare_mask = cpu_to_be64(operands->compare_mask),
+	};
+}
+
+/* The caller has checked that they lie within the frame. */
+void rdg_operands_decode(struct rdg_operands *operands, const struct rdg_inframe *frame, u32 at)
+{
+	struct rdg_wire_operands wire;
+
+	rdg_inframe_read(frame, at, &wire, sizeof(wire));
+	*operands = (struct rdg_operands){
+		.value = be64_to_cpu(wire.value),
+		.mask = be64_to_cpu(wire.mask),
+		.compare = be64_to_cpu(wire.compare),
+		.compare_mask = be64_to_cpu(wire.compare_mask),
+	};
+}

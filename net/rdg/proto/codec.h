@@ -48,8 +48,34 @@ struct rdg_rails_record {
 	bool on_rail;
 };
 
+/* A CHUNK record, without what follows its &struct rdg_wire_chunk. */
+struct rdg_chunk {
+	u64 cookie;
+	u64 offset;
+	u64 address;
+	u64 id;
+	u32 len;
+	u32 rest;
+	u32 key;
+	u16 slot;
+	u8 op;
+};
+
+struct rdg_operands {
+	u64 value;
+	u64 mask;
+	u64 compare;
+	u64 compare_mask;
+};
+
+static inline bool rdg_op_is_atomic(enum rdg_op op)
+{
+	return op == RDG_OP_ADD || op == RDG_OP_SWAP;
+}
+
 #define RDG_HEADER_LEN	((u32)sizeof(struct rdg_wire_frame))
 #define RDG_RECORD_LEN	((u32)sizeof(struct rdg_wire_record))
+#define RDG_CHUNK_LEN	((u32)sizeof(struct rdg_wire_chunk))
 
 void rdg_hello_encode(struct rdg_wire_hello *wire, const struct rdg_hello *hello);
 bool rdg_hello_decode(struct rdg_hello *hello, const void *data, size_t len);
@@ -60,5 +86,10 @@ bool rdg_record_decode(struct rdg_record *record, const struct rdg_inframe *fram
 void rdg_rails_encode(struct rdg_outframe *frame, const struct rdg_rails_record *rails);
 void rdg_rails_decode(struct rdg_rails_record *rails, const struct rdg_record *record,
 		      const struct rdg_inframe *frame, u32 payload);
+void rdg_chunk_encode(struct rdg_outframe *frame, const struct rdg_chunk *chunk, u32 tail);
+bool rdg_chunk_decode(struct rdg_chunk *chunk, const struct rdg_record *record,
+		      const struct rdg_inframe *frame, u32 payload);
+void rdg_operands_encode(struct rdg_outframe *frame, const struct rdg_operands *operands);
+void rdg_operands_decode(struct rdg_operands *operands, const struct rdg_inframe *frame, u32 at);
 
 #endif /* _RDG_PROTO_CODEC_H */

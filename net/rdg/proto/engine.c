@@ -16,6 +16,7 @@ void rdg_engine_init(struct rdg_engine *engine, struct rdg_engine_owner *owner)
 {
 	rdg_tx_init(&engine->tx, owner);
 	rdg_rx_init(&engine->rx, owner);
+	engine->target = (struct rdg_target){ .owner = owner };
 }
 
 /**
@@ -46,13 +47,15 @@ void rdg_engine_destroy(struct rdg_engine *engine)
  *
  * The owner must call this at every change of session, and bring the engine to
  * rest again before rdg_engine_start(). Both sides have lost their marks, so a
- * datagram that may have arrived cannot be sent again. rdg_engine_tidy()
- * resolves those with %RDG_VERDICT_RESET, and the others stay queued.
+ * datagram that may have arrived cannot be sent again, nor can one whose transfer
+ * has begun. rdg_engine_tidy() resolves those, and any before them in their flows,
+ * with %RDG_VERDICT_RESET. The others stay queued.
  */
 void rdg_engine_forget(struct rdg_engine *engine)
 {
 	rdg_tx_sweep(&engine->tx, RDG_SWEEP_RESET);
 	rdg_marks_forget(&engine->rx);
+	memset(engine->target.slots, 0, sizeof(engine->target.slots));
 }
 
 /**
@@ -67,6 +70,10 @@ void rdg_engine_start(struct rdg_engine *engine, struct rdg_channel *channel,
 {
 	channel->frame_size = terms->frame_size;
 	rdg_credits_start(&channel->credits, terms->depth, role);
+	engine->tx.initiator.features = terms->features;
+	engine->tx.initiator.frame_size = terms->frame_size;
+	engine->target.features = terms->features;
+	engine->target.frame_size = terms->frame_size;
 	/*
 	 * When a GRANT goes out, the peer may already have a full ring of frames on
 	 * its way to another port. That port's next turn is less than a second
@@ -88,6 +95,8 @@ void rdg_engine_stop(struct rdg_engine *engine, struct rdg_channel *channel)
 {
 	rdg_tx_stop(&engine->tx);
 	rdg_rx_stop(&engine->rx);
+	rdg_initiator_stop(&engine->tx);
+	rdg_target_stop(&engine->target);
 	*channel = (struct rdg_channel){};
 }
 
@@ -101,7 +110,8 @@ void rdg_engine_stop(struct rdg_engine *engine, struct rdg_channel *channel)
  */
 bool rdg_engine_tidy(struct rdg_engine *engine)
 {
-	if (!rdg_rx_tidy(&engine->rx) && !rdg_tx_tidy(&engine->tx))
+	if (!rdg_rx_tidy(&engine->rx) && !rdg_tx_tidy(&engine->tx) &&
+	    !rdg_target_tidy(&engine->target) && !rdg_initiator_tidy(&engine->tx))
 		return false;
 	engine->tx.owner->effort++;
 	return true;
@@ -112,13 +122,25 @@ static enum rdg_violation rdg_engine_dispatch(struct rdg_engine *engine,
 					      const struct rdg_record *record,
 					      struct rdg_inframe *frame, u32 payload, u32 ack)
 {
+	enum rdg_violation violation;
+
 	switch (record->type) {
 	case RDG_RECORD_DATA ... RDG_RECORD_REWIND:
-		return rdg_rx_input(&engine->rx, record, frame, payload);
+		violation = rdg_rx_input(&engine->rx, record, frame, payload);
+		engine->rx.cookie_use = RDG_COOKIE_NONE;
+		return violation;
 	case RDG_RECORD_REFUSE ... RDG_RECORD_HALT:
 		return rdg_tx_input(&engine->tx, record, ack);
 	case RDG_RECORD_BYE:
 		channel->peer_bye = true;
+		return RDG_VIOLATION_NONE;
+	case RDG_RECORD_CHUNK:
+		return rdg_target_input(&engine->target, record, frame, payload);
+	case RDG_RECORD_RESULT:
+		return rdg_initiator_input(&engine->tx, record, frame, payload);
+	case RDG_RECORD_COOKIE:
+		engine->rx.cookie = record->id;
+		engine->rx.cookie_use = record->code;
 		return RDG_VIOLATION_NONE;
 	case RDG_RECORD_RAILS:
 		rdg_rails_decode(&channel->peer_rails, record, frame, payload);
@@ -183,6 +205,11 @@ enum rdg_violation rdg_engine_input(struct rdg_engine *engine, struct rdg_channe
 	return RDG_VIOLATION_NONE;
 }
 
+static bool rdg_engine_transfers_due(const struct rdg_engine *engine)
+{
+	return rdg_initiator_due(&engine->tx.initiator) || rdg_target_due(&engine->target);
+}
+
 /**
  * rdg_engine_due() - decide whether to send a frame now
  * @engine: the engine
@@ -200,7 +227,32 @@ bool rdg_engine_due(const struct rdg_engine *engine, const struct rdg_channel *c
 		return false;
 	return rdg_tx_due(&engine->tx, channel->frame_size, batching) ||
 	       rdg_rx_due(&engine->rx) || rdg_credits_due(&channel->credits) ||
-	       channel->ack_now || channel->probe || channel->bye || channel->tell_rails;
+	       channel->ack_now || channel->probe || channel->bye || channel->tell_rails ||
+	       rdg_engine_transfers_due(engine);
+}
+
+/*
+ * Datagrams, chunks and results can each fill every frame, so they take turns to be first.
+ * Returns the flags that the header needs.
+ */
+static u8 rdg_engine_pack(struct rdg_engine *engine, const struct rdg_channel *channel,
+			  struct rdg_outframe *frame)
+{
+	u32 i, first = channel->credits.spent % 3;
+	u8 flags = 0;
+
+	if (likely(!rdg_engine_transfers_due(engine)))
+		return rdg_tx_pack(&engine->tx, frame, channel->frame_size);
+
+	for (i = first; i < first + 3; i++) {
+		if (i % 3 == 0)
+			flags = rdg_tx_pack(&engine->tx, frame, channel->frame_size);
+		else if (i % 3 == 1)
+			rdg_initiator_pack(&engine->tx, frame);
+		else
+			rdg_target_pack(&engine->target, frame);
+	}
+	return flags;
 }
 
 /**
@@ -231,7 +283,7 @@ void rdg_engine_output(struct rdg_engine *engine, struct rdg_channel *channel,
 		rdg_rails_encode(frame, &channel->rails);
 
 	header.ack = rdg_rx_pack(&engine->rx, frame, channel->frame_size);
-	header.flags = rdg_tx_pack(&engine->tx, frame, channel->frame_size);
+	header.flags = rdg_engine_pack(engine, channel, frame);
 	if (channel->probe)
 		header.flags |= RDG_FRAME_ACK_NOW;
 	header.credits = rdg_credits_spend(&channel->credits);

@@ -19,6 +19,7 @@
 struct rdg_engine {
 	struct rdg_tx tx;
 	struct rdg_rx rx;
+	struct rdg_target target;
 };
 
 /**

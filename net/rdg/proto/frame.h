@@ -96,9 +96,15 @@ static inline void rdg_inframe_read(const struct rdg_inframe *frame, u32 offset,
 	}
 }
 
-/* A stretch of @page, or of the frame's own buffer if that is NULL. */
+struct rdg_buffer;
+
+/*
+ * A stretch of @page, or of the frame's own buffer if that is NULL. A program's page has
+ * @buffer, and the link holds that in place of the page.
+ */
 struct rdg_piece {
 	struct page *page;
+	struct rdg_buffer *buffer;
 	u32 offset;
 	u32 len;
 };
@@ -110,6 +116,8 @@ struct rdg_piece {
  * @len: the length of all pieces
  * @nr_pieces: how many of @pieces are used
  * @max_pieces: how many the link can gather; at least 1
+ * @takes_buffers: set by a link that knows when its device has finished reading a piece
+ * @has_buffer: a piece has one, so the link must not put off finding that out
  * @has_data: it carries datagrams
  * @batching: the link is busy, so later datagrams wait to fill a frame until
  *	this one completes. The link must therefore ask for its completion.
@@ -121,6 +129,8 @@ struct rdg_outframe {
 	u32 len;
 	u16 nr_pieces;
 	u16 max_pieces;
+	bool takes_buffers;
+	bool has_buffer;
 	bool has_data;
 	bool batching;
 	struct rdg_piece pieces[RDG_FRAME_PIECES];
@@ -131,6 +141,7 @@ static inline void rdg_outframe_reset(struct rdg_outframe *frame)
 	frame->staged = 0;
 	frame->len = 0;
 	frame->nr_pieces = 1;
+	frame->has_buffer = false;
 	frame->has_data = false;
 	frame->batching = false;
 	frame->pieces[0] = (struct rdg_piece){};
@@ -161,24 +172,21 @@ static inline void *rdg_outframe_stage(struct rdg_outframe *frame, u32 len)
 /**
  * rdg_outframe_attach() - append part of a page, without copying it
  * @frame: the frame being built
- * @page: the page, which must stay valid until the link has taken the frame
- * @offset: where the bytes start in @page
- * @len: how many; the caller has checked that the frame has room for them
+ * @piece: the part, which must stay valid until the link has taken the frame. The
+ *	caller has checked that the frame has room for it.
  *
  * One piece is always left unused, so that rdg_outframe_stage() cannot fail.
  *
- * Return: false if the link cannot gather more pieces, in which case the caller
+ * Return: false if the link cannot gather this piece, in which case the caller
  *	must stage a copy.
  */
-static inline bool rdg_outframe_attach(struct rdg_outframe *frame,
-				       struct page *page, u32 offset, u32 len)
+static inline bool rdg_outframe_attach(struct rdg_outframe *frame, struct rdg_piece piece)
 {
-	if (frame->nr_pieces + 2 > frame->max_pieces)
+	if (frame->nr_pieces + 2 > frame->max_pieces || (piece.buffer && !frame->takes_buffers))
 		return false;
-	frame->pieces[frame->nr_pieces++] = (struct rdg_piece){
-		.page = page, .offset = offset, .len = len
-	};
-	frame->len += len;
+	frame->pieces[frame->nr_pieces++] = piece;
+	frame->len += piece.len;
+	frame->has_buffer |= !!piece.buffer;
 	return true;
 }
 

@@ -15,6 +15,7 @@
 
 struct rdg_engine_owner;
 struct rdg_rx_flow;
+struct rdg_transfer;
 struct rdg_tx_entry;
 struct rdg_rcvbuf_waiter;
 
@@ -24,6 +25,12 @@ enum rdg_verdict {
 	RDG_VERDICT_RESET,	/* the peer lost its state */
 	RDG_VERDICT_EXPIRED,
 	RDG_VERDICT_CANCELLED,
+	/* Its transfer was refused, with the like-named &enum rdg_status. */
+	RDG_VERDICT_NO_REGION,
+	RDG_VERDICT_RANGE,
+	RDG_VERDICT_RIGHTS,
+	RDG_VERDICT_CONTENDED,
+	RDG_VERDICT_UNSUPPORTED,	/* the peer knows no transfers */
 };
 
 enum rdg_note {
@@ -55,6 +62,24 @@ enum rdg_note {
  *	rdg_rx_collect() for that flow soon. Unlike the others, this is called by
  *	whoever serves the receive buffer; see &struct rdg_rcvbuf_waiter.
  * @note: something worth counting happened
+ * @offer: have the link make a key for *@len bytes of a transfer's memory, from @offset. It
+ *	may lower *@len. Returns 0, after which the owner calls rdg_initiator_offered();
+ *	-EAGAIN if the link has no room yet; or -EKEYREVOKED if nobody wants the data of a
+ *	read any more.
+ * @withdraw: invalidate the oldest offer's key
+ * @load: copy part of a write's data to @to
+ * @store: copy part of a read's data out of a frame
+ * @complete: all of a transfer has been carried out. Its datagram is still unresolved.
+ * @put: copy a chunk's data from a frame to its region
+ * @get: copy a chunk's data from its region to @to
+ * @modify: carry out an atomic operation, and give the value that it found
+ * @move: have the link move a chunk between its region and the peer's key. Returns
+ *	-EAGAIN if it has no room yet, or else an &enum rdg_status. After %RDG_STATUS_DONE
+ *	the owner calls rdg_target_moved() once a frame cannot overtake the data.
+ *
+ * The last four check the cookie, the rights, and the range up to the end of the transfer.
+ * Between rdg_engine_stop() and rdg_engine_start(), the owner must wait until the old link
+ * has no offer or move left, so that nothing of it can land after its repetition.
  */
 struct rdg_engine_ops {
 	void (*fill)(struct rdg_engine_owner *owner, struct rdg_outframe *frame,
@@ -72,6 +97,23 @@ struct rdg_engine_ops {
 	void (*release)(struct rdg_engine_owner *owner, struct rdg_rx_flow *flow);
 	void (*wake)(struct rdg_rcvbuf_waiter *waiter);
 	void (*note)(struct rdg_engine_owner *owner, enum rdg_note note, u32 value);
+
+	int (*offer)(struct rdg_engine_owner *owner, struct rdg_transfer *transfer, u32 offset,
+		     u32 *len, u32 tag);
+	void (*withdraw)(struct rdg_engine_owner *owner);
+	void (*load)(struct rdg_engine_owner *owner, struct rdg_transfer *transfer, u32 offset,
+		     void *to, u32 len);
+	void (*store)(struct rdg_engine_owner *owner, struct rdg_transfer *transfer, u32 offset,
+		      const struct rdg_inframe *frame, u32 payload, u32 len);
+	void (*complete)(struct rdg_engine_owner *owner, struct rdg_transfer *transfer);
+
+	enum rdg_status (*put)(struct rdg_engine_owner *owner, const struct rdg_chunk *chunk,
+			       const struct rdg_inframe *frame, u32 payload);
+	enum rdg_status (*get)(struct rdg_engine_owner *owner, const struct rdg_chunk *chunk,
+			       void *to);
+	enum rdg_status (*modify)(struct rdg_engine_owner *owner, const struct rdg_chunk *chunk,
+				  const struct rdg_operands *operands, u64 *old);
+	int (*move)(struct rdg_engine_owner *owner, const struct rdg_chunk *chunk, u32 tag);
 };
 
 /**

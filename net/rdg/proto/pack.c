@@ -53,7 +53,7 @@ static void rdg_pack_control(struct rdg_pack *pack, u8 type, u16 port, u32 size)
 /* The grant is used up: give back the rest, and ask for more if need be. */
 static void rdg_pack_yield(struct rdg_pack *pack, struct rdg_tx_flow *flow)
 {
-	u32 need = flow->next ? rdg_cost(flow->next->len) : 0;
+	u32 need = rdg_tx_flow_can_send(flow) ? rdg_cost(flow->next->len) : 0;
 
 	rdg_pack_control(pack, RDG_RECORD_YIELD, flow->port, need);
 	flow->mode = need ? RDG_FLOW_PARKED : RDG_FLOW_OPEN;
@@ -91,13 +91,23 @@ static void rdg_pack_end(struct rdg_pack *pack, struct rdg_tx_flow *flow)
 	rdg_tx_flow_advance(tx, flow);
 }
 
+/* It goes just before the datagram's last record, so that the receiver need not keep it. */
+static void rdg_pack_cookie(struct rdg_pack *pack, const struct rdg_transfer *transfer)
+{
+	rdg_record_encode(pack->frame, &(struct rdg_record){
+		.type = RDG_RECORD_COOKIE,
+		.code = transfer->op == RDG_OP_NONE ? RDG_COOKIE_GIVEN : RDG_COOKIE_USED,
+		.id = transfer->cookie,
+	});
+}
+
 static bool rdg_pack_data(struct rdg_pack *pack, struct rdg_tx_flow *flow)
 {
 	struct rdg_record record = { .type = RDG_RECORD_MORE, .port = flow->port };
-	u32 room = rdg_pack_room(pack) - RDG_RECORD_LEN;
 	struct rdg_engine_owner *owner = pack->tx->owner;
 	struct rdg_tx_entry *entry = flow->next;
-	u32 len = entry->len - flow->offset;
+	int room = rdg_pack_room(pack) - RDG_RECORD_LEN - rdg_tx_entry_cookie_len(entry);
+	int len = entry->len - flow->offset;
 
 	if ((len > room && room < RDG_SPLIT_MIN) || rdg_tx_window_is_full(pack->tx))
 		return false;
@@ -105,6 +115,8 @@ static bool rdg_pack_data(struct rdg_pack *pack, struct rdg_tx_flow *flow)
 
 	if (!flow->offset)
 		rdg_pack_begin(pack, flow, &record);
+	if (unlikely(entry->transfer) && flow->offset + len == entry->len)
+		rdg_pack_cookie(pack, entry->transfer);
 	record.len = len;
 	rdg_record_encode(pack->frame, &record);
 	if (len)
@@ -117,7 +129,7 @@ static bool rdg_pack_data(struct rdg_pack *pack, struct rdg_tx_flow *flow)
 
 	if (flow->offset < entry->sent)
 		owner->ops->note(owner, RDG_NOTE_RETRANSMIT_BYTES,
-				min(len, entry->sent - flow->offset));
+				min_t(u32, len, entry->sent - flow->offset));
 	flow->offset += len;
 	entry->sent = max(entry->sent, flow->offset);
 	if (flow->offset == entry->len)
@@ -150,7 +162,7 @@ static bool rdg_pack_record(struct rdg_pack *pack, struct rdg_tx_flow *flow)
 		rdg_pack_control(pack, RDG_RECORD_RESUME, flow->port, 0);
 		flow->resume = false;
 	} else if (flow->mode == RDG_FLOW_METERED && !flow->offset &&
-		   (!flow->next || rdg_cost(flow->next->len) > flow->budget)) {
+		   (!rdg_tx_flow_can_send(flow) || rdg_cost(flow->next->len) > flow->budget)) {
 		rdg_pack_yield(pack, flow);
 	} else if (flow->mode == RDG_FLOW_OPEN && !flow->interleaved &&
 		   rdg_pack_is_long(pack, flow->next)) {

@@ -297,6 +297,7 @@ bool rdg_rx_is_hoarding(struct rdg_rx *rx)
 void rdg_rx_stop(struct rdg_rx *rx)
 {
 	rdg_rx_flows_clear(rx);
+	rx->cookie_use = RDG_COOKIE_NONE;
 	rx->seen = 0;
 	rx->acked = 0;
 	rx->halted = false;

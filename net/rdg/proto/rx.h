@@ -114,6 +114,8 @@ struct rdg_conduct {
  * @marks: flows that hold only a mark
  * @conduct: evidence for rdg_rx_is_hoarding()
  * @floor: the peer's lowest unresolved id
+ * @cookie: for the owner's deliver(): the cookie that the datagram carries
+ * @cookie_use: an &enum rdg_cookie_use, which says whether there is one
  * @seen: DATA and MORE records seen on this link
  * @acked: the last ack sent
  * @latches: flows that count towards %RDG_MAX_LATCHES
@@ -132,6 +134,8 @@ struct rdg_rx {
 	struct rdg_marks marks;
 	struct rdg_conduct conduct;
 	u64 floor;
+	u64 cookie;
+	u8 cookie_use;
 	u32 seen;
 	u32 acked;
 	u32 latches;

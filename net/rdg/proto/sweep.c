@@ -94,7 +94,8 @@ static void rdg_tx_sweep_one(struct rdg_tx *tx)
 		return;
 	}
 	if (tx->sweep == RDG_SWEEP_RESET)
-		rdg_tx_flow_fail(flow, flow->exposed_below, RDG_VERDICT_RESET);
+		rdg_tx_flow_fail(flow, max(flow->exposed_below, flow->touched_below),
+				 RDG_VERDICT_RESET);
 	else
 		rdg_tx_flow_fail(flow, U64_MAX, RDG_VERDICT_EXPIRED);
 	rdg_tx_flow_update(tx, flow);

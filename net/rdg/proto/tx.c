@@ -19,6 +19,7 @@ void rdg_tx_init(struct rdg_tx *tx, struct rdg_engine_owner *owner)
 	INIT_LIST_HEAD(&tx->queued);
 	INIT_LIST_HEAD(&tx->failing);
 	INIT_LIST_HEAD(&tx->settling);
+	INIT_LIST_HEAD(&tx->initiator.flows);
 }
 
 /**
@@ -52,6 +53,8 @@ int rdg_tx_queue(struct rdg_tx *tx, struct rdg_tx_entry *entry)
 	flow->unsent += rdg_tx_entry_wire_len(entry);
 	if (!flow->next)
 		flow->next = entry;
+	if (unlikely(entry->transfer))
+		rdg_transfer_add(tx, entry);
 	rdg_tx_flow_update(tx, flow);
 	return 0;
 }

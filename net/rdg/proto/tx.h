@@ -7,7 +7,7 @@
 #include <linux/rbtree.h>
 #include <uapi/linux/rdg.h>
 
-#include "owner.h"
+#include "transfer.h"
 
 /*
  * The most datagrams longer than a frame that are sent side by side without a
@@ -22,6 +22,7 @@
  * @in_flow: in &rdg_tx_flow.queue
  * @unacked: in &rdg_tx.unacked, once its last byte has gone on this link
  * @flow: its flow
+ * @transfer: its cookie and what goes with that, or NULL; set by the owner
  * @id: its id
  * @horizon: &rdg_tx.next_id when its latest DATA record was sent; 0 before the first
  * @seq: &rdg_tx.sent after its last record, so an ack of that many covers it
@@ -37,6 +38,7 @@ struct rdg_tx_entry {
 	struct list_head in_flow;
 	struct list_head unacked;
 	struct rdg_tx_flow *flow;
+	struct rdg_transfer *transfer;
 	u64 id;
 	u64 horizon;
 	u32 seq;
@@ -72,11 +74,15 @@ enum rdg_sweep {
  * @list: that list, with &rdg_tx.delayed standing for &rdg_tx.retrying too
  * @queue: its datagrams in id order: first those sent, then from @next the rest
  * @next: the datagram to send next, or NULL
+ * @transfers: its pending transfers, in id order
+ * @cutting: the first of them that is not yet all in chunks, or NULL
+ * @turn: in &rdg_initiator.flows, while that one may be cut
  * @unsent: the wire bytes from @next on
  * @counted: its share of &rdg_tx.backlog
  * @last_seq: &rdg_tx.sent after its latest record. Until that is acknowledged or
  *	refused a REFUSE may come, so the flow stays even if it is empty.
  * @exposed_below: the datagrams with lower ids may have been delivered
+ * @touched_below: the transfers of those with lower ids may have been carried out
  * @fail_below: in %RDG_FLOW_FAILING, those from @next on with lower ids get @verdict
  * @count: how many datagrams are in @queue
  * @offset: how much of @next has been sent
@@ -97,10 +103,14 @@ struct rdg_tx_flow {
 	struct list_head *list;
 	struct list_head queue;
 	struct rdg_tx_entry *next;
+	struct list_head transfers;
+	struct rdg_transfer *cutting;
+	struct list_head turn;
 	u64 unsent;
 	u64 counted;
 	u64 last_seq;
 	u64 exposed_below;
+	u64 touched_below;
 	u64 fail_below;
 	u32 count;
 	u32 offset;
@@ -146,6 +156,7 @@ struct rdg_tx_flow {
  * @sweep: an &enum rdg_sweep. No flow sends during one.
  * @halted: the peer sent HALT, so all waits for rdg_tx_retry()
  * @rewind: a REWIND is owed
+ * @initiator: the transfers of its datagrams
  */
 struct rdg_tx {
 	struct rdg_engine_owner *owner;
@@ -175,6 +186,7 @@ struct rdg_tx {
 	u8 sweep;
 	bool halted;
 	bool rewind;
+	struct rdg_initiator initiator;
 };
 
 /* tx_flow.c */
@@ -229,10 +241,23 @@ static inline bool rdg_tx_needs_retry(const struct rdg_tx *tx)
 	return tx->halted || !list_empty(&tx->delayed);
 }
 
+/* The length of the record that carries a datagram's cookie, or 0. */
+static inline u32 rdg_tx_entry_cookie_len(const struct rdg_tx_entry *entry)
+{
+	return entry->transfer ? RDG_RECORD_LEN : 0;
+}
+
 /* What a datagram adds to a frame, if it is not split. */
 static inline u32 rdg_tx_entry_wire_len(const struct rdg_tx_entry *entry)
 {
-	return RDG_RECORD_LEN + entry->len;
+	return rdg_tx_entry_cookie_len(entry) + RDG_RECORD_LEN + entry->len;
+}
+
+/* Whether the flow has a datagram to send, and that is not waiting for its transfer. */
+static inline bool rdg_tx_flow_can_send(const struct rdg_tx_flow *flow)
+{
+	return flow->next &&
+	       !(flow->next->transfer && rdg_transfer_is_pending(flow->next->transfer));
 }
 
 /* Whether all of an unresolved datagram has been sent on this link. */

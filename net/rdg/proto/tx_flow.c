@@ -64,6 +64,8 @@ struct rdg_tx_flow *rdg_tx_flow_get(struct rdg_tx *tx, u16 port)
 	*flow = (struct rdg_tx_flow){ .port = port };
 	INIT_LIST_HEAD(&flow->node);
 	INIT_LIST_HEAD(&flow->queue);
+	INIT_LIST_HEAD(&flow->transfers);
+	INIT_LIST_HEAD(&flow->turn);
 	rb_add(&flow->by_port, &tx->flows, rdg_tx_flow_less);
 	tx->nr_flows++;
 	return flow;
@@ -79,7 +81,7 @@ static void rdg_tx_flow_free(struct rdg_tx *tx, struct rdg_tx_flow *flow)
 		tx->spare = flow;
 }
 
-/* The list that a flow belongs in, or NULL if it only waits for acks, or is done. */
+/* The list that a flow belongs in, or NULL if it waits for acks or a transfer, or is done. */
 static struct list_head *rdg_tx_flow_list(struct rdg_tx *tx, const struct rdg_tx_flow *flow)
 {
 	switch (flow->mode) {
@@ -94,7 +96,7 @@ static struct list_head *rdg_tx_flow_list(struct rdg_tx *tx, const struct rdg_tx
 	case RDG_FLOW_FAILING:
 		return &tx->failing;
 	}
-	if (flow->next || flow->resume || flow->abort)
+	if (rdg_tx_flow_can_send(flow) || flow->resume || flow->abort)
 		return &tx->active;
 	return !flow->count && flow->last_seq > tx->acked ? &tx->settling : NULL;
 }
@@ -183,6 +185,8 @@ void rdg_tx_flow_resolve(struct rdg_tx *tx, struct rdg_tx_entry *entry, enum rdg
 	} else {
 		flow->unsent -= rdg_tx_entry_wire_len(entry);
 	}
+	if (unlikely(entry->transfer) && rdg_transfer_is_pending(entry->transfer))
+		rdg_transfer_remove(tx, entry->transfer);
 	if (entry == tx->bookmark)
 		tx->bookmark = rdg_tx_entry_next(tx, entry);
 	if (verdict == RDG_VERDICT_DELIVERED)

@@ -11,7 +11,11 @@
 #define RDG_MAGIC		0x52444721	/* "RDG!" */
 #define RDG_PROTOCOL_MIN	1
 #define RDG_PROTOCOL_MAX	1
-#define RDG_FEATURES		0
+
+#define RDG_FEATURE_TRANSFERS	0x4	/* CHUNK and RESULT records */
+#define RDG_FEATURE_KEYS	0x8	/* whose data moves by RDMA READ and WRITE */
+/* Those of every link. */
+#define RDG_FEATURES		RDG_FEATURE_TRANSFERS
 
 /* These say what kind of request it is, so they are never in an acceptance. */
 #define RDG_FEATURE_STAND_IN	0x1	/* for the connection that the tokens name */
@@ -95,9 +99,12 @@ enum rdg_record_type {
 	RDG_RECORD_HALT		= 18,
 	/* From either. */
 	RDG_RECORD_BYE		= 32,
+	RDG_RECORD_CHUNK	= 33,	/* code: rdg_op; size; an atomic's sport: slot, and id */
+	RDG_RECORD_RESULT	= 34,	/* code: rdg_status; id: an atomic's old value; payload */
 	/* A type with this bit is skipped where it is unknown. */
 	RDG_RECORD_OPTIONAL	= 0x80,
 	RDG_RECORD_RAILS	= 0x81,	/* code: 1 if it has rails; payload: their addresses */
+	RDG_RECORD_COOKIE	= 0x82,	/* code: rdg_cookie_use; id: the cookie */
 };
 
 enum rdg_refusal {
@@ -116,6 +123,51 @@ struct rdg_wire_record {
 	__be16 sport;
 	__be32 size;
 	__be64 id;
+} __packed;
+
+/* Why the datagram that the next record ends carries a cookie. */
+enum rdg_cookie_use {
+	RDG_COOKIE_NONE		= 0,
+	RDG_COOKIE_GIVEN	= 1,	/* the sender's, for the receiving program */
+	RDG_COOKIE_USED		= 2,	/* the receiver's, for the datagram's transfer */
+};
+
+/* The most chunks that may await their result, and the number of slots. A power of 2. */
+#define RDG_MAX_CHUNKS		8
+/* The longest chunk, with RDG_FEATURE_KEYS. */
+#define RDG_MAX_CHUNK		262144
+
+/* Reading and writing are the initiator's words. */
+enum rdg_op {
+	RDG_OP_NONE		= 0,
+	RDG_OP_READ		= 1,
+	RDG_OP_WRITE		= 2,
+	RDG_OP_ADD		= 3,
+	RDG_OP_SWAP		= 4,
+};
+
+enum rdg_status {
+	RDG_STATUS_DONE		= 0,
+	RDG_STATUS_NO_REGION	= 1,
+	RDG_STATUS_RANGE	= 2,	/* or an atomic's alignment */
+	RDG_STATUS_RIGHTS	= 3,
+	RDG_STATUS_CONTENDED	= 4,	/* the value kept changing under an atomic */
+};
+
+/* Begins a CHUNK's payload. Operands follow, or a write's data if the link has no keys. */
+struct rdg_wire_chunk {
+	__be64 cookie;
+	__be64 offset;		/* in the region */
+	__be32 rest;		/* the bytes of the transfer after this chunk */
+	__be32 key;		/* with RDG_FEATURE_KEYS, the initiator's memory */
+	__be64 address;
+} __packed;
+
+struct rdg_wire_operands {
+	__be64 value;		/* to add, or to swap in */
+	__be64 mask;		/* the bits that pass no carry on, or that are swapped */
+	__be64 compare;
+	__be64 compare_mask;	/* the bits that must be equal */
 } __packed;
 
 #endif /* _RDG_PROTO_WIRE_H */

@@ -29,14 +29,17 @@ struct rdg_outbox *rdg_outbox_create(struct sock *sk, struct rdg_user *user)
 	INIT_LIST_HEAD(&box->page_cache.dgrams);
 	INIT_LIST_HEAD(&box->reports.queue);
 	INIT_LIST_HEAD(&box->reports.overflow.node);
+	INIT_LIST_HEAD(&box->completions.pinned);
+	INIT_LIST_HEAD(&box->completions.unread[RDG_TX_PAYLOAD]);
+	INIT_LIST_HEAD(&box->completions.unread[RDG_TX_TRANSFER]);
 	INIT_LIST_HEAD(&box->watches);
 	return box;
 }
 
-/* Unlocks the outbox, and frees it if its socket has closed and no destination is left. */
-static void rdg_outbox_unlock(struct rdg_outbox *box) __releases(&box->lock)
+/* Unlocks the outbox, and frees it if its socket has closed and nothing refers to it. */
+void rdg_outbox_unlock(struct rdg_outbox *box) __releases(&box->lock)
 {
-	bool done = !box->sk && RB_EMPTY_ROOT(&box->dests);
+	bool done = !box->sk && RB_EMPTY_ROOT(&box->dests) && !box->completions.nr_pinned;
 
 	spin_unlock_bh(&box->lock);
 	if (!done)
@@ -72,6 +75,7 @@ void rdg_outbox_close(struct rdg_outbox *box)
 	spin_unlock_bh(&box->lock);
 	while (rdg_report_take(box, &about, &report))
 		cond_resched();
+	rdg_completions_discard(box);
 
 	spin_lock_bh(&box->lock);
 	rdg_outbox_set_recent(box, NULL);
@@ -312,6 +316,23 @@ void rdg_dest_unreserve(struct rdg_dest *dest, u32 len)
 	spin_unlock_bh(&box->lock);
 }
 
+/* From now on the sender is owed a completion for each of the datagram's buffers. */
+static void rdg_outbox_accept_buffers(struct rdg_outbox *box, struct rdg_tx_dgram *dgram)
+{
+	struct rdg_tx_transfer *transfer = rdg_tx_dgram_transfer(dgram);
+	struct rdg_tx_buffer *payload = rdg_tx_dgram_zerocopy(dgram);
+
+	if (transfer && transfer->local)
+		transfer->local->accepted = true;
+	if (!payload)
+		return;
+	payload->accepted = true;
+	if (payload->numbered)
+		payload->first = box->completions.next_number++;
+	/* The completion waits for the ack, so that must not wait for a frame to ride on. */
+	dgram->entry.urgent = true;
+}
+
 /**
  * rdg_dest_accept() - record that a connection has queued a datagram
  * @dest: the destination, with room reserved
@@ -334,6 +355,8 @@ void rdg_dest_accept(struct rdg_dest *dest, struct rdg_tx_dgram *dgram)
 	dgram->confirm = box->confirm;
 	box->count++;
 	box->bytes += dgram->entry.len;
+	if (unlikely(dgram->zerocopy || dgram->entry.transfer))
+		rdg_outbox_accept_buffers(box, dgram);
 
 	/* Ask for acks often enough that the buffer never waits for a delayed one. */
 	dest->unurged += rdg_cost(dgram->entry.len);
@@ -368,6 +391,8 @@ void rdg_dest_resolve(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict)
 	/* First, so that a full quota has room for the report. */
 	rdg_account_uncharge(&box->account, rdg_tx_dgram_truesize(len));
 	rdg_report_outcome(dgram, verdict);
+	if (unlikely(dgram->entry.transfer))
+		rdg_tx_dgram_end_transfer(dgram, rdg_verdict_errno(verdict));
 	rdg_tx_page_cache_add(&box->page_cache, dgram);
 	rdg_dest_release(dest, len);
 	rdg_outbox_unlock(box);

@@ -66,12 +66,14 @@ struct rdg_dest {
  * struct rdg_outbox - the sending side of a socket
  * @lock: guards all here, and the destinations and notices
  * @sk: the socket, or NULL once it has closed. The outbox then lives until its
- *	last datagram is resolved, and keeps neither namespace nor module.
+ *	last datagram is resolved and its last buffer released, and keeps
+ *	neither namespace nor module.
  * @rn: where to count
  * @account: pays for datagrams, destinations and notices
  * @sndbuf: who holds how much of the buffer
  * @pollout: whether it is writable
  * @reports: its error queue
+ * @completions: the memory that its datagrams have pinned
  * @page_cache: pages of resolved datagrams, so that a busy socket need not allocate
  * @peers: by address
  * @dests: by address and port
@@ -94,6 +96,7 @@ struct rdg_outbox {
 	struct rdg_sndbuf sndbuf;
 	struct rdg_pollout pollout;
 	struct rdg_reports reports;
+	struct rdg_completions completions;
 	struct rdg_tx_page_cache page_cache;
 	struct rb_root peers;
 	struct rb_root dests;
@@ -126,6 +129,7 @@ struct rdg_dest *rdg_outbox_find_pending(struct rdg_outbox *box, const struct rd
 
 /* outbox.c */
 struct rdg_outbox *rdg_outbox_create(struct sock *sk, struct rdg_user *user);
+void rdg_outbox_unlock(struct rdg_outbox *box);
 void rdg_outbox_close(struct rdg_outbox *box);
 void rdg_outbox_connect(struct rdg_outbox *box, const struct rdg_endpoint *peer);
 bool rdg_outbox_get_peer(struct rdg_outbox *box, struct rdg_endpoint *peer);

@@ -59,6 +59,7 @@ struct rdg_port *rdg_port_create(struct sock *sk, struct rdg_user *user)
 	port->sk = sk;
 	rdg_rcvbuf_init(&port->rcvbuf, 0);
 	INIT_LIST_HEAD(&port->queue);
+	INIT_LIST_HEAD(&port->regions);
 	rdg_account_open(&port->account, user, RDG_RECEIVING);
 	if (rdg_cgroup_account_open(&port->cgroup, sk)) {
 		rdg_port_put(port);

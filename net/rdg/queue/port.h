@@ -23,8 +23,8 @@ struct rdg_port_key {
  * struct rdg_port - the receiving side of a socket
  * @node: in the table of ports, once bound
  * @key: its name there; the number is 0 before that
- * @references: the socket's, and those of connections that deliver to it. They
- *	keep neither the socket nor the module.
+ * @references: the socket's, its regions', and those of connections that deliver to it.
+ *	They keep neither the socket nor the module.
  * @lock: guards all below
  * @sk: the socket, or NULL once it takes no more datagrams
  * @rcvbuf: decides which datagrams are admitted, and who waits
@@ -38,6 +38,9 @@ struct rdg_port_key {
  * @count: how many datagrams are in @queue
  * @bytes: their payload
  * @unread_since: the last read, or when the queue stopped being empty
+ * @regions: what the socket has lent, oldest first
+ * @nr_regions: how many
+ * @region_bytes: their length
  * @rcu: lookups take no lock
  */
 struct rdg_port {
@@ -55,6 +58,9 @@ struct rdg_port {
 	u32 count;
 	u32 bytes;
 	unsigned long unread_since;
+	struct list_head regions;
+	u32 nr_regions;
+	u64 region_bytes;
 	struct rcu_head rcu;
 };
 

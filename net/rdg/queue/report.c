@@ -96,11 +96,27 @@ static void rdg_report_datagram(struct rdg_tx_dgram *dgram, int error)
 	sk_error_report(box->sk);
 }
 
+int rdg_verdict_errno(enum rdg_verdict verdict)
+{
+	static const u16 errors[] = {
+		[RDG_VERDICT_REFUSED] = ECONNREFUSED,
+		[RDG_VERDICT_RESET] = ECONNRESET,
+		[RDG_VERDICT_EXPIRED] = ETIMEDOUT,
+		[RDG_VERDICT_CANCELLED] = ECANCELED,
+		[RDG_VERDICT_NO_REGION] = ENOENT,
+		[RDG_VERDICT_RANGE] = ERANGE,
+		[RDG_VERDICT_RIGHTS] = EACCES,
+		[RDG_VERDICT_CONTENDED] = EBUSY,
+		[RDG_VERDICT_UNSUPPORTED] = EOPNOTSUPP,
+	};
+
+	return errors[verdict];
+}
+
 /* Counts a datagram's verdict, and reports it if the socket wants to know. */
 void rdg_report_outcome(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict)
 {
 	struct rdg_outbox *box = dgram->dest->box;
-	int error = ETIMEDOUT;
 
 	lockdep_assert_held(&box->lock);
 	switch (verdict) {
@@ -114,11 +130,9 @@ void rdg_report_outcome(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict)
 		return;
 	case RDG_VERDICT_REFUSED:
 		rdg_count(box->rn, tx_failed_refused);
-		error = ECONNREFUSED;
 		break;
 	case RDG_VERDICT_RESET:
 		rdg_count(box->rn, tx_failed_reset);
-		error = ECONNRESET;
 		break;
 	case RDG_VERDICT_EXPIRED:
 		if (!dgram->orphan)
@@ -126,10 +140,13 @@ void rdg_report_outcome(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict)
 		else
 			rdg_count(box->rn, tx_failed_orphaned);
 		break;
+	case RDG_VERDICT_NO_REGION ... RDG_VERDICT_UNSUPPORTED:
+		rdg_count(box->rn, tx_failed_transfer);
+		break;
 	}
 	box->reports.failures++;
 	if (box->reports.errors && !box->reports.closed)
-		rdg_report_datagram(dgram, error);
+		rdg_report_datagram(dgram, rdg_verdict_errno(verdict));
 }
 
 /**

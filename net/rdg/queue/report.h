@@ -42,6 +42,7 @@ struct rdg_reports {
 	bool closed;
 };
 
+int rdg_verdict_errno(enum rdg_verdict verdict);
 void rdg_report_outcome(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict);
 void rdg_report_peer(struct rdg_outbox *box, const struct in6_addr *peer,
 		     enum rdg_report_kind kind);

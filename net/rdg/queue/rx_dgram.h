@@ -16,13 +16,14 @@
  * @number: counts the datagrams of its port, so that it can be put back in order
  * @from: the sender's address
  * @len: its length
- * @filled: how much of it has arrived
  * @surplus: the bytes by which entries of @data are longer than a page
+ * @filled: while it is arriving, how much of it has
+ * @own_tail: while it is arriving, its last page is its own and can be added to
+ * @cookie: afterwards, the cookie that its sender has given with it, or 0
  * @sport: the sender's port
  * @nr_vecs: entries of @data in use, each with a reference to its page
  * @max_vecs: entries of @data; 0 if that is the payload itself
  * @lane: the lane that it came by
- * @own_tail: the last page is its own, and can be added to
  * @data: a short payload, or else an array of struct bio_vec
  */
 struct rdg_rx_dgram {
@@ -31,13 +32,18 @@ struct rdg_rx_dgram {
 	u32 number;
 	struct in6_addr from;
 	u32 len;
-	u32 filled;
 	u32 surplus;
+	union {
+		struct {
+			u32 filled;
+			bool own_tail;
+		};
+		u64 cookie;
+	};
 	u16 sport;
 	u16 nr_vecs;
 	u16 max_vecs;
 	u8 lane;
-	bool own_tail;
 	u8 data[] __aligned(sizeof(void *));
 };
 

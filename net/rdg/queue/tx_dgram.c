@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Outgoing payloads: copied once from the user, and posted from there. */
+/* Outgoing payloads: copied once from the user or not at all, and posted from there. */
 #include <linux/sched.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
@@ -117,9 +117,55 @@ struct rdg_tx_dgram *rdg_tx_dgram_create(struct rdg_net *rn, struct iov_iter *fr
 	return dgram;
 }
 
+/* Like rdg_tx_dgram_create(), for a zero-copy send. On success it takes over @payload. */
+struct rdg_tx_dgram *rdg_tx_dgram_wrap(struct rdg_net *rn, struct rdg_tx_buffer *payload)
+{
+	struct rdg_tx_dgram *dgram = rdg_tx_dgram_alloc(rn, sizeof(payload));
+
+	if (!dgram)
+		return ERR_PTR(-ENOMEM);
+	dgram->entry.len = payload->buffer.len;
+	dgram->zerocopy = true;
+	*(struct rdg_tx_buffer **)dgram->data = payload;
+	return dgram;
+}
+
+/* Sets the outcome, unless it has one. The completion follows when no device has the memory. */
+void rdg_tx_transfer_end(struct rdg_tx_transfer *transfer, int error)
+{
+	struct rdg_tx_buffer *local = transfer->local;
+
+	if (!local)
+		return;
+	local->outcome.value = transfer->proto.result;
+	local->outcome.error = error;
+	if (error && transfer->proto.exposed)
+		local->outcome.flags = RDG_COMPLETION_MAY_HAVE_BEGUN;
+	transfer->local = NULL;
+	rdg_buffer_put(&local->buffer);
+}
+
+/* Frees a transfer that was never queued, or does nothing for NULL. */
+void rdg_tx_transfer_free(struct rdg_tx_transfer *transfer)
+{
+	if (transfer)
+		rdg_tx_transfer_end(transfer, 0);
+	kfree(transfer);
+}
+
+/* Frees a resolved datagram's transfer. If that was still pending, it fails with @error. */
+void rdg_tx_dgram_end_transfer(struct rdg_tx_dgram *dgram, int error)
+{
+	struct rdg_tx_transfer *transfer = rdg_tx_dgram_transfer(dgram);
+
+	rdg_tx_transfer_end(transfer, error);
+	kfree(transfer);
+	dgram->entry.transfer = NULL;
+}
+
 /**
  * rdg_tx_dgram_free() - free an outgoing datagram
- * @dgram: a datagram that is on no list
+ * @dgram: a datagram that is on no list; its transfer, if any, is left to the caller
  *
  * Frames in flight have their own references to its pages.
  *
@@ -130,8 +176,11 @@ void rdg_tx_dgram_free(struct rdg_tx_dgram *dgram)
 	struct page **pages = rdg_tx_dgram_pages(dgram);
 	u32 i;
 
-	for (i = 0; i < rdg_tx_dgram_span(dgram->entry.len) && pages[i]; i++)
-		put_page(pages[i]);
+	if (unlikely(dgram->zerocopy))
+		rdg_buffer_put(&rdg_tx_dgram_zerocopy(dgram)->buffer);
+	else
+		for (i = 0; i < rdg_tx_dgram_span(dgram->entry.len) && pages[i]; i++)
+			put_page(pages[i]);
 	kfree(dgram);
 }
 
@@ -153,7 +202,7 @@ static bool rdg_tx_dgram_is_in_flight(const struct rdg_tx_dgram *dgram)
 /* Keeps or frees a resolved datagram. */
 void rdg_tx_page_cache_add(struct rdg_tx_page_cache *cache, struct rdg_tx_dgram *dgram)
 {
-	if (!rdg_tx_dgram_span(dgram->entry.len)) {
+	if (!rdg_tx_dgram_span(dgram->entry.len) || dgram->zerocopy) {
 		rdg_tx_dgram_free(dgram);
 		return;
 	}
@@ -196,6 +245,27 @@ void rdg_tx_page_cache_trim(struct rdg_tx_page_cache *cache, u64 bytes)
 	}
 }
 
+static u32 rdg_tx_buffer_fill(struct rdg_tx_buffer *payload, struct rdg_outframe *frame,
+			      u32 offset, u32 len)
+{
+	struct rdg_buffer *buffer = &payload->buffer;
+	const struct rdg_span *span = rdg_buffer_find(buffer, offset);
+	struct rdg_piece piece;
+	struct bio_vec part;
+	u32 copied = 0;
+
+	for (; len; offset += part.bv_len, len -= part.bv_len) {
+		part = rdg_span_part(span++, offset, len);
+		piece = (struct rdg_piece){ part.bv_page, buffer, part.bv_offset, part.bv_len };
+		if (piece.len >= RDG_ATTACH_MIN && rdg_outframe_attach(frame, piece))
+			continue;
+		memcpy_from_bvec(rdg_outframe_stage(frame, part.bv_len), &part);
+		copied += part.bv_len;
+	}
+	payload->copied = min_t(u32, payload->copied + copied, buffer->len);
+	return copied;
+}
+
 /**
  * rdg_tx_dgram_fill() - append part of a datagram's payload to a frame
  * @dgram: the datagram
@@ -215,6 +285,8 @@ u32 rdg_tx_dgram_fill(const struct rdg_tx_dgram *dgram, struct rdg_outframe *fra
 	u32 large = dgram->nr_large * RDG_LARGE_SIZE;
 	u32 n, copied = 0;
 
+	if (unlikely(dgram->zerocopy))
+		return rdg_tx_buffer_fill(rdg_tx_dgram_zerocopy(dgram), frame, offset, len);
 	if (dgram->entry.len <= RDG_DGRAM_SHORT) {
 		memcpy(rdg_outframe_stage(frame, len), dgram->data + offset, len);
 		return len;
@@ -227,7 +299,8 @@ u32 rdg_tx_dgram_fill(const struct rdg_tx_dgram *dgram, struct rdg_outframe *fra
 		u32 at = offset & (page_size(page) - 1);
 
 		n = min_t(u32, len, page_size(page) - at);
-		if (n >= RDG_ATTACH_MIN && rdg_outframe_attach(frame, page, at, n))
+		if (n >= RDG_ATTACH_MIN &&
+		    rdg_outframe_attach(frame, (struct rdg_piece){ page, NULL, at, n }))
 			continue;
 		memcpy(rdg_outframe_stage(frame, n), page_address(page) + at, n);
 		copied += n;

@@ -57,8 +57,10 @@ static int rdg_release(struct socket *sock)
 	mutex_unlock(&rn->lock);
 
 	/* The port first: a peer that lingers may be waiting for room in it. */
-	if (rs->port)
+	if (rs->port) {
+		rdg_sock_revoke_regions(rs);
 		rdg_port_close(rs->port);
+	}
 	if (rs->outbox)
 		rdg_sock_finish_sending(rs);
 	if (rs->bound)
@@ -79,6 +81,7 @@ static __poll_t rdg_poll(struct file *file, struct socket *sock, poll_table *wai
 {
 	struct sock *sk = sock->sk;
 	struct rdg_sock *rs = rdg_sk(sk);
+	const struct rdg_completions *completions = &rs->outbox->completions;
 	__poll_t mask = 0;
 	u8 shutdown;
 
@@ -87,6 +90,8 @@ static __poll_t rdg_poll(struct file *file, struct socket *sock, poll_table *wai
 
 	if (READ_ONCE(rs->outbox->reports.count) || READ_ONCE(sk->sk_err))
 		mask |= EPOLLERR;
+	if (READ_ONCE(completions->nr_unread))
+		mask |= completions->readable ? EPOLLIN | EPOLLRDNORM : EPOLLERR;
 	if (rdg_port_is_readable(rs->port))
 		mask |= EPOLLIN | EPOLLRDNORM;
 	if (shutdown & RCV_SHUTDOWN)
@@ -133,6 +138,10 @@ static int rdg_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg)
 		return rdg_ioctl_info(sock->sk, result);
 	case RDG_IOC_RESET:
 		return rdg_ioctl_reset(sock->sk, result);
+	case RDG_IOC_LEND:
+		return rdg_ioctl_lend(rs, (void __user *)arg);
+	case RDG_IOC_REVOKE:
+		return rdg_ioctl_revoke(rs, result);
 	default:
 		return rdg_rds_ioctl(rs, cmd, result);
 	}
@@ -197,6 +206,8 @@ static int rdg_create(struct net *net, struct socket *sock, int protocol, int ke
 	}
 
 	sock->ops = &rdg_ops;
+	set_bit(SOCK_SUPPORT_ZC, &sock->flags);
+	rdg_take_socket_options(sock);
 	sock_init_data(sock, sk);
 	sock_prot_inuse_add(net, &rdg_proto, 1);
 	sk->sk_sndbuf = 2 * rdg_sysctl(wmem_default);
@@ -216,6 +227,7 @@ static int rdg_create(struct net *net, struct socket *sock, int protocol, int ke
 	}
 	/* RDS programs take any error that they do not know for fatal. */
 	rs->outbox->reports.errors = !rdg_sock_is_rds(rs);
+	rs->outbox->completions.readable = rdg_sock_is_rds(rs);
 	rdg_sock_set_owner(rs);
 	return 0;
 }

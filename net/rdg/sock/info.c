@@ -154,9 +154,13 @@ static void rdg_info_describe_queues(struct rdg_sock *rs, struct rdg_info_socket
 	info->send_datagrams = box->count;
 	info->send_bytes = box->bytes;
 	info->failures = box->reports.failures;
+	info->pinned_sends = box->completions.nr_pinned;
+	info->completions = box->completions.nr_unread;
 	spin_unlock_bh(&box->lock);
 
 	spin_lock_bh(&port->lock);
+	info->regions = port->nr_regions;
+	info->region_bytes = port->region_bytes;
 	info->waiters = port->rcvbuf.nr_waiters;
 	info->recv_datagrams = port->count;
 	info->recv_bytes = port->bytes;
@@ -233,7 +237,7 @@ static void rdg_info_dump_all(struct rdg_dump *dump, struct net *own, u32 what)
 }
 
 /* Reads a request that starts with its size; a longer one must end in zeros. */
-static int rdg_request_read(void *request, size_t size, void __user *arg)
+int rdg_request_read(void *request, size_t size, void __user *arg)
 {
 	u32 user_size;
 

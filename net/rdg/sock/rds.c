@@ -40,8 +40,11 @@ int rdg_rds_setsockopt(struct socket *sock, int name, sockptr_t value, unsigned 
 		return rdg_option_get_int(value, len, &ignored);
 	case SO_RDS_TRANSPORT:
 		return rdg_rds_set_transport(rdg_sk(sock->sk), value, len);
+	case RDS_GET_MR:
+	case RDS_GET_MR_FOR_DEST:
+	case RDS_FREE_MR:
+		return rdg_rds_set_region(rdg_sk(sock->sk), name, value, len);
 	default:
-		/* From RDS_FREE_MR, this tells a program that there is no RDMA. */
 		return -ENOPROTOOPT;
 	}
 }
@@ -78,26 +81,5 @@ int rdg_rds_ioctl(struct rdg_sock *rs, unsigned int cmd, void __user *arg)
 		return put_user(READ_ONCE(rs->lane), tos);
 	default:
 		return -ENOIOCTLCMD;
-	}
-}
-
-/*
- * No control message is supported. Returns -EOPNOTSUPP for one that RDS knows, and
- * -EINVAL for any other.
- */
-int rdg_rds_refuse_control(struct msghdr *msg)
-{
-	struct cmsghdr *cmsg = CMSG_FIRSTHDR(msg);
-
-	if (!cmsg || !CMSG_OK(msg, cmsg) || cmsg->cmsg_level != SOL_RDS)
-		return -EINVAL;
-
-	switch (cmsg->cmsg_type) {
-	case RDS_CMSG_RDMA_ARGS ... RDS_CMSG_RDMA_MAP:
-	case RDS_CMSG_ATOMIC_FADD ... RDS_CMSG_MASKED_ATOMIC_CSWP:
-	case RDS_CMSG_ZCOPY_COOKIE:
-		return -EOPNOTSUPP;
-	default:
-		return -EINVAL;
 	}
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Receiving datagrams and reports. */
+#include <linux/rds.h>
 #include <linux/sched/signal.h>
 
 #include "sock.h"
@@ -17,7 +18,7 @@ static int rdg_recv_report(struct rdg_sock *rs, struct msghdr *msg)
 	struct rdg_report report;
 
 	if (!rdg_report_take(rs->outbox, &about, &report))
-		return -EAGAIN;
+		return rdg_sock_is_rds(rs) ? -EAGAIN : rdg_recv_completion(rs, msg);
 	if (report.kind != RDG_REPORT_OVERFLOW)
 		rdg_recv_name(rs, msg, &about);
 	msg->msg_flags |= MSG_ERRQUEUE;
@@ -46,9 +47,19 @@ static int rdg_recv_datagram(struct rdg_sock *rs, struct msghdr *msg, size_t siz
 	if (flags & MSG_TRUNC)
 		len = dgram->len;
 	rdg_recv_name(rs, msg, &(struct rdg_endpoint){ dgram->from, dgram->sport });
+	if (unlikely(dgram->cookie) && rdg_sock_is_rds(rs))
+		put_cmsg(msg, SOL_RDS, RDS_CMSG_RDMA_DEST, sizeof(dgram->cookie), &dgram->cookie);
 
 	rdg_port_consume(rs->port, dgram);
 	return len;
+}
+
+/* On RDS, completions come with the datagrams. One who only peeks does not get them. */
+static bool rdg_recv_has_completion(const struct rdg_sock *rs, enum rdg_tx_buffer_kind kind,
+				    int flags)
+{
+	return rdg_sock_is_rds(rs) && !(flags & MSG_PEEK) &&
+	       !list_empty(&rs->outbox->completions.unread[kind]);
 }
 
 static int rdg_recv_try(struct rdg_sock *rs, struct msghdr *msg, size_t size, int flags)
@@ -59,7 +70,17 @@ static int rdg_recv_try(struct rdg_sock *rs, struct msghdr *msg, size_t size, in
 
 	if (ret)
 		return ret;
+	if (unlikely(rdg_recv_has_completion(rs, RDG_TX_TRANSFER, flags))) {
+		ret = rdg_rds_recv_notifications(rs, msg);
+		if (ret != -EAGAIN)
+			return ret;
+	}
 	ret = rdg_port_is_readable(rs->port) ? rdg_recv_datagram(rs, msg, size, flags) : -EAGAIN;
+	/* These go with a datagram, or alone to a reader who would not wait for one. */
+	if (unlikely(rdg_recv_has_completion(rs, RDG_TX_PAYLOAD, flags)) &&
+	    (ret >= 0 || (ret == -EAGAIN && flags & MSG_DONTWAIT)) &&
+	    rdg_rds_recv_zerocopy(rs, msg))
+		return max(ret, 0);
 	return ret == -EAGAIN && shut ? 0 : ret;
 }
 
@@ -75,15 +96,16 @@ static int rdg_recv_wake(struct wait_queue_entry *wait, unsigned int mode, int s
  * A datagram wakes one reader, which tries to take it before it heeds a signal or
  * its timeout. Those who only peek would leave it there, so they are all woken.
  */
-static long rdg_recv_wait(struct rdg_sock *rs, long timeout, bool peek)
+static long rdg_recv_wait(struct rdg_sock *rs, long timeout, int flags)
 {
 	DEFINE_WAIT_FUNC(wait, rdg_recv_wake);
 
-	if (peek)
+	if (flags & MSG_PEEK)
 		prepare_to_wait(sk_sleep(&rs->sk), &wait, TASK_INTERRUPTIBLE);
 	else
 		prepare_to_wait_exclusive(sk_sleep(&rs->sk), &wait, TASK_INTERRUPTIBLE);
 	if (!rdg_port_is_readable(rs->port) && !READ_ONCE(rs->sk.sk_err) &&
+	    !rdg_recv_has_completion(rs, RDG_TX_TRANSFER, flags) &&
 	    !(READ_ONCE(rs->sk.sk_shutdown) & RCV_SHUTDOWN))
 		timeout = schedule_timeout(timeout);
 	finish_wait(sk_sleep(&rs->sk), &wait);
@@ -107,6 +129,6 @@ int rdg_recvmsg(struct socket *sock, struct msghdr *msg, size_t len, int flags)
 			return ret;
 		if (signal_pending(current))
 			return sock_intr_errno(timeout);
-		timeout = rdg_recv_wait(rs, timeout, flags & MSG_PEEK);
+		timeout = rdg_recv_wait(rs, timeout, flags);
 	}
 }

@@ -4,9 +4,9 @@
 
 #include "sock.h"
 
-/* The flags that a send accepts. Only MSG_DONTWAIT has an effect. */
+/* The flags that a send accepts. Only MSG_DONTWAIT and MSG_ZEROCOPY have an effect. */
 #define RDG_SEND_FLAGS (MSG_DONTWAIT | MSG_NOSIGNAL | MSG_EOR | MSG_MORE | MSG_CONFIRM | \
-			MSG_BATCH | MSG_CMSG_COMPAT | MSG_WAITALL)
+			MSG_BATCH | MSG_CMSG_COMPAT | MSG_WAITALL | MSG_ZEROCOPY)
 
 static int rdg_send_check(struct rdg_sock *rs, struct msghdr *msg, size_t len,
 			  struct rdg_endpoint *to)
@@ -14,6 +14,8 @@ static int rdg_send_check(struct rdg_sock *rs, struct msghdr *msg, size_t len,
 	int err;
 
 	if (msg->msg_flags & ~RDG_SEND_FLAGS)
+		return -EOPNOTSUPP;
+	if (msg->msg_flags & MSG_ZEROCOPY && !msg->msg_ubuf && !sock_flag(&rs->sk, SOCK_ZEROCOPY))
 		return -EOPNOTSUPP;
 	if (!rdg_sock_is_bound(rs))
 		return -ENOTCONN;
@@ -28,8 +30,6 @@ static int rdg_send_check(struct rdg_sock *rs, struct msghdr *msg, size_t len,
 
 	if (len > RDG_MAX_DATAGRAM || len > READ_ONCE(rs->sk.sk_sndbuf) / 2)
 		return -EMSGSIZE;
-	if (msg->msg_controllen)
-		return rdg_sock_is_rds(rs) ? rdg_rds_refuse_control(msg) : -EINVAL;
 	return rdg_sock_check_peer(rs, to);
 }
 
@@ -94,17 +94,24 @@ static void rdg_send_fix_lane(struct rdg_sock *rs)
 	release_sock(&rs->sk);
 }
 
+/* On success the datagram has taken over @control's transfer and payload. */
 static int rdg_send_datagram(struct rdg_sock *rs, struct rdg_dest *dest,
-			     struct iov_iter *from, u32 len)
+			     struct iov_iter *from, u32 len, struct rdg_control *control)
 {
 	struct rdg_outbox *box = rs->outbox;
 	struct rdg_tx_dgram *dgram;
 	struct rdg_key key;
 	int err;
 
-	dgram = rdg_tx_dgram_create(box->rn, from, len, rdg_outbox_take_cached(box, len));
+	if (unlikely(control->payload))
+		dgram = rdg_tx_dgram_wrap(box->rn, control->payload);
+	else
+		dgram = rdg_tx_dgram_create(box->rn, from, len, rdg_outbox_take_cached(box, len));
 	if (IS_ERR(dgram))
 		return PTR_ERR(dgram);
+	control->payload = NULL;
+	if (unlikely(control->transfer))
+		dgram->entry.transfer = &control->transfer->proto;
 	dgram->dest = dest;
 	dgram->entry.port = dest->to.port;
 	dgram->entry.sport = rs->local.port;
@@ -114,6 +121,26 @@ static int rdg_send_datagram(struct rdg_sock *rs, struct rdg_dest *dest,
 	err = rdg_conn_send(&key, dgram);
 	if (err)
 		rdg_tx_dgram_free(dgram);
+	return err;
+}
+
+static int rdg_send_reserved(struct rdg_sock *rs, struct rdg_dest *dest, struct msghdr *msg,
+			     u32 len)
+{
+	struct rdg_control control = {};
+	bool zerocopy;
+	int err = 0;
+
+	if (unlikely(msg->msg_controllen || msg->msg_flags & MSG_ZEROCOPY))
+		err = rdg_control_prepare(rs, &control, msg, len);
+	zerocopy = control.payload;
+	err = err ?: rdg_send_datagram(rs, dest, &msg->msg_iter, len, &control);
+	if (unlikely(err)) {
+		rdg_dest_unreserve(dest, len);
+		rdg_control_undo(rs, &control);
+	} else if (unlikely(zerocopy)) {
+		rdg_count(rs->outbox->rn, tx_zerocopy);
+	}
 	return err;
 }
 
@@ -138,12 +165,7 @@ int rdg_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
 			dest = rdg_send_wait(rs, &to, len, timeout);
 	}
 
-	err = PTR_ERR_OR_ZERO(dest);
-	if (!err) {
-		err = rdg_send_datagram(rs, dest, &msg->msg_iter, len);
-		if (err)
-			rdg_dest_unreserve(dest, len);
-	}
+	err = PTR_ERR_OR_ZERO(dest) ?: rdg_send_reserved(rs, dest, msg, len);
 	if (err == -EDQUOT || err == -ENOSPC)
 		rdg_count(rn, limit_hits);
 	if (err)
@@ -207,6 +229,7 @@ void rdg_sock_finish_sending(struct rdg_sock *rs)
 	else if (sock_flag(sk, SOCK_LINGER) && !(current->flags & PF_EXITING))
 		rdg_sock_linger(rs, min_t(unsigned long, sk->sk_lingertime, MAX_SCHEDULE_TIMEOUT));
 
+	rdg_sock_revoke_reads(rs);
 	rdg_sock_walk_dests(rs, rdg_conn_orphan);
 	rdg_outbox_close(rs->outbox);
 	rdg_conns_shed_orphans();

@@ -72,6 +72,40 @@ int rdg_sock_parse_peer(const struct rdg_sock *rs, const void *name, int len,
 int rdg_sock_check_peer(const struct rdg_sock *rs, const struct rdg_endpoint *peer);
 void rdg_sock_key(const struct rdg_sock *rs, const struct rdg_endpoint *peer, struct rdg_key *key);
 
+/* lend.c */
+int rdg_sock_lend(struct rdg_sock *rs, const struct rdg_lend_request *request, bool once,
+		  void __user *to, u64 *cookie);
+bool rdg_sock_revoke(struct rdg_sock *rs, u64 cookie);
+void rdg_sock_revoke_regions(struct rdg_sock *rs);
+void rdg_sock_revoke_reads(struct rdg_sock *rs);
+int rdg_ioctl_lend(struct rdg_sock *rs, struct rdg_lend_request __user *arg);
+int rdg_ioctl_revoke(struct rdg_sock *rs, const void __user *arg);
+
+/* control.c */
+
+/**
+ * struct rdg_control - what a send's control messages and flags have made
+ * @transfer: its transfer or cookie, or NULL
+ * @payload: its pinned payload, or NULL
+ * @lent: the cookie of a region that it has made, or 0
+ * @zerocopy_cookie: RDS's name for @payload
+ * @has_zerocopy_cookie: that has been given
+ */
+struct rdg_control {
+	struct rdg_tx_transfer *transfer;
+	struct rdg_tx_buffer *payload;
+	u64 lent;
+	u32 zerocopy_cookie;
+	bool has_zerocopy_cookie;
+};
+
+int rdg_sock_make_transfer(struct rdg_sock *rs, struct rdg_control *control,
+			   const struct rdg_transfer *args, const struct iovec *iov, u32 count);
+int rdg_control_prepare(struct rdg_sock *rs, struct rdg_control *control, struct msghdr *msg,
+			u32 len);
+void rdg_control_undo(struct rdg_sock *rs, struct rdg_control *control);
+int rdg_recv_completion(struct rdg_sock *rs, struct msghdr *msg);
+
 /* send.c */
 int rdg_sendmsg(struct socket *sock, struct msghdr *msg, size_t len);
 void rdg_sock_cancel(struct rdg_sock *rs, const struct rdg_endpoint *peer);
@@ -100,14 +134,19 @@ typedef void (*rdg_dump_fn)(struct rdg_dump *dump, struct net *net, u32 what);
 
 void rdg_dump_add(struct rdg_dump *dump, const void *record, size_t size);
 int rdg_dump_to_user(rdg_dump_fn fn, struct net *net, u32 what, void __user *to, u64 *length);
+int rdg_request_read(void *request, size_t size, void __user *arg);
 int rdg_ioctl_info(struct sock *sk, void __user *arg);
 int rdg_ioctl_reset(struct sock *sk, void __user *arg);
 
-/* rds.c and rds_info.c */
+/* rds.c, rds_info.c and rds_rdma.c */
 int rdg_rds_setsockopt(struct socket *sock, int name, sockptr_t value, unsigned int len);
 int rdg_rds_getsockopt(struct socket *sock, int name, char __user *value, int __user *len);
 int rdg_rds_ioctl(struct rdg_sock *rs, unsigned int cmd, void __user *arg);
-int rdg_rds_refuse_control(struct msghdr *msg);
 int rdg_rds_info(struct net *net, int name, char __user *value, int __user *len);
+int rdg_rds_set_region(struct rdg_sock *rs, int name, sockptr_t value, unsigned int len);
+int rdg_rds_parse_control(struct rdg_sock *rs, struct rdg_control *control,
+			  const struct cmsghdr *cmsg, size_t payload);
+int rdg_rds_recv_notifications(struct rdg_sock *rs, struct msghdr *msg);
+bool rdg_rds_recv_zerocopy(struct rdg_sock *rs, struct msghdr *msg);
 
 #endif /* _RDG_SOCK_H */

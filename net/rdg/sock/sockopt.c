@@ -69,11 +69,31 @@ static void rdg_option_set_outbox(struct rdg_outbox *box, int name, int number)
 	spin_unlock_bh(&box->lock);
 }
 
+/* The kernel allows SO_ZEROCOPY only for the families that it knows. */
+static int rdg_option_zerocopy(struct sock *sk, sockptr_t value, unsigned int len)
+{
+	int on, err = rdg_option_get_int(value, len, &on);
+
+	if (err)
+		return err;
+	if (on < 0 || on > 1)
+		return -EINVAL;
+	lock_sock(sk);
+	sock_valbool_flag(sk, SOCK_ZEROCOPY, on);
+	release_sock(sk);
+	return 0;
+}
+
 int rdg_setsockopt(struct socket *sock, int level, int name, sockptr_t value, unsigned int len)
 {
 	struct rdg_sock *rs = rdg_sk(sock->sk);
 	int number, err;
 
+	if ((level == SOL_SOCKET && name == SO_ZEROCOPY) ||
+	    (level == SOL_RDG && name == RDG_ZEROCOPY))
+		return rdg_option_zerocopy(&rs->sk, value, len);
+	if (level == SOL_SOCKET)
+		return sock_setsockopt(sock, level, name, value, len);
 	if (level == SOL_RDS && rdg_sock_is_rds(rs))
 		return rdg_rds_setsockopt(sock, name, value, len);
 	if (level != SOL_RDG || name < RDG_CANCEL_SENT_TO || name > RDG_LANE)
@@ -124,6 +144,9 @@ int rdg_getsockopt(struct socket *sock, int level, int name, char __user *value,
 		break;
 	case RDG_LANE:
 		number = READ_ONCE(rs->lane);
+		break;
+	case RDG_ZEROCOPY:
+		number = sock_flag(&rs->sk, SOCK_ZEROCOPY);
 		break;
 	case RDG_NEXT_NUMBER:
 		spin_lock_bh(&box->lock);

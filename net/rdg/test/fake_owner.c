@@ -16,10 +16,10 @@ static void fake_fill(struct rdg_engine_owner *owner, struct rdg_outframe *frame
 	while (len) {
 		const u8 *from = rdg_fake_payload(world, out->sport, offset);
 		u32 n = min_t(u32, len, RDG_FAKE_PERIOD);
-
 		/* The protocol never looks into a page, so the pattern can be one. */
-		if (n < 300 || !rdg_outframe_attach(frame, (void *)world->pattern,
-						    from - world->pattern, n))
+		struct rdg_piece piece = { (void *)world->pattern, NULL, from - world->pattern, n };
+
+		if (n < 300 || !rdg_outframe_attach(frame, piece))
 			memcpy(rdg_outframe_stage(frame, n), from, n);
 		offset += n;
 		len -= n;

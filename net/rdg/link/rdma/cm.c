@@ -261,11 +261,14 @@ static int rdg_cm_greet(struct rdg_rc *rc, const struct rdg_hello *hello)
 
 	rc->link.resend_ms = rc->iwarp ? RDG_TCP_RESEND_MS :
 			     DIV_ROUND_UP_ULL(4096ULL << ack_timeout, NSEC_PER_MSEC);
+	rc->max_reads = hello->features & RDG_FEATURE_KEYS ? rdg_access_depth(rc) : 0;
 	rdg_hello_encode(&rc->hello, hello);
 	/* Credits rule out a missing receive; retries would only hide a bug. */
 	rc->param = (struct rdma_conn_param){
 		.private_data = &rc->hello,
 		.private_data_len = sizeof(rc->hello),
+		.responder_resources = rc->max_reads,
+		.initiator_depth = rc->max_reads,
 		.retry_count = rdg_sysctl(retry_count),
 		.rnr_retry_count = 0,
 		.qp_num = RDG_PROBE_QP_NUM,	/* unless the id has a queue pair */
@@ -444,6 +447,10 @@ static const struct rdg_link_ops rdg_rc_ops = {
 	.get_frame = rdg_send_get_frame,
 	.send = rdg_send_frame,
 	.flush = rdg_send_flush,
+	.can_access = rdg_access_has_room,
+	.access = rdg_access_add,
+	.withdraw = rdg_access_withdraw,
+	.involves = rdg_access_involves,
 	.transport = RDG_TRANSPORT_RDMA,
 	.needs_keepalive = true,
 };
@@ -455,6 +462,7 @@ struct rdg_rc *rdg_rc_alloc(enum rdg_role role)
 	if (rc) {
 		rc->link.ops = &rdg_rc_ops;
 		rc->link.status.role = role;
+		rc->max_reads = RDG_MAX_CHUNKS;
 	}
 	return rc;
 }

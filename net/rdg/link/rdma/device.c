@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* RDMA devices. Each has one protection domain, and its removal fails its links. */
+/* RDMA devices. The removal of one fails its links. */
 #include "compat.h"
 #include "rc.h"
 
@@ -73,17 +73,10 @@ static void rdg_device_event(struct ib_event_handler *handler, struct ib_event *
 static int rdg_device_add(struct ib_device *ib)
 {
 	struct rdg_device *device = kzalloc(sizeof(*device), GFP_KERNEL);
-	struct ib_pd *pd;
 
 	if (!device)
 		return -ENOMEM;
-	pd = ib_alloc_pd(ib, 0);
-	if (IS_ERR(pd)) {
-		kfree(device);
-		return PTR_ERR(pd);
-	}
 	device->ib = ib;
-	device->pd = pd;
 	device->inline_size = -1;
 	mutex_init(&device->inline_lock);
 	INIT_LIST_HEAD(&device->links);
@@ -119,7 +112,6 @@ static void rdg_device_remove(struct ib_device *ib, void *data)
 	mutex_lock(&rdg_devices_lock);
 	mutex_unlock(&rdg_devices_lock);
 
-	ib_dealloc_pd(device->pd);
 	kfree(device);
 }
 

@@ -86,7 +86,7 @@ static int rdg_qp_create_with(struct rdg_rc *rc, u32 inline_size)
 		.qp_context = rc,
 		.send_cq = rc->cq,
 		.recv_cq = rc->cq,
-		.cap.max_send_wr = rc->send.depth + RDG_DRAIN_SLOTS,
+		.cap.max_send_wr = rc->send.depth + rdg_extra_send_slots(rc),
 		.cap.max_recv_wr = rc->recv.depth + RDG_DRAIN_SLOTS,
 		.cap.max_send_sge = rc->send.max_sges,
 		.cap.max_recv_sge = rc->recv.nr_pages,
@@ -94,7 +94,7 @@ static int rdg_qp_create_with(struct rdg_rc *rc, u32 inline_size)
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
 	};
-	int err = rdma_create_qp(rc->id, rc->device->pd, &attr);
+	int err = rdma_create_qp(rc->id, rc->pd, &attr);
 
 	if (err)
 		return err;
@@ -159,12 +159,23 @@ static int rdg_qp_attach(struct rdg_rc *rc)
 {
 	INIT_WORK(&rc->qp_event_work, rdg_qp_event_work);
 	INIT_DELAYED_WORK(&rc->recv.refill, rdg_recv_refill);
+	rdg_access_init(rc);
 	return rdg_device_attach(rc);
+}
+
+static int rdg_qp_create_pd(struct rdg_rc *rc)
+{
+	struct ib_pd *pd = ib_alloc_pd(rc->device->ib, 0);
+
+	if (IS_ERR(pd))
+		return PTR_ERR(pd);
+	rc->pd = pd;
+	return 0;
 }
 
 static int rdg_qp_create_cq(struct rdg_rc *rc)
 {
-	u32 entries = rc->recv.depth + rc->send.depth + 2 * RDG_DRAIN_SLOTS;
+	u32 entries = rc->recv.depth + RDG_DRAIN_SLOTS + rc->send.depth + rdg_extra_send_slots(rc);
 	/* "Any" spreads the links over the device's completion vectors. */
 	struct ib_cq *cq = ib_alloc_cq_any(rc->device->ib, rc, entries, IB_POLL_SOFTIRQ);
 
@@ -180,8 +191,8 @@ static int rdg_qp_create_cq(struct rdg_rc *rc)
  */
 int rdg_qp_open(struct rdg_rc *rc, const struct rdg_hello *terms)
 {
-	int err = rdg_sizes_apply(rc, terms) ?: rdg_qp_attach(rc) ?: rdg_qp_create_cq(rc) ?:
-		  rdg_qp_create(rc);
+	int err = rdg_sizes_apply(rc, terms) ?: rdg_qp_attach(rc) ?: rdg_qp_create_pd(rc) ?:
+		  rdg_qp_create_cq(rc) ?: rdg_qp_create(rc);
 
 	if (err)
 		return err;
@@ -201,7 +212,7 @@ int rdg_qp_open_probe(struct rdg_rc *rc)
 		return err;
 	rc->send.max_sges = 1;
 	rc->recv.nr_pages = 1;
-	return rdg_qp_create_cq(rc) ?: rdg_qp_create_with(rc, 0);
+	return rdg_qp_create_pd(rc) ?: rdg_qp_create_cq(rc) ?: rdg_qp_create_with(rc, 0);
 }
 
 /*
@@ -214,6 +225,8 @@ void rdg_qp_drain(struct rdg_rc *rc)
 	if (!READ_ONCE(rc->connected) || rc->drained)
 		return;
 	ib_drain_qp(rc->qp);
+	rdg_access_drain(rc);
+	rdg_send_drain(rc);
 	cancel_delayed_work_sync(&rc->recv.refill);
 	flush_work(&rc->qp_event_work);
 	rc->drained = true;
@@ -246,5 +259,7 @@ void rdg_qp_close(struct rdg_rc *rc)
 	rdg_send_close(rc);
 	rdg_recv_close(rc);
 	rdg_rx_page_cache_close(rc);
+	if (rc->pd)
+		ib_dealloc_pd(rc->pd);
 	rdg_device_detach(rc);
 }

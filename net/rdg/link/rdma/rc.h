@@ -8,17 +8,22 @@
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_cm.h>
 
+#include "buffer.h"
 #include "rdma.h"
 
 /* ib_drain_qp() posts one more request on each queue. */
 #define RDG_DRAIN_SLOTS 1
+
+/* Registrations for the chunks of both sides, each of which has three requests at most. */
+#define RDG_MRS			(2 * RDG_MAX_CHUNKS)
+#define RDG_ACCESS_SLOTS	(3 * RDG_MRS)
+#define RDG_CHUNK_PAGES		(DIV_ROUND_UP(RDG_MAX_CHUNK, PAGE_SIZE) + 1)
 
 /**
  * struct rdg_device - an RDMA device
  * @node: in the list of them
  * @links: those that have anything of the device's
  * @ib: the device
- * @pd: for all its links
  * @events: hears of changes to its ports
  * @removed: it is going, and waits for its links
  * @inline_lock: held by the link that finds out @inline_size
@@ -30,7 +35,6 @@ struct rdg_device {
 	struct list_head node;
 	struct list_head links;
 	struct ib_device *ib;
-	struct ib_pd *pd;
 	struct ib_event_handler events;
 	bool removed;
 	struct mutex inline_lock; /* nothing else is held with it */
@@ -213,6 +217,42 @@ struct rdg_send_ring {
 };
 
 /**
+ * struct rdg_mr - a registration, and the access that it serves
+ * @cqe: for all its requests
+ * @node: in a list of &struct rdg_mr_pool, or in none while its last request is out
+ * @access: its buffer is NULL while there is none
+ * @ib: allocated at its first use, like @sg
+ * @sg: the access's pages
+ * @nr_mapped: how many of those are mapped
+ * @valid: its key must be invalidated before the next access
+ */
+struct rdg_mr {
+	struct ib_cqe cqe;
+	struct list_head node;
+	struct rdg_access access;
+	struct ib_mr *ib;
+	struct scatterlist *sg;
+	u32 nr_mapped;
+	bool valid;
+};
+
+/**
+ * struct rdg_mr_pool - a link's registrations
+ * @all: all of them
+ * @free: those without an access
+ * @waiting: those that @work has yet to post, oldest first. It sets up the first unlocked.
+ * @offered: those whose keys the peer may use, oldest first
+ * @work: maps and posts
+ */
+struct rdg_mr_pool {
+	struct rdg_mr all[RDG_MRS];
+	struct list_head free;
+	struct list_head waiting;
+	struct list_head offered;
+	struct delayed_work work;
+};
+
+/**
  * struct rdg_rc - an RDMA link
  * @link: what its owner sees
  * @id: its connection manager identifier
@@ -220,11 +260,14 @@ struct rdg_send_ring {
  * @bound: what @id is bound to
  * @device: set while it has anything that belongs to the device
  * @device_node: in &rdg_device.links
+ * @pd: its own protection domain, so that its keys are of no use on any other link
  * @cq: for sends and receives, so that its handlers never run side by side
  * @qp: its queue pair; a probe has one only on iWARP
  * @recv: its receives
  * @page_cache: receive pages that datagrams have borrowed, kept for reuse
  * @send: its sends
+ * @mrs: its accesses
+ * @max_reads: the most READs that may be under way; 0 once it is settled that it has no keys
  * @qp_event: the first fatal event of the queue pair, plus 1
  * @qp_event_work: reports that; the event can come in a hard interrupt
  * @bounced: the bytes that it counts for in max_bounce_kbytes
@@ -245,11 +288,14 @@ struct rdg_rc {
 	struct rdg_route bound;
 	struct rdg_device *device;
 	struct list_head device_node;
+	struct ib_pd *pd;
 	struct ib_cq *cq;
 	struct ib_qp *qp;
 	struct rdg_recv_ring recv;
 	struct rdg_rx_page_cache page_cache;
 	struct rdg_send_ring send;
+	struct rdg_mr_pool mrs;
+	u8 max_reads;
 	atomic_t qp_event;
 	struct work_struct qp_event_work;
 	u32 bounced;
@@ -283,6 +329,12 @@ static inline bool rdg_lease_is_open(const struct rdg_rdma_net *rdma)
 static inline bool rdg_lease_is_active(const struct rdg_rdma_net *rdma)
 {
 	return READ_ONCE(rdma->lease) != RDG_LEASE_UNUSED;
+}
+
+/* The entries of the send queue that are not for frames. */
+static inline u32 rdg_extra_send_slots(const struct rdg_rc *rc)
+{
+	return RDG_DRAIN_SLOTS + (rc->max_reads ? RDG_ACCESS_SLOTS : 0);
 }
 
 /* lease.c */
@@ -360,8 +412,18 @@ struct rdg_recv_page rdg_rx_page_cache_exchange(struct rdg_rc *rc, struct rdg_re
 void rdg_rx_page_cache_close(struct rdg_rc *rc);
 void rdg_recv_page_drop(struct rdg_rc *rc, struct rdg_recv_page page);
 
+/* access.c */
+u8 rdg_access_depth(const struct rdg_rc *rc);
+void rdg_access_init(struct rdg_rc *rc);
+bool rdg_access_has_room(struct rdg_link *link);
+void rdg_access_add(struct rdg_link *link, const struct rdg_access *access);
+void rdg_access_withdraw(struct rdg_link *link);
+bool rdg_access_involves(struct rdg_link *link, const struct rdg_buffer *buffer);
+void rdg_access_drain(struct rdg_rc *rc);
+
 /* send.c */
 int rdg_send_open(struct rdg_rc *rc);
+void rdg_send_drain(struct rdg_rc *rc);
 void rdg_send_close(struct rdg_rc *rc);
 struct rdg_outframe *rdg_send_get_frame(struct rdg_link *link);
 void rdg_send_frame(struct rdg_link *link, struct rdg_outframe *frame);

@@ -50,7 +50,7 @@ static bool rdg_recv_fill(struct rdg_rc *rc, struct rdg_recv_slot *slot, gfp_t g
 		slot->sges[i] = (struct ib_sge){
 			.addr = dma,
 			.length = rc->recv.page_len,
-			.lkey = rc->device->pd->local_dma_lkey,
+			.lkey = rc->pd->local_dma_lkey,
 		};
 	}
 	return true;

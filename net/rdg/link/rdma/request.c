@@ -38,6 +38,7 @@ static struct rdg_rc *rdg_request_link(struct rdma_cm_id *id, const struct rdma_
 	if (!rc)
 		return NULL;
 	rc->id = id;
+	rc->max_reads = min3(rc->max_reads, param->responder_resources, param->initiator_depth);
 	rc->link.route = route;
 	rc->link.status.peer = request;
 	rdg_rc_enter_net(rc);

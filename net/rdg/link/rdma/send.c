@@ -3,6 +3,8 @@
  * Posting frames. A slot stands for one entry of the send queue, and is free
  * again only when its own completion or a later one has been polled.
  */
+#include <linux/highmem.h>
+
 #include "compat.h"
 #include "rc.h"
 
@@ -27,7 +29,7 @@
 
 static bool rdg_frame_is_long(const struct rdg_outframe *frame)
 {
-	return frame->len > RDG_UNSIGNALLED_MAX;
+	return frame->len > RDG_UNSIGNALLED_MAX || frame->has_buffer;
 }
 
 static struct rdg_send_slot *rdg_send_slot(struct rdg_send_ring *ring, u32 nth)
@@ -82,7 +84,10 @@ static struct rdg_send_slot *rdg_send_release(struct rdg_rc *rc)
 		if (!piece->page)
 			continue;
 		ib_dma_unmap_page(ib, slot->sges[i].addr, piece->len, DMA_TO_DEVICE);
-		put_page(piece->page);
+		if (piece->buffer)
+			rdg_buffer_put(piece->buffer);
+		else
+			put_page(piece->page);
 	}
 	if (!(slot->wr.send_flags & IB_SEND_INLINE))
 		ib_dma_sync_single_for_cpu(ib, slot->dma, slot->frame.staged, DMA_TO_DEVICE);
@@ -152,14 +157,20 @@ static bool rdg_send_map_page(struct ib_device *ib, struct rdg_piece *piece, str
 	if (ib_dma_mapping_error(ib, sge->addr))
 		return false;
 	/* The datagram can be cancelled while the device still reads it. */
-	get_page(piece->page);
+	if (piece->buffer)
+		rdg_buffer_get(piece->buffer);
+	else
+		get_page(piece->page);
 	return true;
 }
 
 /* The slot's buffer is always mapped and holds a whole frame, so this cannot fail. */
 static void rdg_send_copy_piece(struct rdg_outframe *frame, struct rdg_piece *piece)
 {
-	memcpy(frame->buf + frame->staged, page_address(piece->page) + piece->offset, piece->len);
+	void *from = kmap_local_page(piece->page);
+
+	memcpy(frame->buf + frame->staged, from + piece->offset, piece->len);
+	kunmap_local(from);
 	piece->page = NULL;
 	piece->offset = frame->staged;
 	frame->staged += piece->len;
@@ -258,12 +269,13 @@ static int rdg_send_slot_open(struct rdg_rc *rc, struct rdg_send_slot *slot)
 
 	slot->frame.buf = buf;
 	slot->frame.max_pieces = rc->send.max_sges;
+	slot->frame.takes_buffers = true;
 	slot->cqe.done = rdg_send_done;
 	slot->wr.wr_cqe = &slot->cqe;
 	slot->wr.sg_list = slot->sges;
 	slot->wr.opcode = IB_WR_SEND;
 	for (i = 0; i < rc->send.max_sges; i++)
-		slot->sges[i].lkey = rc->device->pd->local_dma_lkey;
+		slot->sges[i].lkey = rc->pd->local_dma_lkey;
 	return 0;
 }
 
@@ -284,7 +296,16 @@ int rdg_send_open(struct rdg_rc *rc)
 	return err;
 }
 
-/* The queue pair is gone, so whatever did not complete can be let go. */
+/* The queue pair has stopped, so whatever did not complete can be let go. */
+void rdg_send_drain(struct rdg_rc *rc)
+{
+	spin_lock_bh(rc->link.lock);
+	while (rc->link.in_flight)
+		rdg_send_release(rc);
+	spin_unlock_bh(rc->link.lock);
+}
+
+/* A queue pair that has had sends has been drained. */
 void rdg_send_close(struct rdg_rc *rc)
 {
 	struct rdg_send_ring *ring = &rc->send;
@@ -294,8 +315,6 @@ void rdg_send_close(struct rdg_rc *rc)
 		return;
 	timer_delete_sync(&ring->stall_timer);
 	rdg_send_set_counted(rc, false);
-	while (rc->link.in_flight)
-		rdg_send_release(rc);
 	for (i = 0; i < ring->depth && ring->slots[i].frame.buf; i++) {
 		ib_dma_unmap_single(rc->device->ib, ring->slots[i].dma, ring->buf_size,
 				    DMA_TO_DEVICE);

@@ -41,7 +41,7 @@ static u32 rdg_sizes_send_depth(const struct rdg_rc *rc, const struct rdg_hello 
 
 	if (rdg_device_bounces(ib))
 		depth = min_t(u32, depth, max(hello->depth / 4, RDG_LIGHT_SENDS));
-	return min_t(u32, depth, ib->attrs.max_qp_wr - RDG_DRAIN_SLOTS);
+	return min_t(u32, depth, ib->attrs.max_qp_wr - rdg_extra_send_slots(rc));
 }
 
 /* The bytes that a link keeps mapped: its receives, its cache of them, and its sends. */
@@ -116,6 +116,8 @@ void rdg_sizes_limit(struct rdg_link *link, struct rdg_hello *hello)
 	hello->mtu = rdg_route_mtu(rc);
 	if (hello->features & RDG_FEATURE_PROBE)
 		return;
+	if (rdg_access_depth(rc))
+		hello->features |= RDG_FEATURE_KEYS;
 	hello->frame_size = min_t(u64, hello->frame_size, (u64)ib->attrs.max_recv_sge * PAGE_SIZE);
 	hello->depth = rdg_frames_for(hello->depth, hello->frame_size, max_depth);
 	if (rdg_device_bounces(ib))

@@ -158,6 +158,39 @@ void rdg_strict_unmap(struct ib_device *ib, u64 addr, size_t size, enum dma_data
 	dma_unmap_page(&rdg_strict_device->dev, rdg_strict_bus_address(addr), size, dir);
 }
 
+void rdg_strict_unmap_sg(struct ib_device *ib, struct scatterlist *list, int count,
+			 enum dma_data_direction dir)
+{
+	struct scatterlist *sg;
+	int i;
+
+	if (!rdg_strict_profile) {
+		ib_dma_unmap_sg(ib, list, count, dir);
+		return;
+	}
+	for_each_sg(list, sg, count, i)
+		rdg_strict_unmap(ib, sg_dma_address(sg), sg->length, dir);
+}
+
+int rdg_strict_map_sg(struct ib_device *ib, struct scatterlist *list, int count,
+		      enum dma_data_direction dir)
+{
+	struct scatterlist *sg;
+	int i;
+
+	if (!rdg_strict_profile)
+		return ib_dma_map_sg(ib, list, count, dir);
+	for_each_sg(list, sg, count, i) {
+		sg_dma_address(sg) = rdg_strict_map_page(ib, sg_page(sg), sg->offset, sg->length, dir);
+		sg_dma_len(sg) = sg->length;
+		if (rdg_strict_mapping_error(ib, sg_dma_address(sg))) {
+			rdg_strict_unmap_sg(ib, list, i, dir);
+			return 0;
+		}
+	}
+	return count;
+}
+
 /* Returns whether the buffer is mapped. Syncs must alternate, or one of them is missing. */
 static bool rdg_strict_hand_over(u64 addr, size_t size, enum dma_data_direction dir, bool to_cpu)
 {
@@ -207,6 +240,8 @@ int rdg_strict_dma_init(void)
 	});
 	if (IS_ERR(rdg_strict_device))
 		return PTR_ERR(rdg_strict_device);
+	/* A bounce buffer then lies in its page as the original does, which a key needs. */
+	dma_set_min_align_mask(&rdg_strict_device->dev, PAGE_SIZE - 1);
 	if (dma_max_mapping_size(&rdg_strict_device->dev) != SIZE_MAX)
 		return 0;
 	pr_err("strict mode needs a kernel that was booted with swiotlb=force\n");

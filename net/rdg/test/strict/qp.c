@@ -124,7 +124,8 @@ static void rdg_strict_check_send(struct rdg_strict_qp *sqp, const struct ib_sen
 		rdg_strict_violation("a send of %d entries", wr->num_sge);
 	for (i = 0; i < wr->num_sge; i++) {
 		len += wr->sg_list[i].length;
-		if (!(wr->send_flags & IB_SEND_INLINE))
+		/* A READ or a WRITE names a registration, which the driver checks. */
+		if (wr->opcode == IB_WR_SEND && !(wr->send_flags & IB_SEND_INLINE))
 			rdg_strict_check_sge(&wr->sg_list[i], DMA_TO_DEVICE);
 	}
 	if (wr->send_flags & IB_SEND_INLINE &&
@@ -137,28 +138,50 @@ static void rdg_strict_check_send(struct rdg_strict_qp *sqp, const struct ib_sen
 		rdg_strict_violation("a send queue full of requests that ask for no completion");
 }
 
-static int rdg_strict_post_one(struct ib_qp *qp, struct rdg_strict_qp *sqp, struct ib_send_wr wr)
+union rdg_strict_wr {
+	struct ib_send_wr wr;
+	struct ib_rdma_wr rdma;
+	struct ib_reg_wr reg;
+};
+
+static union rdg_strict_wr rdg_strict_copy_wr(const struct ib_send_wr *wr)
 {
+	switch (wr->opcode) {
+	case IB_WR_SEND:
+	case IB_WR_LOCAL_INV:
+		return (union rdg_strict_wr){ .wr = *wr };
+	case IB_WR_REG_MR:
+		return (union rdg_strict_wr){ .reg = *reg_wr(wr) };
+	default:
+		return (union rdg_strict_wr){ .rdma = *rdma_wr(wr) };
+	}
+}
+
+static int rdg_strict_post_one(struct ib_qp *qp, struct rdg_strict_qp *sqp,
+			       const struct ib_send_wr *original)
+{
+	union rdg_strict_wr copy = rdg_strict_copy_wr(original);
+	struct ib_send_wr *wr = &copy.wr;
 	struct rdg_strict_send *send;
 	u32 slot;
 
 	if (READ_ONCE(rdg_strict.omit_signal))
-		wr.send_flags &= ~IB_SEND_SIGNALED;
+		wr->send_flags &= ~IB_SEND_SIGNALED;
 	if (rdg_strict_sq_is_full(sqp)) {
 		rdg_strict_violation("post to a full send queue");
 		return -ENOMEM;
 	}
-	rdg_strict_check_send(sqp, &wr);
+	rdg_strict_check_send(sqp, wr);
 
 	div_u64_rem(sqp->posted++, sqp->cap.max_send_wr, &slot);
 	send = &sqp->sends[slot];
-	*send = (struct rdg_strict_send){ { rdg_strict_send_done }, wr.wr_cqe, sqp, sqp->posted };
-	wr.wr_cqe = &send->cqe;
-	wr.next = NULL;
-	return ib_post_send(qp, &wr, NULL);
+	*send = (struct rdg_strict_send){ { rdg_strict_send_done }, wr->wr_cqe, sqp, sqp->posted };
+	wr->wr_cqe = &send->cqe;
+	wr->next = NULL;
+	return ib_post_send(qp, wr, NULL);
 }
 
-/* rdg posts under its link's lock, and only plain sends, which are copied whole here. */
+/* rdg posts under its link's lock. */
 int rdg_strict_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
 			 const struct ib_send_wr **bad)
 {
@@ -168,7 +191,7 @@ int rdg_strict_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
 	if (!sqp)
 		return ib_post_send(qp, wr, bad);
 	for (; wr && !err; wr = wr->next) {
-		err = rdg_strict_post_one(qp, sqp, *wr);
+		err = rdg_strict_post_one(qp, sqp, wr);
 		/* On iWARP this can be the first sign, since events come through a worker. */
 		if (!err)
 			WRITE_ONCE(sqp->connected, true);

@@ -15,6 +15,8 @@
 #define ib_dma_mapping_error		rdg_strict_mapping_error
 #define ib_dma_unmap_page		rdg_strict_unmap
 #define ib_dma_unmap_single		rdg_strict_unmap
+#define ib_dma_map_sg			rdg_strict_map_sg
+#define ib_dma_unmap_sg			rdg_strict_unmap_sg
 #define ib_dma_sync_single_for_cpu	rdg_strict_sync_for_cpu
 #define ib_dma_sync_single_for_device	rdg_strict_sync_for_device
 

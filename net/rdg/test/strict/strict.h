@@ -121,6 +121,10 @@ u64 rdg_strict_map_single(struct ib_device *ib, void *buf, size_t size,
 			  enum dma_data_direction dir);
 int rdg_strict_mapping_error(struct ib_device *ib, u64 addr);
 void rdg_strict_unmap(struct ib_device *ib, u64 addr, size_t size, enum dma_data_direction dir);
+int rdg_strict_map_sg(struct ib_device *ib, struct scatterlist *list, int count,
+		      enum dma_data_direction dir);
+void rdg_strict_unmap_sg(struct ib_device *ib, struct scatterlist *list, int count,
+			 enum dma_data_direction dir);
 void rdg_strict_sync_for_cpu(struct ib_device *ib, u64 addr, size_t size,
 			     enum dma_data_direction dir);
 void rdg_strict_sync_for_device(struct ib_device *ib, u64 addr, size_t size,
