@@ -9,6 +9,7 @@
 #define _RDG_PROTO_TRANSFER_H
 
 #include <linux/list.h>
+#include <uapi/linux/rdg.h>
 
 #include "owner.h"
 

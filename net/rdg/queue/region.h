@@ -5,6 +5,7 @@
 
 #include "buffer.h"
 #include "port.h"
+#include "proto/codec.h"
 
 /**
  * struct rdg_region - a lent range
