@@ -20,13 +20,15 @@ override CPPFLAGS += -D_GNU_SOURCE -I../include/uapi -iquote rdg -iquote ../net/
 	$(shell $(PKG_CONFIG) --cflags json-c libmnl)
 override LDLIBS += $(shell $(PKG_CONFIG) --libs json-c libmnl)
 
-all: $(O)/rdg $(O)/rdg-example
+all: $(O)/rdg $(O)/rdg-example $(O)/rdg-blocks
 	@:
 
 $(O)/rdg: $(patsubst %.c,$(OBJ)/%.o,$(sort $(wildcard rdg/*.c rdg/*/*.c)))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 $(O)/rdg-example: $(OBJ)/examples/echo.o
+$(O)/rdg-blocks: $(OBJ)/examples/blocks.o
+$(O)/rdg-example $(O)/rdg-blocks:
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
 
 $(OBJ)/%.o: %.c

@@ -59,6 +59,7 @@ def destdir() -> None:
             "share/bash-completion/completions/rdg",
             "lib/wireshark/plugins/rdg.lua",
             "share/doc/rdg/examples/rdg.rules.yml",
+            "share/doc/rdg/examples/blocks.c",
             "share/doc/rdg/install.rst", "share/doc/rdg/examples/rdg.conf"}
 
         def modinfo(field: str) -> str:
