@@ -119,6 +119,11 @@ static bool is_on_fallback(const struct connection *connection)
 	return is_up(connection) && connection->info.flags & RDG_CONN_FALLBACK;
 }
 
+static bool has_keys(const struct connection *connection)
+{
+	return connection->info.flags & RDG_CONN_KEYS;
+}
+
 static void print_condition(const char *name, const char *help,
 			    bool (*holds)(const struct connection *connection),
 			    const struct series_list *list)
@@ -206,6 +211,20 @@ static void print_path_use(const struct series_list *connections)
 	free(list.at);
 }
 
+/* An older module or file lacks the flag as it lacks the member, and that does not mean "no". */
+static void print_key_use(const struct series_list *connections)
+{
+	struct series_list list = {};
+
+	for_each(series, connections)
+		if (member_known(connection_fields, "keys", series->record))
+			*append(&list) = *series;
+	print_condition("rdg_connection_has_keys",
+			"Whether a link is up that moves transfers by RDMA READ and WRITE",
+			has_keys, &list);
+	free(list.at);
+}
+
 static void print_connections(const struct snapshot *snapshot)
 {
 	struct series_list list = {};
@@ -233,6 +252,7 @@ static void print_connections(const struct snapshot *snapshot)
 			is_stalled, &list);
 	print_fields("rdg_connection_", connection_fields, &list);
 	print_path_use(&list);
+	print_key_use(&list);
 	free(list.at);
 }
 

@@ -86,6 +86,21 @@ static void note_measurements(struct table *table, const struct rdg_info_connect
 			   duration_text(info->resend_wait_ms), ago_text(info->resend_wait_age_ms));
 }
 
+static void note_transfers(struct table *table, const struct rdg_info_connection *info)
+{
+	const char *means = info->flags & RDG_CONN_KEYS ? ", now by RDMA READ and WRITE" :
+			    info->state == RDG_STATE_UP ? ", now by copying" : "";
+
+	if (info->transfers || info->served_bytes)
+		table_note(table, "%s completed and %s served to the peer%s",
+			   count_text(info->transfers, "transfer"),
+			   bytes_text(info->served_bytes), means);
+	if (info->pending_transfers || info->chunks || info->keys)
+		table_note(table, "%s pending, %s without a result, %s in use",
+			   count_text(info->pending_transfers, "transfer"),
+			   count_text(info->chunks, "chunk"), count_text(info->keys, "key"));
+}
+
 static void note_paths(struct table *table, const struct connection *connection)
 {
 	const struct rdg_info_move *move = last_move(connection);
@@ -103,7 +118,8 @@ static void note_trouble(struct table *table,
 			 const struct connection *connection)
 {
 	const struct rdg_info_connection *info = &connection->info;
-	__u32 flags = info->flags & ~(RDG_CONN_LOCAL | RDG_CONN_DIALLED | RDG_CONN_TCP);
+	__u32 flags = info->flags &
+		      ~(RDG_CONN_LOCAL | RDG_CONN_DIALLED | RDG_CONN_TCP | RDG_CONN_KEYS);
 
 	if (flags)
 		table_note(table, "flags: %s",
@@ -152,6 +168,7 @@ void show_connections(const struct snapshot *now, const struct snapshot *before,
 		else if (info->state == RDG_STATE_UP)
 			note_link(&table, info);
 		note_measurements(&table, info);
+		note_transfers(&table, info);
 		note_paths(&table, connection);
 		note_trouble(&table, connection);
 	}
@@ -239,6 +256,13 @@ static void add_socket(struct table *table, const struct snapshot *snapshot,
 		table_note(table, "%s unread for %s",
 			   count_text(socket->recv_datagrams, "datagram"),
 			   duration_text(socket->unread_ms));
+	if (socket->regions)
+		table_note(table, "lends %s in %s", bytes_text(socket->region_bytes),
+			   count_text(socket->regions, "region"));
+	if (socket->pinned_sends || socket->completions)
+		table_note(table, "%s with pinned memory, %s unread",
+			   count_text(socket->pinned_sends, "send"),
+			   count_text(socket->completions, "completion"));
 	if (process_is_stopped(snapshot, socket))
 		table_note(table, "the process is stopped");
 	if (socket->failures)

@@ -112,6 +112,11 @@ const struct field connection_fields[] = {
 	FIELD(spell_age_ms, AGE),
 	FIELD(spell_waits, NUMBER),
 	FIELD(spell_wait_ms, NUMBER),
+	FIELD(transfers, TOTAL, .metric = "Transfers of this side's that were completed"),
+	FIELD(pending_transfers, NUMBER, .metric = "Transfers of this side's that have not ended"),
+	FIELD(served_bytes, TOTAL, .metric = "Bytes that the peer's transfers read or wrote here"),
+	FIELD(chunks, NUMBER, .metric = "Chunks of transfers that await their results"),
+	FIELD(keys, NUMBER, .metric = "Memory registrations in use for transfers"),
 	{}
 };
 
@@ -226,6 +231,10 @@ const struct field socket_fields[] = {
 	FIELD(recv_bytes, NUMBER, .metric = "Unread bytes"),
 	FIELD(unread_ms, AGE, .metric = "Time with data waiting and no read"),
 	FIELD(failures, TOTAL, .metric = "Datagrams that failed"),
+	FIELD(region_bytes, NUMBER, .metric = "Bytes lent to peers"),
+	FIELD(regions, NUMBER, .metric = "Regions lent to peers"),
+	FIELD(pinned_sends, NUMBER, .metric = "Zero-copy sends and transfers not yet completed"),
+	FIELD(completions, NUMBER, .metric = "Unread completions"),
 	{}
 };
 

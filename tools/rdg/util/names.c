@@ -52,6 +52,7 @@ const struct names cause_names = NAMES({
 	[RDG_CAUSE_BETTER_PATH]		= "better_path",
 	[RDG_CAUSE_NOT_ALLOWED]		= "not_allowed",
 	[RDG_CAUSE_TCP_ERROR]		= "tcp_error",
+	[RDG_CAUSE_REVOKED]		= "revoked",
 });
 
 const struct names stall_names = NAMES({
@@ -74,7 +75,7 @@ const struct names health_names = NAMES({
 const struct names module_flag_names = NAMES({ "tcp", "rails", "isolated" });
 
 const struct names connection_flag_names = NAMES({
-	"local", "dialled", "unreachable", "black_hole", "starved", "tcp", "fallback",
+	"local", "dialled", "unreachable", "black_hole", "starved", "tcp", "fallback", "keys",
 });
 
 const struct names socket_flag_names = NAMES({ "bound", "connected", "rds" });
@@ -123,7 +124,7 @@ static const struct names violation_words = NAMES({
 	[RDG_VIOLATION_ACK]		= "an ack of something never sent",
 	[RDG_VIOLATION_ID]		= "an id that went backwards",
 	[RDG_VIOLATION_SEQUENCE]	= "a record out of turn",
-	[RDG_VIOLATION_HOARDING]	= "an unfinished datagram or unused grant",
+	[RDG_VIOLATION_HOARDING]	= "an unfinished datagram or chunk, or an unused grant",
 });
 
 static const struct names cause_words = NAMES({
@@ -146,6 +147,7 @@ static const struct names cause_words = NAMES({
 	[RDG_CAUSE_NEIGHBOUR_CHANGED]	= "the next hop's hardware address changed",
 	[RDG_CAUSE_BETTER_PATH]		= "a better path works",
 	[RDG_CAUSE_NOT_ALLOWED]		= "the settings no longer allow the path",
+	[RDG_CAUSE_REVOKED]		= "a program took back memory that a transfer was using",
 });
 
 static const char *lookup(const struct names *names, __u64 value)

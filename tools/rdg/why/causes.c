@@ -116,6 +116,11 @@ const struct cause_words cause_words[NR_CAUSES] = {
 		"Somebody dropped the link on purpose. No datagram was lost.",
 		"who ran \"rdg reset\" there.",
 	},
+	[CAUSE_MEMORY_REVOKED] = {
+		"memory_revoked", "Memory taken back in mid-transfer on",
+		"A program revoked a region or closed its socket, and a transfer was still using its memory half a second later. A device cannot give up one transfer, so rdg dropped the link to release the memory. Transfers on a revoked region fail with ENOENT, and everything else goes on over the next link.",
+		"why the transfer took that long: whether the peer was down, paused or overloaded, and whether the path loses packets. If this recurs, have the program wait for its transfers, and for its peers', before it revokes or closes.",
+	},
 	[CAUSE_PROTOCOL_ERROR] = {
 		"protocol_error", "A protocol error by",
 		"That host sent something that the protocol forbids.",

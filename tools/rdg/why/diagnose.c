@@ -116,6 +116,7 @@ void diagnose(struct diagnosis *diagnosis)
 		note_doubtful_order(diagnosis, machine);
 		find_host_faults(diagnosis, machine);
 		find_idle_readers(diagnosis, machine);
+		note_refused_transfers(diagnosis, machine);
 	}
 	/* What one pair learns here about a host can explain another's symptoms. */
 	for_each(pair, &diagnosis->scene.pairs) {

@@ -198,6 +198,7 @@ static bool may_follow(const struct finding *root, const struct pair *pair, enum
 	case CAUSE_NO_ROUTE:
 	case CAUSE_ADDRESS_MOVED:
 	case CAUSE_PORT_DOWN:
+	case CAUSE_MEMORY_REVOKED:
 		return true;
 	case CAUSE_PEER_RESTARTED:
 	case CAUSE_PATH_CHANGED:

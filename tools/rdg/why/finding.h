@@ -36,6 +36,7 @@ enum cause {
 	CAUSE_PATH_CHANGED,
 	CAUSE_PATH_NOT_ALLOWED,
 	CAUSE_OPERATOR_RESET,
+	CAUSE_MEMORY_REVOKED,
 	CAUSE_STALLED_READER,
 	CAUSE_UNREAD_SOCKET,
 	CAUSE_UNBOUND_PORT,
@@ -155,6 +156,7 @@ void posted_now(struct finding *finding, const struct end *receiver);
 /* The detectors, in the order in which they build on each other. */
 void find_host_faults(struct diagnosis *diagnosis, const struct machine *machine);
 void find_idle_readers(struct diagnosis *diagnosis, const struct machine *machine);
+void note_refused_transfers(struct diagnosis *diagnosis, const struct machine *machine);
 void find_root(struct diagnosis *diagnosis, struct pair *pair);
 void find_restarts(struct diagnosis *diagnosis, struct pair *pair);
 void find_starvation(struct diagnosis *diagnosis, struct pair *pair);

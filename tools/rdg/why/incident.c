@@ -150,6 +150,9 @@ static struct verdict judge(const struct rdg_fault *fault)
 	case RDG_CAUSE_LOCAL_ERROR:
 	case RDG_CAUSE_QP_STOPPED:
 		return (struct verdict){ DEVICE_SYMPTOM, CAUSE_LINK_ERROR, false };
+	/* A fault on the peer's host weighs more, since that is why the transfer was stuck. */
+	case RDG_CAUSE_REVOKED:
+		return (struct verdict){ 5, CAUSE_MEMORY_REVOKED, false };
 	case RDG_CAUSE_IDLE:
 	case RDG_CAUSE_SHUTDOWN:
 	case RDG_CAUSE_BETTER_PATH:
