@@ -17,9 +17,13 @@ rdg.prefs.guess = Pref.bool("Recognise RDMA links by their frames", true,
 local MAGIC = "RDG!"
 local HELLO_STABLE, HEADER_LEN, RECORD_LEN = 8, 16, 20
 local FRAME_MAX, DEPTH_MAX, DATAGRAM_MAX = 65536, 1024, 1048576
-local STAND_IN, PROBE, STAND_IN_UNIT = 1, 2, 256
+local CHUNK_LEN, OPERANDS_LEN, CHUNK_MAX = 32, 32, 262144
+local STAND_IN, PROBE, TRANSFERS, KEYS, STAND_IN_UNIT = 1, 2, 4, 8, 256
 local REQUEST, ACCEPTANCE, REJECTION, PROBE_REQUEST = 1, 2, 3, 4
 local DATA, MORE, ABORT, YIELD, REFUSE, GRANT, OPTIONAL, RAILS = 1, 2, 3, 5, 16, 17, 128, 129
+local CHUNK, RESULT, COOKIE = 33, 34, 130
+local WRITE, ADD, SWAP = 2, 3, 4
+local RDMA_WRITE, RDMA_READ, RDMA_RESPONSE = 1, 2, 3
 
 local HELLOS = { "Request", "Acceptance", "Rejection", "Probe" }
 local REJECTIONS = {
@@ -31,13 +35,18 @@ local CAUSES = {
 	"IDLE", "REPLACED", "DEVICE_REMOVED", "ADDRESS_MOVED", "SHUTDOWN", "NO_DEVICE", "NO_ROUTE",
 	"CONNECT_TIMEOUT", "NO_LISTENER", "REJECTED_BY_PEER", "REJECTED_HERE", "CM_EVENT",
 	"LOCAL_ERROR", "QP_STOPPED", "CONNECT_RESET", "PORT_DOWN", "MTU_CHANGED",
-	"NEIGHBOUR_CHANGED", "SILENT", "BETTER_PATH", "NOT_ALLOWED", "TCP_ERROR",
+	"NEIGHBOUR_CHANGED", "SILENT", "BETTER_PATH", "NOT_ALLOWED", "TCP_ERROR", "REVOKED",
 }
 local RECORDS = {
 	"DATA", "MORE", "ABORT", "RESUME", "YIELD", "REWIND",
-	[16] = "REFUSE", [17] = "GRANT", [18] = "HALT", [32] = "BYE", [129] = "RAILS",
+	[16] = "REFUSE", [17] = "GRANT", [18] = "HALT", [32] = "BYE", [33] = "CHUNK",
+	[34] = "RESULT", [129] = "RAILS", [130] = "COOKIE",
 }
 local REFUSALS = { "full", "unbound", "busy" }
+local OPS = { [0] = "NONE", "READ", "WRITE", "ADD", "SWAP" }
+local STATUSES = { [0] = "DONE", "NO_REGION", "RANGE", "RIGHTS", "CONTENDED" }
+local COOKIE_USES = { [0] = "NONE", "GIVEN", "USED" }
+local RDMA_OPS = { "WRITE", "READ", "READ response" }
 
 local fields = {}
 
@@ -55,6 +64,8 @@ local HELLO = {
 	{ 7, 1, field("uint8", "hello.reject", "Rejection", base.DEC, REJECTIONS) },
 	{ 8, 4, field("bool", "hello.stand_in", "Stand-in", 32, nil, STAND_IN) },
 	{ 8, 4, field("bool", "hello.probe", "Probe", 32, nil, PROBE) },
+	{ 8, 4, field("bool", "hello.transfers", "Transfers", 32, nil, TRANSFERS) },
+	{ 8, 4, field("bool", "hello.keys", "Keys", 32, nil, KEYS) },
 	{ 12, 4, field("uint32", "hello.frame_size", "Frame size") },
 	{ 16, 2, field("uint16", "hello.depth", "Depth") },
 	{ 18, 2, field("uint16", "hello.mtu", "MTU") },
@@ -82,11 +93,37 @@ local PORT = { 4, 2, field("uint16", "record.port", "Destination port") }
 local SPORT = { 6, 2, field("uint16", "record.sport", "Source port") }
 local SIZE = { 8, 4, field("uint32", "record.size", "Size") }
 local ID = { 12, 8, field("uint64", "record.id", "Id") }
+local COOKIE_FIELD = field("uint64", "cookie", "Cookie", base.HEX)
+local ATOMIC = {
+	{ 6, 2, field("uint16", "chunk.slot", "Slot") },
+	{ 12, 8, field("uint64", "chunk.id", "Datagram's id") },
+	{ 52, 8, field("uint64", "chunk.value", "Value") },
+	{ 60, 8, field("uint64", "chunk.mask", "Mask", base.HEX) },
+	{ 68, 8, field("uint64", "chunk.compare", "Compare") },
+	{ 76, 8, field("uint64", "chunk.compare_mask", "Compare mask", base.HEX) },
+}
 local RECORD_LAYOUTS = {
 	DATA = { TYPE, LEN, PORT, SPORT, SIZE, ID }, MORE = { TYPE, LEN, PORT },
 	ABORT = { TYPE, PORT }, RESUME = { TYPE, PORT }, YIELD = { TYPE, PORT, SIZE },
 	REFUSE = { TYPE, REFUSAL, PORT, ID }, GRANT = { TYPE, PORT, SIZE },
 	RAILS = { TYPE, ON_RAIL, LEN },
+	CHUNK = {
+		TYPE, { 1, 1, field("uint8", "chunk.op", "Operation", base.DEC, OPS) }, LEN,
+		{ 8, 4, field("uint32", "chunk.len", "Length") },
+		{ 20, 8, COOKIE_FIELD },
+		{ 28, 8, field("uint64", "chunk.offset", "Offset") },
+		{ 36, 4, field("uint32", "chunk.rest", "Rest of the transfer") },
+		{ 40, 4, field("uint32", "chunk.key", "Key", base.HEX) },
+		{ 44, 8, field("uint64", "chunk.address", "Address", base.HEX) },
+	},
+	RESULT = {
+		TYPE, { 1, 1, field("uint8", "result.status", "Status", base.DEC, STATUSES) }, LEN,
+		{ 12, 8, field("uint64", "result.value", "Value found") },
+	},
+	COOKIE = {
+		TYPE, { 1, 1, field("uint8", "record.use", "Use", base.DEC, COOKIE_USES) },
+		{ 12, 8, COOKIE_FIELD },
+	},
 }
 
 field("uint8", "hello", "Handshake", base.DEC, HELLOS)
@@ -103,6 +140,13 @@ field("uint64", "datagram.id", "Id")
 field("uint32", "datagram.len", "Length")
 field("framenum", "datagram.first", "Its DATA record is in packet")
 field("bytes", "datagram.data", "Data")
+field("bytes", "chunk.data", "Data")
+field("bytes", "result.data", "Data")
+field("uint8", "rdma", "RDMA", base.DEC, RDMA_OPS)
+field("uint32", "rdma.key", "Key", base.HEX)
+field("uint64", "rdma.address", "Address", base.HEX)
+field("uint32", "rdma.len", "Length")
+field("bytes", "rdma.data", "Data")
 rdg.fields = fields
 
 local function problem(name, group, severity, text)
@@ -148,19 +192,40 @@ local function is_header(bytes, at)
 		number(bytes, at + 8, 2) == 0 and number(bytes, at + 10, 6) > 0
 end
 
--- Frames have no magic, so this asks for all that is known of one that starts with data.
-local function looks_like_frame(bytes)
-	local record = slice(bytes, HEADER_LEN, RECORD_LEN)
+-- Whether the header of a CHUNK or a RESULT is one that a correct peer can send on some link.
+local function is_transfer(record)
+	local kind, code = number(record, 0, 1), number(record, 1, 1)
 	local len, size = number(record, 2, 2), number(record, 8, 4)
 
+	if kind == RESULT then
+		return STATUSES[code] ~= nil and (code == 0 or len == 0)
+	elseif code == ADD or code == SWAP then
+		return len == CHUNK_LEN + OPERANDS_LEN and size == 8
+	end
+	return OPS[code] ~= nil and size > 0 and size <= CHUNK_MAX and
+		(len == CHUNK_LEN or code == WRITE and len == CHUNK_LEN + size)
+end
+
+-- Frames have no magic, so this asks for all that is known of one that starts with data,
+-- or with a part of a transfer.
+local function looks_like_frame(bytes)
+	local record = slice(bytes, HEADER_LEN, RECORD_LEN)
+	local kind, len, size = number(record, 0, 1), number(record, 2, 2), number(record, 8, 4)
+
 	if not rdg.prefs.guess or #record < RECORD_LEN or not is_header(bytes, 0) or
-	   number(bytes, 0, 1) > 3 or number(bytes, 1, 1) ~= 0 or number(record, 1, 1) ~= 0 then
+	   number(bytes, 0, 1) > 3 or number(bytes, 1, 1) ~= 0 then
 		return false
-	elseif number(record, 0, 1) == MORE then
+	elseif kind == CHUNK then
+		return is_transfer(record) and number(record, 4, 2) == 0
+	elseif kind == RESULT then
+		return is_transfer(record) and slice(record, 4, 8) == ("\0"):rep(8)
+	elseif number(record, 1, 1) ~= 0 then
+		return false
+	elseif kind == MORE then
 		return len > 0 and slice(record, 6, 14) == ("\0"):rep(14)
 	end
 	local ahead = number(record, 14, 6) - number(bytes, 10, 6)
-	return number(record, 0, 1) == DATA and len <= size and size <= DATAGRAM_MAX and
+	return kind == DATA and len <= size and size <= DATAGRAM_MAX and
 		number(record, 12, 2) == 0 and ahead >= 0 and ahead < 2 ^ 32
 end
 
@@ -309,11 +374,11 @@ local function show_problem(tvb, pinfo, tree, which, text)
 	summarise(pinfo, text)
 end
 
-local function show_layout(tvb, tree, at, layout)
+local function show_layout(tvb, tree, layout)
 	local items = {}
 	for _, entry in ipairs(layout) do
-		if at + entry[1] + entry[2] <= tvb:len() then
-			items[entry[1]] = tree:add(entry[3], tvb(at + entry[1], entry[2]))
+		if entry[1] + entry[2] <= tvb:len() then
+			items[entry[1]] = tree:add(entry[3], tvb(entry[1], entry[2]))
 		end
 	end
 	return items
@@ -328,7 +393,7 @@ local function show_hello(range, pinfo, tree, cut, asks)
 		reject ~= 0 and REJECTION or ACCEPTANCE
 
 	item:add(fields.hello, kind):set_generated()
-	local frame_size = show_layout(tvb, item, 0, HELLO)[12]
+	local frame_size = show_layout(tvb, item, HELLO)[12]
 	if frame_size and has(features, STAND_IN) then
 		frame_size:append_text((" units of %d bytes"):format(STAND_IN_UNIT))
 	end
@@ -371,16 +436,35 @@ local function show_rails(range, tree)
 	end
 end
 
+-- What a CHUNK or a RESULT has beyond its layout: an atomic's fields, or data that has no key.
+local function show_transfer(range, tree, kind)
+	local header = range(0, RECORD_LEN):bytes():raw()
+	local op = kind == CHUNK and number(header, 1, 1)
+	local data = RECORD_LEN + (op and CHUNK_LEN or 0)
+
+	if not is_transfer(header) then
+		tree:add_proto_expert_info(experts.malformed, "Unknown code or impossible length")
+	elseif op == ADD or op == SWAP then
+		show_layout(range:tvb(), tree, ATOMIC)
+	elseif range:len() > data then
+		tree:add(fields[op and "chunk.data" or "result.data"], range(data))
+	end
+end
+
 local function describe_record(range, kind)
-	local name = RECORDS[kind] or "Type " .. kind
+	local name, code = RECORDS[kind] or "Type " .. kind, range(1, 1):uint()
 	local port, size, id = range(4, 2):uint(), range(8, 4):uint(), tostring(range(12, 8):uint64())
 
 	if kind == DATA then
 		return ("DATA %d → %d id=%s size=%d"):format(range(6, 2):uint(), port, id, size)
 	elseif kind == REFUSE then
-		return ("REFUSE %d id=%s %s"):format(port, id, REFUSALS[range(1, 1):uint()] or "?")
+		return ("REFUSE %d id=%s %s"):format(port, id, REFUSALS[code] or "?")
 	elseif kind == GRANT or kind == YIELD then
 		return ("%s %d size=%d"):format(name, port, size)
+	elseif kind == CHUNK then
+		return ("CHUNK %s len=%d"):format(OPS[code] or "?", size)
+	elseif kind == RESULT or kind == COOKIE then
+		return name .. " " .. ((kind == RESULT and STATUSES or COOKIE_USES)[code] or "?")
 	end
 	return kind < YIELD and ("%s %d"):format(name, port) or name
 end
@@ -389,13 +473,13 @@ local function show_frame(tvb, pinfo, tree, state)
 	local frame, words, ends = bytes_of(tvb), {}, HEADER_LEN
 
 	tree:add(fields["frame.len"], #frame):set_generated()
-	show_layout(tvb, tree, 0, HEADER)
+	show_layout(tvb, tree, HEADER)
 	for at, kind, len in records(frame) do
 		local range = tvb(at, math.min(RECORD_LEN + len, #frame - at))
 		local item, text = tree:add(fields.record, range), describe_record(range, kind)
 
 		item:set_text(text)
-		show_layout(tvb, item, at, RECORD_LAYOUTS[RECORDS[kind]] or { TYPE, LEN })
+		show_layout(range:tvb(), item, RECORD_LAYOUTS[RECORDS[kind]] or { TYPE, LEN })
 		if state.problems[at] then
 			item:add_proto_expert_info(state.problems[at])
 		elseif not RECORDS[kind] and kind < OPTIONAL or
@@ -403,6 +487,8 @@ local function show_frame(tvb, pinfo, tree, state)
 			item:add_proto_expert_info(experts.malformed, "Unknown type or code")
 		elseif kind == RAILS then
 			show_rails(range, item)
+		elseif kind == CHUNK or kind == RESULT then
+			show_transfer(range, item, kind)
 		elseif state.datagrams[at] then
 			show_datagram(range, item, state.datagrams[at])
 		end
@@ -442,12 +528,41 @@ local function show_piece(range, pinfo, tree, state)
 	end
 end
 
+-- A packet of the RDMA READ or WRITE that moves a chunk. `shape` has its `op` and its `layout`,
+-- and the offset of its `data` if it has some. That ends at `ends`.
+local function show_rdma(tvb, pinfo, tree, shape, ends)
+	local item, there = tree:add(rdg, tvb()), math.min(ends, tvb:len())
+
+	item:add(fields.rdma, shape.op):set_generated()
+	show_layout(tvb, item, shape.layout or {})
+	if shape.data and there > shape.data then
+		item:add(fields["rdma.data"], tvb(shape.data, there - shape.data))
+	end
+	if there < ends then
+		item:add_proto_expert_info(experts.truncated)
+	end
+	summarise(pinfo, "RDMA " .. RDMA_OPS[shape.op])
+end
+
 --
 -- RoCE v2. Wireshark's dissector keeps every packet, and this one adds to those of rdg.
 --
 
 local ROCE_PORT, BTH_LEN, ICRC_LEN, PSNS = 4791, 12, 4, 0x1000000
 local SEND_FIRST, SEND_MIDDLE, SEND_LAST, SEND_ONLY, UD_SEND = 0, 1, 2, 4, 0x64
+local MTU_MIN, MTU_MAX = 256, 4096
+local RETH = {
+	{ 12, 8, fields["rdma.address"] }, { 20, 4, fields["rdma.key"] },
+	{ 24, 4, fields["rdma.len"] },
+}
+-- By opcode. The first, middle, last and only packets of a message differ in their headers.
+local ROCE_SHAPES = {
+	[6] = { op = RDMA_WRITE, layout = RETH, data = 28 }, [7] = { op = RDMA_WRITE, data = 12 },
+	[8] = { op = RDMA_WRITE, data = 12 }, [10] = { op = RDMA_WRITE, layout = RETH, data = 28 },
+	[12] = { op = RDMA_READ, layout = RETH },
+	[13] = { op = RDMA_RESPONSE, data = 16 }, [14] = { op = RDMA_RESPONSE, data = 12 },
+	[15] = { op = RDMA_RESPONSE, data = 16 }, [16] = { op = RDMA_RESPONSE, data = 16 },
+}
 local MAD, CM, CM_CLASS, CM_REQ = 20, 44, 7, 0x10
 -- Where REQ, REJ and REP have rdg's private data, and their sender's queue pair.
 local CM_MESSAGES = {
@@ -481,6 +596,10 @@ local function read_cm(tvb, bytes, pinfo)
 	end
 end
 
+local function set_psn(states, psn, state)
+	states[psn % PSNS], states[(psn + 0x800000) % PSNS] = state, nil
+end
+
 -- Each packet continues from the state of the PSN before it. So when a sender goes back
 -- to fill a gap, the packets after the gap get another chance, and other repeats none.
 local function follow_psn(states, psn, piece, packet)
@@ -491,27 +610,65 @@ local function follow_psn(states, psn, piece, packet)
 	end
 	local state = advance(before, piece, packet, earlier and earlier.found)
 	state.before, state.resent = before, earlier ~= nil
-	states[psn], states[(psn + 0x800000) % PSNS] = state, nil
+	set_psn(states, psn, state)
 	return state
 end
 
+local function payload_end(tvb, bytes)
+	return tvb:reported_len() - ICRC_LEN - math.floor(number(bytes, 1, 1) / 16) % 4
+end
+
+local function destination(bytes, pinfo)
+	return tostring(pinfo.dst) .. " " .. number(bytes, 5, 3)
+end
+
 local function read_send(tvb, bytes, pinfo, opcode)
-	local len = tvb:reported_len() - BTH_LEN - ICRC_LEN - math.floor(number(bytes, 1, 1) / 16) % 4
+	local len = payload_end(tvb, bytes) - BTH_LEN
 	local piece = {
 		bytes = slice(bytes, BTH_LEN, len), cut = #bytes < BTH_LEN + len,
 		first = opcode == SEND_FIRST or opcode == SEND_ONLY, last = opcode >= SEND_LAST,
 	}
 	local state = once(pinfo, piece, function()
-		local key = tostring(pinfo.dst) .. " " .. number(bytes, 5, 3)
+		local key = destination(bytes, pinfo)
 
 		if not queue_pairs[key] and piece.first and looks_like_frame(piece.bytes) then
 			queue_pairs[key] = { states = {} }
 		end
 		local states = queue_pairs[key] and queue_pairs[key].states
+		if states and opcode == SEND_FIRST and len >= MTU_MIN then
+			queue_pairs[key].mtu = len
+		end
 		return states and follow_psn(states, number(bytes, 9, 3), piece, pinfo.number) or nil
 	end)
 	return state and function(tree)
 		show_piece(tvb(BTH_LEN, #piece.bytes), pinfo, tree, state)
+	end
+end
+
+-- READs and WRITEs take their PSNs between those of frames, and a datagram can span them. So
+-- they pass on the state before them. A READ takes one PSN for each packet of its response.
+-- Until a frame has shown the MTU, the largest is assumed, which can never pass on too far.
+local function skip_psns(queue_pair, bytes, op)
+	local psn, states = number(bytes, 9, 3), queue_pair.states
+	local len = op == RDMA_READ and math.min(number(bytes, 24, 4), CHUNK_MAX) or 1
+
+	for n = 0, math.ceil(len / (queue_pair.mtu or MTU_MAX)) - 1 do
+		set_psn(states, psn + n, states[(psn - 1) % PSNS])
+	end
+end
+
+local function read_rdma(tvb, bytes, pinfo, shape)
+	local queue_pair = queue_pairs[destination(bytes, pinfo)]
+
+	if not pinfo.visited and queue_pair and queue_pair.states then
+		memos[pinfo.number] = true
+		-- A response has the PSNs of the other direction.
+		if shape.op ~= RDMA_RESPONSE then
+			skip_psns(queue_pair, bytes, shape.op)
+		end
+	end
+	return memos[pinfo.number] and function(tree)
+		show_rdma(tvb, pinfo, tree, shape, payload_end(tvb, bytes))
 	end
 end
 
@@ -524,10 +681,13 @@ local function dissect_roce(tvb, pinfo, tree)
 	elseif opcode == SEND_FIRST or opcode == SEND_MIDDLE or opcode == SEND_LAST or
 	       opcode == SEND_ONLY then
 		show = read_send(tvb, bytes, pinfo, opcode)
+	elseif ROCE_SHAPES[opcode] then
+		show = read_rdma(tvb, bytes, pinfo, ROCE_SHAPES[opcode])
 	end
 	pinfo.private.rdg_payload = show and "yes" or nil
-	-- It reports a bad packet itself, and then raises an error.
-	pcall(roce.call, roce, tvb, pinfo, tree)
+	-- It reports a bad packet itself, and then raises an error. It must not learn that the
+	-- capture cut one short: that exception passes Lua by, and a hundred overflow its stack.
+	pcall(roce.call, roce, tvb(0, #bytes):tvb(), pinfo, tree)
 	if show then
 		show(tree)
 	end
@@ -545,6 +705,16 @@ end)
 
 local PREFIX_LEN, MPA_LEN, DDP_LEN, CRC_LEN = 4, 20, 18, 4
 local DDP_TAGGED, DDP_LAST, RDMAP_SEND, RDMAP_SEND_SOLICITED = 0x80, 0x40, 3, 5
+-- By RDMAP's opcode. A response names the reader's own memory, which no chunk does.
+local IWARP_SHAPES = {
+	[0] = { op = RDMA_WRITE, data = 16,
+		layout = { { 4, 4, fields["rdma.key"] }, { 8, 8, fields["rdma.address"] } } },
+	{ op = RDMA_READ, layout = {
+		{ 32, 4, fields["rdma.len"] }, { 36, 4, fields["rdma.key"] },
+		{ 40, 8, fields["rdma.address"] },
+	} },
+	{ op = RDMA_RESPONSE, data = 16 },
+}
 
 -- Returns what is known of the packet's direction of its TCP connection, and of the other.
 local function directions(pinfo)
@@ -633,6 +803,16 @@ local function is_send(bytes)
 		(opcode == RDMAP_SEND or opcode == RDMAP_SEND_SOLICITED)
 end
 
+-- The shape of a READ or WRITE. An empty one only ends iWARP's handshake, and has none.
+local function rdma_shape(bytes)
+	local shape = IWARP_SHAPES[number(bytes, 3, 1) % 16]
+
+	if shape and shape.data then
+		return 2 + number(bytes, 0, 2) > shape.data and shape
+	end
+	return number(bytes, 32, 4) > 0 and shape
+end
+
 local function measure_iwarp(bytes, at)
 	local len = 2 + number(bytes, at, 2)
 
@@ -649,6 +829,8 @@ local function dissect_iwarp(tvb, pinfo, tree, cut)
 
 	if is_mpa(bytes, 0) and find_hello(bytes) then
 		return show_hello(tvb(find_hello(bytes)), pinfo, tree, cut, slice(bytes, 9, 1) == "q")
+	elseif not is_mpa(bytes, 0) and rdma_shape(bytes) then
+		return show_rdma(tvb, pinfo, tree, rdma_shape(bytes), 2 + number(bytes, 0, 2))
 	elseif is_mpa(bytes, 0) or not is_send(bytes) then
 		tree:add(rdg, tvb()):append_text(", a message of iWARP's own")
 		return summarise(pinfo, "[iWARP control]")

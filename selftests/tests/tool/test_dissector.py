@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The Wireshark dissector, on captures from guests and on made-up ones."""
 
+import errno
 import random
 import re
 import struct
@@ -8,6 +9,9 @@ from typing import Iterable, Sequence
 
 from lib import TOP, Guest, set_mtu, test
 from lib.capture import DISSECTOR, Row, capture, pcap, tshark
+from lib.links import PATIENT, tune
+
+from .lending import REGION, Borrower, Lender
 
 EXCHANGE = f"python3 {TOP}/selftests/guest/tools/exchange.py"
 # Every padding, a packet's worth, a frame's worth, and several frames.
@@ -19,8 +23,15 @@ FIELDS = [*PROBLEMS, "ip.src", "ipv6.src", "_ws.col.Info", *(
     f"rdg.{name}" for name in """resent hello hello.reject hello.lane
     hello.session hello.mtu frame.len frame.first record.type record.refusal
     record.rail record.rail6 datagram.sport datagram.port datagram.len
-    datagram.data""".split())]
+    datagram.data hello.transfers hello.keys cookie record.use chunk.op
+    chunk.len chunk.offset chunk.rest chunk.key chunk.address chunk.slot
+    chunk.id chunk.value chunk.mask chunk.compare chunk.compare_mask chunk.data
+    result.status result.value result.data rdma rdma.key rdma.address rdma.len
+    rdma.data""".split())]
 REQUEST, ACCEPTANCE, REJECTION, PROBE = "1", "2", "3", "4"
+READ, WRITE, ADD, SWAP = 1, 2, 3, 4
+DONE, NO_REGION, RANGE = 0, 1, 2
+RDMA_WRITE, RDMA_READ, RDMA_RESPONSE = 1, 2, 3
 
 # The source's address and port, the destination's port, and the contents.
 Datagram = tuple[str, int, int, bytes]
@@ -47,6 +58,15 @@ def decode(packets: Sequence[bytes], *options: str,
 
 def values(rows: Iterable[Row], *names: str) -> list[str]:
     return [value for row in rows for name in names for value in row[name]]
+
+
+def numbers(rows: Iterable[Row], name: str) -> list[int]:
+    return [int(value, 0) for value in values(rows, f"rdg.{name}")]
+
+
+def joined(rows: Iterable[Row], name: str) -> bytes:
+    """Random data, without the pieces that were sent a second time."""
+    return bytes.fromhex("".join(dict.fromkeys(values(rows, f"rdg.{name}"))))
 
 
 def datagrams(rows: Iterable[Row]) -> list[Datagram]:
@@ -137,6 +157,67 @@ def exchange(a: Guest, b: Guest) -> None:
     check_imperfect(packets, rows)
 
 
+@test(drivers=("rxe", "siw", "tcp"))
+def transfers(a: Guest, b: Guest) -> None:
+    tune(a, b, **PATIENT)
+    cookie, keyed = Lender(b).cookie, a.driver != "tcp"
+    borrower = Borrower(a, b, cookie)
+    word = int.from_bytes(REGION[:8], "little")
+    with capture(a) as packets:
+        assert borrower.do("read 11 300001").data == REGION[11:300012]
+        assert not borrower.do("write 400003 20001").error
+        assert borrower.do("add 0 5").value == word
+        assert borrower.do(f"swap 0 7 {word + 5}").value == word + 5
+        assert borrower.do(f"read {len(REGION)} 1").error == errno.ERANGE
+        borrower.flush()
+
+    rows = decode(packets)
+    assert not values(rows, *PROBLEMS)
+    asked, answered = ([row for row in rows if row["ip.src"] == [guest.addr]]
+                       for guest in (a, b))
+    accepted, = (row for row in answered if row["rdg.hello"] == [ACCEPTANCE])
+    assert numbers([accepted], "hello.transfers") == [1]
+    assert numbers([accepted], "hello.keys") == [keyed]
+
+    # Each transfer's chunks cover it exactly, and each chunk has its result.
+    chunks = list(zip(*(numbers(asked, f"chunk.{name}")
+                        for name in ("op", "offset", "len", "rest"))))
+    left = iter(chunks)
+    for op, start, size in ((READ, 11, 300001), (WRITE, 400003, 20001),
+                            (ADD, 0, 8), (SWAP, 0, 8), (READ, len(REGION), 1)):
+        while size:
+            chunk = next(left)
+            assert chunk == (op, start, chunk[2], size - chunk[2]), chunks
+            start, size = start + chunk[2], chunk[3]
+    assert not list(left) and len(chunks) > 5, chunks
+    assert numbers(answered, "result.status") == [
+        *[DONE] * (len(chunks) - 1), RANGE]
+    assert numbers(answered, "result.value")[-3:-1] == [word, word + 5]
+    assert numbers(asked, "chunk.value") == [5, 7]
+    assert numbers(asked, "chunk.compare")[1] == word + 5
+
+    # Only the datagrams of the four that succeeded are sent.
+    assert numbers(asked, "cookie") == [cookie] * (len(chunks) + 4)
+    assert numbers(asked, "record.use") == [2] * 4
+    assert [port for _, _, port, _ in datagrams(asked)] == [4000] * 4 + [0]
+
+    # The owner moves the data: it WRITEs for a read, and READs for a write.
+    assert joined(answered, "rdma.data" if keyed else "result.data") == (
+        REGION[11:300012])
+    assert joined(asked, "rdma.data" if keyed else "chunk.data") == (
+        contents(20001))
+    assert set(numbers(answered, "rdma")) == (
+        {RDMA_WRITE, RDMA_READ} if keyed else set())
+    assert set(numbers(asked, "rdma")) == ({RDMA_RESPONSE} if keyed else set())
+    if keyed:
+        offers = list(zip(numbers(asked, "chunk.key"),
+                          numbers(asked, "chunk.address")))[:-3]
+        used = set(zip(numbers(answered, "rdma.key"),
+                       numbers(answered, "rdma.address")))
+        assert set(offers) <= used, (offers, used)
+        assert set(numbers(answered, "rdma.len")) >= {20001}
+
+
 # What guests do not send on demand is made up. Checksums are left at 0.
 
 def hello(reject: int = 0, features: int = 0) -> bytes:
@@ -156,6 +237,11 @@ def data(payload: bytes, size: int = 0, port: int = 4000) -> bytes:
 
 def more(payload: bytes, port: int = 4000) -> bytes:
     return record(2, payload, port=port)
+
+
+def chunk(op: int, size: int, tail: bytes = b"", **members: int) -> bytes:
+    return record(33, struct.pack(">QQIIQ", 2**63 + 1, 2**40, 3, 4, 5) + tail,
+                  op, size=size, **members)
 
 
 def frame(*records: bytes) -> bytes:
@@ -188,6 +274,21 @@ def fpdu(msn: int, payload: bytes, offset: int = 0,
          last: bool = True) -> bytes:
     return struct.pack(">HBB8xII", 18 + len(payload), 1 + 0x40 * last, 0x43,
                        msn, offset) + payload + bytes(-len(payload) % 4 + 4)
+
+
+def tagged(opcode: int, payload: bytes) -> bytes:
+    """An RDMA WRITE or a READ's response, for key 4 and address 5."""
+    return struct.pack(">HBBIQ", 14 + len(payload), 0xc1, 0x40 + opcode, 4,
+                       5) + payload + bytes(-len(payload) % 4 + 4)
+
+
+def iwarp_read(size: int) -> bytes:
+    return struct.pack(">HBB4xIII12xIIQ4x", 46, 0x41, 0x41, 1, 1, 0, size, 4,
+                       5)
+
+
+def reth(size: int) -> bytes:
+    return struct.pack(">QII", 5, 4, size)
 
 
 def roce(opcode: int, psn: int, payload: bytes, qp: int = 17,
@@ -229,7 +330,10 @@ def every_record() -> None:
         record(17, port=4, size=2**31): f"GRANT 4 size={2**31}",
         record(18): "HALT",
         record(32): "BYE",
+        chunk(READ, 70000): "CHUNK READ len=70000",
+        record(34, code=NO_REGION): "RESULT NO_REGION",
         record(129, rails, code=1): "RAILS",
+        record(130, code=1, id=6): "COOKIE GIVEN",
         record(200, b"optional"): "Type 200",
     }
     rows = decode(tcp(18641, prefixed(*map(frame, expected))))
@@ -240,6 +344,91 @@ def every_record() -> None:
     # The MORE has lost its datagram to the ABORT.
     assert not datagrams(rows) and len(values(rows, "rdg.gap")) == 1
     assert not values(rows, "rdg.malformed")
+
+
+@test()
+def fields_of_transfers() -> None:
+    swap = chunk(SWAP, 8, struct.pack(">4Q", 6, 7, 8, 9), sport=2, id=10)
+    rows = decode(tcp(18641, prefixed(hello(features=4), frame(
+        swap, chunk(WRITE, 2, b"ab"), record(34, b"cd"), record(34, id=11),
+        record(130, code=2, id=12)))))
+    for name, expected in {
+            "hello.transfers": [1], "hello.keys": [0],
+            "cookie": [2**63 + 1, 2**63 + 1, 12], "record.use": [2],
+            "chunk.op": [SWAP, WRITE], "chunk.len": [8, 2],
+            "chunk.offset": [2**40] * 2, "chunk.rest": [3] * 2,
+            "chunk.key": [4] * 2, "chunk.address": [5] * 2, "chunk.slot": [2],
+            "chunk.id": [10], "chunk.value": [6], "chunk.mask": [7],
+            "chunk.compare": [8], "chunk.compare_mask": [9],
+            "result.status": [DONE] * 2, "result.value": [0, 11]}.items():
+        assert numbers(rows, name) == expected, name
+    assert joined(rows, "chunk.data") + joined(rows, "result.data") == b"abcd"
+    assert not values(rows, *PROBLEMS)
+
+
+# It is a transfer's data, so it must not be taken for a frame.
+DECOY = frame(data(b"decoy"))
+
+
+@test()
+def a_datagram_spans_rdma_on_roce() -> None:
+    for mtu in 1024, 4096:
+        first = frame(data(contents(mtu), mtu + 3))
+        # The opcode, the payload, and how many of this direction's PSNs it
+        # takes. The response has one that a frame has too.
+        packets, psn = [cm_reply(hello())], -6
+        for opcode, payload, psns in (
+                (0, first[:mtu], 1), (2, first[mtu:], 1),
+                (6, reth(2 * mtu + 1) + DECOY.ljust(mtu), 1),
+                (7, DECOY.ljust(mtu), 1), (8, b"!", 1),
+                (12, reth(5 * mtu + 1), 6), (4, frame(more(b"e")), 1),
+                (10, reth(len(DECOY)) + DECOY, 1), (12, reth(mtu), 1),
+                (16, bytes(4) + DECOY, 0), (4, frame(more(b"nd")), 1)):
+            packets.append(roce(opcode, psn, payload))
+            psn += psns
+        rows = decode(packets)
+        assert payloads(rows) == [contents(mtu) + b"end"]
+        assert not values(rows, *PROBLEMS, "rdg.resent")
+        assert numbers(rows, "rdma") == [
+            *[RDMA_WRITE] * 3, RDMA_READ, RDMA_WRITE, RDMA_READ, RDMA_RESPONSE]
+        assert numbers(rows, "rdma.len") == [
+            2 * mtu + 1, 5 * mtu + 1, len(DECOY), mtu]
+        assert values(rows, "rdg.rdma.data")[-3:] == [
+            b"!".hex(), DECOY.hex(), DECOY.hex()]
+
+        # Going back repeats nothing, and a frame that is missing is missed.
+        assert payloads(decode(packets + packets[3:])) == payloads(rows)
+        rows = decode(packets[:7] + packets[8:])
+        assert not payloads(rows) and values(rows, "rdg.gap")
+
+
+@test()
+def a_datagram_spans_rdma_on_iwarp() -> None:
+    last = frame(more(b"two"))
+    stream = (tagged(0, b"") + iwarp_read(0) + fpdu(1, frame(data(b"one ", 7)))
+              + tagged(0, DECOY) + iwarp_read(9)
+              + fpdu(2, last[:9], last=False) + tagged(2, DECOY)
+              + fpdu(2, last[9:], 9))
+    for step in 1, 37, 1000:
+        rows = decode([*tcp(18640, mpa(hello())),
+                       *tcp(18640, stream, step, start=len(mpa(hello())))])
+        assert payloads(rows) == [b"one two"] and not values(rows, *PROBLEMS)
+        assert numbers(rows, "rdma") == [RDMA_WRITE, RDMA_READ, RDMA_RESPONSE]
+        assert [numbers(rows, f"rdma.{name}")
+                for name in ("key", "address", "len")] == [[4, 4], [5, 5], [9]]
+        assert values(rows, "rdg.rdma.data") == [DECOY.hex()] * 2
+
+
+@test()
+def transfers_without_a_handshake() -> None:
+    """A link that has only silent transfers never carries a DATA record."""
+    rows = decode([roce(10, 0, reth(len(DECOY)) + DECOY),
+                   roce(4, 1, frame(record(34))),
+                   roce(4, 0, frame(chunk(READ, 9)), back=True),
+                   *tcp(18640, fpdu(1, frame(chunk(READ, 9))))])
+    assert [row["rdg.record.type"] for row in rows] == [
+        [], ["34"], ["33"], ["33"]]
+    assert not values(rows, "rdg.rdma")
 
 
 @test()
@@ -320,7 +509,11 @@ def bad_frames() -> None:
     bad = [b"", frame()[:9], frame(data(b"abc"))[:-1], frame(b"\1\0\0"),
            frame(record(7)), frame(record(16, code=9)),
            frame(data(b"abc", 2)), frame(data(b"a", 2**20 + 1)),
-           frame(data(b"a", 2), more(b"bc"))]
+           frame(data(b"a", 2), more(b"bc")),
+           *map(frame, (chunk(5, 1), chunk(READ, 0), chunk(READ, 2**18 + 1),
+                        chunk(READ, 1, b"a"), chunk(WRITE, 2, b"a"),
+                        chunk(ADD, 8), record(33, bytes(31), READ, size=1),
+                        record(34, code=5), record(34, b"a", RANGE)))]
     rows = decode([cm_reply(hello()),
                    *(roce(4, n, each) for n, each in enumerate(bad))])
     assert [bool(row["rdg.malformed"]) for row in rows] == [
@@ -330,10 +523,13 @@ def bad_frames() -> None:
 
 @test()
 def every_truncation() -> None:
-    whole = frame(record(129, bytes(16)), data(b"abc"))
+    whole = frame(record(129, bytes(16)), data(b"abc"),
+                  chunk(ADD, 8, bytes(32)), chunk(WRITE, 2, b"ab"))
     packets = [cm_reply(hello()), roce(4, 0, whole, qp=18),
+               roce(10, 9000, reth(2) + b"ab"), roce(12, 9001, reth(2)),
                *tcp(18641, prefixed(hello(), whole)),
-               *tcp(18640, mpa(hello()) + fpdu(1, whole))]
+               *tcp(18640, mpa(hello()) + tagged(0, b"ab") + iwarp_read(2)
+                    + fpdu(1, whole))]
     # Each length gets ports of its own, so that TCP sees nothing repeated.
     file = pcap([])
     for snap in range(42, max(map(len, packets))):
@@ -350,7 +546,7 @@ def other_programs() -> None:
     ours = frame(data(b"abc"))
     others = [bytes(64), b"\xff" * 64, *map(contents, range(30, 300))]
     rows = decode([
-        cm_reply(b"not rdg"), roce(4, 0, ours),
+        cm_reply(b"not rdg"), roce(4, 0, ours), roce(12, 1, reth(1)),
         *tcp(18640, mpa(b"not rdg") + fpdu(1, ours), step=27),
         *(roce(4, n, each, qp=18) for n, each in enumerate(others))])
     assert not values(rows, *(name for name in FIELDS if "rdg" in name))
