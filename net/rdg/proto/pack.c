@@ -106,12 +106,14 @@ static bool rdg_pack_data(struct rdg_pack *pack, struct rdg_tx_flow *flow)
 	struct rdg_record record = { .type = RDG_RECORD_MORE, .port = flow->port };
 	struct rdg_engine_owner *owner = pack->tx->owner;
 	struct rdg_tx_entry *entry = flow->next;
-	int room = rdg_pack_room(pack) - RDG_RECORD_LEN - rdg_tx_entry_cookie_len(entry);
+	int cookie_len = rdg_tx_entry_cookie_len(entry);
+	int room = rdg_pack_room(pack) - RDG_RECORD_LEN;
 	int len = entry->len - flow->offset;
 
-	if ((len > room && room < RDG_SPLIT_MIN) || rdg_tx_window_is_full(pack->tx))
+	/* The peer's hoarding check also knows this threshold, so a cookie must not raise it. */
+	if ((len + cookie_len > room && room < RDG_SPLIT_MIN) || rdg_tx_window_is_full(pack->tx))
 		return false;
-	len = min(len, room);
+	len = min(len, room - cookie_len);
 
 	if (!flow->offset)
 		rdg_pack_begin(pack, flow, &record);
