@@ -117,9 +117,12 @@ static bool rdg_initiator_pack_one(struct rdg_tx *tx, struct rdg_tx_chunk *out,
 	struct rdg_tx_flow *flow;
 	u32 tail;
 
-	/* It still goes, so that results and offers stay in step. */
+	/*
+	 * It still goes, so that results and offers stay in step. The peer must not learn its
+	 * key, because the program may have been told that the transfer never began.
+	 */
 	if (!transfer)
-		chunk->op = RDG_OP_NONE;
+		*chunk = (struct rdg_chunk){ .op = RDG_OP_NONE, .len = chunk->len };
 	tail = rdg_chunk_tail_len(chunk, tx->initiator.features);
 	if (tx->initiator.frame_size - frame->len < RDG_RECORD_LEN + RDG_CHUNK_LEN + tail)
 		return false;

@@ -19,9 +19,9 @@ struct rdg_tx_flow;
 /**
  * struct rdg_transfer - the cookie that a datagram carries, and what to do with its region
  * @cookie: names the region
- * @offset: where in the region
+ * @offset: where in the region. The sum with @len must not wrap.
  * @operands: for an atomic operation
- * @len: how many bytes; 8 for an atomic operation
+ * @len: how many bytes, at least 1; 8 for an atomic operation
  * @op: an &enum rdg_op. With %RDG_OP_NONE the datagram only hands the cookie over.
  * @silent: the datagram is not sent, and counts as delivered when the transfer ends
  * @exposed: some of it may have been carried out
