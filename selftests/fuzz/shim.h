@@ -44,6 +44,9 @@
 #define max_t(type, a, b)	max((type)(a), (type)(b))
 #define clamp(n, low, high)	min(max(n, low), high)
 #define is_power_of_2(n)	(__builtin_popcountll(n) == 1)
+#define ffz(word)		__builtin_ctzl(~(word))
+#define __set_bit(n, word)	(*(word) |= 1UL << (n))
+#define __clear_bit(n, word)	(*(word) &= ~(1UL << (n)))
 #define DIV_ROUND_UP		__KERNEL_DIV_ROUND_UP
 #define container_of(pointer, type, member) \
 	((type *)((uintptr_t)(pointer) - offsetof(type, member)))

@@ -8,6 +8,7 @@
 struct audit_tx {
 	u64 count, bytes, unacked_count, unacked_bytes, backlog;
 	u64 active, parked, delayed, queued, failing, settling, interleaved;
+	u64 transfers, turns, slots;
 };
 
 static u64 list_length(const struct list_head *head)
@@ -32,6 +33,8 @@ static void audit_queue(struct rdg_fake_world *world, const struct rdg_tx_flow *
 		CHECK(entry->flow == flow && entry->port == flow->port && entry->id > id);
 		CHECK(sent == !list_empty(&entry->unacked));
 		CHECK(rdg_tx_entry_is_exposed(entry) || !sent);
+		CHECK(!sent || !entry->transfer || to_fake_transfer(entry->transfer)->complete ||
+		      entry->transfer->op == RDG_OP_NONE);
 		id = entry->id;
 
 		sum->count++;
@@ -44,13 +47,47 @@ static void audit_queue(struct rdg_fake_world *world, const struct rdg_tx_flow *
 	CHECK(!flow->offset || (flow->next && flow->offset < flow->next->len));
 }
 
+/* The bytes of a transfer that are in chunks without a result. */
+static u32 audit_chunks(const struct rdg_initiator *initiator, const struct rdg_transfer *transfer)
+{
+	u32 i, len = 0;
+
+	for (i = initiator->oldest; i != initiator->end; i++)
+		if (initiator->chunks[i % RDG_MAX_CHUNKS].transfer == transfer)
+			len += initiator->chunks[i % RDG_MAX_CHUNKS].chunk.len;
+	return len;
+}
+
+static void audit_transfers(struct rdg_fake_world *world, const struct rdg_tx *tx,
+			    const struct rdg_tx_flow *flow, struct audit_tx *sum)
+{
+	const struct rdg_transfer *transfer, *cutting = NULL;
+
+	list_for_each_entry(transfer, &flow->transfers, in_flow) {
+		CHECK(transfer->entry->flow == flow && transfer->done < transfer->len);
+		CHECK(transfer->planned == transfer->done + audit_chunks(&tx->initiator, transfer));
+		CHECK(!cutting || !transfer->planned);
+		CHECK(!transfer->exposed || transfer->entry->id < flow->touched_below);
+		if (!cutting && transfer->planned < transfer->len)
+			cutting = transfer;
+		if (transfer->slot) {
+			CHECK(!(sum->slots >> (transfer->slot - 1) & 1));
+			sum->slots |= 1 << (transfer->slot - 1);
+		}
+		sum->transfers++;
+	}
+	CHECK(flow->cutting == cutting && (cutting || list_empty(&flow->turn)));
+	sum->turns += !list_empty(&flow->turn);
+}
+
 static void audit_flow(struct rdg_fake_world *world, const struct rdg_tx *tx,
 		       const struct rdg_tx_flow *flow, struct audit_tx *sum)
 {
-	bool work = flow->next || flow->resume || flow->abort;
+	bool work = rdg_tx_flow_can_send(flow) || flow->resume || flow->abort;
 	bool active = flow->list == &tx->active;
 
 	audit_queue(world, flow, sum);
+	audit_transfers(world, tx, flow, sum);
 	CHECK(active == (flow->mode == RDG_FLOW_METERED || (flow->mode == RDG_FLOW_OPEN && work)));
 	CHECK(!flow->offset || (active && !flow->abort && !flow->resume));
 	CHECK(!flow->interleaved || (active && flow->next));
@@ -87,6 +124,8 @@ static void audit_tx(struct rdg_fake_world *world, const struct rdg_tx *tx)
 	CHECK(sum.failing == list_length(&tx->failing));
 	CHECK(sum.interleaved == tx->interleaved && sum.interleaved <= RDG_MAX_INTERLEAVED);
 	CHECK(sum.settling == list_length(&tx->settling));
+	CHECK(sum.transfers == tx->initiator.count && sum.slots == tx->initiator.slots);
+	CHECK(sum.turns == list_length(&tx->initiator.flows));
 	CHECK(tx->sent - tx->acked <= RDG_MAX_UNACKED && sum.unacked_count <= RDG_MAX_UNACKED);
 	CHECK(tx->acked < tx->sent || tx->sweep || (!sum.settling && !sum.unacked_count));
 }
@@ -124,6 +163,24 @@ static void audit_rx(struct rdg_fake_world *world, const struct rdg_rx *rx)
 	CHECK(resting <= bound);
 }
 
+/* The link has an offer for each chunk that needs one, and no other. */
+static void audit_keys(struct rdg_fake_world *world, const struct rdg_fake_end *end)
+{
+	const struct rdg_initiator *initiator = &end->engine.tx.initiator;
+	const struct rdg_target *target = &end->engine.target;
+	const struct rdg_fake_device *device = &end->device;
+	u32 i, offers = 0, moves = 0;
+
+	CHECK(initiator->end - initiator->oldest <= RDG_MAX_CHUNKS);
+	CHECK(target->end - target->oldest <= RDG_MAX_CHUNKS);
+	for (i = initiator->oldest; i != initiator->end; i++)
+		offers += initiator->chunks[i % RDG_MAX_CHUNKS].offered;
+	for (i = target->oldest; i != target->unstarted; i++)
+		moves += !target->chunks[i % RDG_MAX_CHUNKS].ready;
+	CHECK(offers == device->offered - device->withdrawn);
+	CHECK(moves == device->posted - device->moved);
+}
+
 void rdg_fake_audit(struct rdg_fake_end *end)
 {
 	const struct rdg_credits *credits = &end->channel.credits;
@@ -131,6 +188,7 @@ void rdg_fake_audit(struct rdg_fake_end *end)
 
 	audit_tx(world, &end->engine.tx);
 	audit_rx(world, &end->engine.rx);
+	audit_keys(world, end);
 	CHECK(credits->ours <= credits->depth);
 	CHECK(credits->theirs + credits->owed <= credits->depth);
 }

@@ -17,7 +17,7 @@
 #define RDG_FAKE_PERIOD		4093
 
 #define RDG_NR_NOTES		(RDG_NOTE_HALT + 1)
-#define RDG_NR_VERDICTS		(RDG_VERDICT_CANCELLED + 1)
+#define RDG_NR_VERDICTS		(RDG_VERDICT_UNSUPPORTED + 1)
 
 /* What all the hosts of one test share. */
 struct rdg_fake_world {
@@ -46,11 +46,24 @@ struct rdg_fake_socket {
 struct rdg_fake_arrival {
 	struct list_head node;
 	u64 id;
+	u64 cookie;
 	u32 size;
 	u32 filled;
 	u16 port;
 	u16 sport;
+	u8 cookie_use;
 	bool intact;			/* it has the payload for @sport */
+};
+
+/* Memory that a node has lent. The test keeps it for as long as the node. */
+struct rdg_fake_region {
+	struct rdg_fake_region *next;
+	void *context;			/* the test's */
+	u8 *bytes;
+	u64 cookie;
+	u32 len;
+	u32 rights;
+	bool revoked;			/* moves that have begun go on */
 };
 
 /* The ports of one address. */
@@ -58,6 +71,7 @@ struct rdg_fake_node {
 	struct rdg_fake_world *world;
 	struct rdg_fake_socket *sockets[RDG_FAKE_MAX_PORTS];
 	u64 bound_at[RDG_FAKE_MAX_PORTS];
+	struct rdg_fake_region *regions;
 };
 
 /* A datagram to send. Its source port chooses its payload. */
@@ -67,7 +81,37 @@ struct rdg_fake_dgram {
 	bool resolved;
 };
 
-/* One end of a connection. The two hooks may be NULL. */
+/* A datagram's transfer. The test keeps it for as long as the link may have a key to it. */
+struct rdg_fake_transfer {
+	struct rdg_transfer proto;
+	u8 *bytes;			/* the initiator's memory */
+	bool unwanted;			/* which the program has taken back from a read */
+	bool complete;
+};
+
+struct rdg_fake_offer {
+	struct rdg_fake_transfer *transfer;
+	u32 offset, len, tag, key;
+};
+
+struct rdg_fake_move {
+	struct rdg_chunk chunk;
+	struct rdg_fake_region *region;
+	u32 done, tag;
+};
+
+/* What one link does with keys. Each ring is indexed by the counts that follow it. */
+struct rdg_fake_device {
+	struct rdg_fake_offer offers[RDG_MAX_CHUNKS];
+	u32 withdrawn, keyed, offered;
+	struct rdg_fake_move moves[RDG_MAX_CHUNKS];
+	u32 moved, posted;
+	u32 gap;			/* no key crosses a multiple of this, unless it is 0 */
+	bool has_keys;
+	bool full;			/* until rdg_fake_register() */
+};
+
+/* One end of a connection. The hooks may be NULL. Those for memory come after the access. */
 struct rdg_fake_end {
 	struct rdg_engine_owner owner;
 	struct rdg_engine engine;
@@ -77,6 +121,11 @@ struct rdg_fake_end {
 	void (*arrived)(struct rdg_fake_end *end,
 			const struct rdg_fake_arrival *arrival);
 	void (*resolved)(struct rdg_fake_end *end, struct rdg_fake_dgram *out);
+	void (*completed)(struct rdg_fake_end *end, struct rdg_fake_transfer *transfer);
+	void (*touched)(struct rdg_fake_end *end, struct rdg_fake_region *region, u32 offset,
+			u32 len);
+	void (*modified)(struct rdg_fake_end *end, const struct rdg_operands *operands, u64 old);
+	struct rdg_fake_device device;
 	struct list_head granted;	/* receive flows that await rdg_rx_collect() */
 	u16 max_pieces;
 	bool starved;			/* it can make no receive flow */
@@ -108,6 +157,22 @@ static inline const u8 *rdg_fake_payload(const struct rdg_fake_world *world,
 	return world->pattern + (sport * 131 + offset) % RDG_FAKE_PERIOD;
 }
 
+static inline struct rdg_fake_end *to_fake_end(struct rdg_engine_owner *owner)
+{
+	return container_of(owner, struct rdg_fake_end, owner);
+}
+
+static inline struct rdg_fake_transfer *to_fake_transfer(struct rdg_transfer *proto)
+{
+	return container_of(proto, struct rdg_fake_transfer, proto);
+}
+
+/* The rights that an operation needs. */
+static inline u32 rdg_fake_rights(enum rdg_op op)
+{
+	return (op == RDG_OP_WRITE ? 0 : RDG_LEND_READ) | (op == RDG_OP_READ ? 0 : RDG_LEND_WRITE);
+}
+
 /* fake_world.c */
 void rdg_fake_world_init(struct rdg_fake_world *world, u64 seed);
 u32 rdg_fake_below(struct rdg_fake_world *world, u32 limit);
@@ -129,7 +194,7 @@ void rdg_fake_arrival_free(struct rdg_fake_world *world, struct rdg_fake_socket 
 void rdg_fake_end_init(struct rdg_fake_end *end, struct rdg_fake_node *node);
 void rdg_fake_end_destroy(struct rdg_fake_end *end);
 int rdg_fake_queue(struct rdg_fake_end *end, struct rdg_fake_dgram *out, u16 port,
-		   u16 sport, u32 len);
+		   u16 sport, u32 len, struct rdg_fake_transfer *transfer);
 bool rdg_fake_collect(struct rdg_fake_end *end);
 bool rdg_fake_tidy(struct rdg_fake_end *end);
 void rdg_fake_start(struct rdg_fake_end *end, const struct rdg_hello *terms, enum rdg_role role,
@@ -140,12 +205,43 @@ static inline bool rdg_fake_due(const struct rdg_fake_end *end, bool batching)
 	return rdg_engine_due(&end->engine, &end->channel, batching);
 }
 
+/* The link's keys and moves end with it. */
 static inline void rdg_fake_stop(struct rdg_fake_end *end)
 {
 	rdg_engine_stop(&end->engine, &end->channel);
+	memset(&end->device, 0, sizeof(end->device));
 }
 
+/* fake_memory.c */
+void rdg_fake_paint(const struct rdg_fake_world *world, u8 *bytes, u32 len, u16 sport);
+bool rdg_fake_is_painted(const struct rdg_fake_world *world, const u8 *bytes, u32 at, u32 end,
+			 u16 sport);
+void rdg_fake_lend(struct rdg_fake_node *node, struct rdg_fake_region *region);
+enum rdg_status rdg_fake_open(struct rdg_fake_end *end, const struct rdg_chunk *chunk,
+			      struct rdg_fake_region **found);
+u8 *rdg_fake_local(struct rdg_fake_end *end, struct rdg_transfer *proto, u32 offset, u32 len);
+void rdg_fake_op_load(struct rdg_engine_owner *owner, struct rdg_transfer *transfer, u32 offset,
+		      void *to, u32 len);
+void rdg_fake_op_store(struct rdg_engine_owner *owner, struct rdg_transfer *transfer, u32 offset,
+		       const struct rdg_inframe *frame, u32 payload, u32 len);
+void rdg_fake_op_complete(struct rdg_engine_owner *owner, struct rdg_transfer *proto);
+enum rdg_status rdg_fake_op_put(struct rdg_engine_owner *owner, const struct rdg_chunk *chunk,
+				const struct rdg_inframe *frame, u32 payload);
+enum rdg_status rdg_fake_op_get(struct rdg_engine_owner *owner, const struct rdg_chunk *chunk,
+				void *to);
+enum rdg_status rdg_fake_op_modify(struct rdg_engine_owner *owner, const struct rdg_chunk *chunk,
+				   const struct rdg_operands *operands, u64 *old);
+
+/* fake_device.c */
+int rdg_fake_op_offer(struct rdg_engine_owner *owner, struct rdg_transfer *transfer, u32 offset,
+		      u32 *len, u32 tag);
+void rdg_fake_op_withdraw(struct rdg_engine_owner *owner);
+int rdg_fake_op_move(struct rdg_engine_owner *owner, const struct rdg_chunk *chunk, u32 tag);
+bool rdg_fake_register(struct rdg_fake_end *end);
+bool rdg_fake_move(struct rdg_fake_end *end, struct rdg_fake_end *peer, u32 most);
+
 /* fake_frame.c */
+void rdg_fake_frame_write(struct rdg_fake_frame *frame, u32 at, const void *from, u32 len);
 struct rdg_fake_frame *rdg_fake_frame_copy(struct rdg_fake_world *world,
 					   const void *data, u32 len);
 struct rdg_fake_frame *rdg_fake_frame_craft(struct rdg_fake_world *world,

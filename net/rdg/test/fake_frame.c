@@ -14,7 +14,7 @@ static struct rdg_fake_frame *frame_alloc(struct rdg_fake_world *world, u32 len)
 	return frame;
 }
 
-static void frame_write(struct rdg_fake_frame *frame, u32 at, const u8 *from, u32 len)
+void rdg_fake_frame_write(struct rdg_fake_frame *frame, u32 at, const void *from, u32 len)
 {
 	while (len) {
 		u32 n = min_t(u32, len, PAGE_SIZE - at % PAGE_SIZE);
@@ -40,7 +40,7 @@ struct rdg_fake_frame *rdg_fake_frame_copy(struct rdg_fake_world *world,
 {
 	struct rdg_fake_frame *frame = frame_alloc(world, len);
 
-	frame_write(frame, 0, data, len);
+	rdg_fake_frame_write(frame, 0, data, len);
 	return frame;
 }
 
@@ -82,7 +82,7 @@ struct rdg_fake_frame *rdg_fake_output(struct rdg_fake_end *end)
 		const u8 *base = piece->page ? world->pattern : out.buf;
 
 		RDG_FAKE_CHECK(world, piece->len);
-		frame_write(frame, at, base + piece->offset, piece->len);
+		rdg_fake_frame_write(frame, at, base + piece->offset, piece->len);
 		at += piece->len;
 	}
 	RDG_FAKE_CHECK(world, at == out.len);

@@ -2,15 +2,10 @@
 /* The protocol's calls to its owner, each checked against what owner.h promises. */
 #include "fake.h"
 
-static struct rdg_fake_end *to_end(struct rdg_engine_owner *owner)
-{
-	return container_of(owner, struct rdg_fake_end, owner);
-}
-
 static void fake_fill(struct rdg_engine_owner *owner, struct rdg_outframe *frame,
 		      const struct rdg_tx_entry *out, u32 offset, u32 len)
 {
-	struct rdg_fake_world *world = to_end(owner)->world;
+	struct rdg_fake_world *world = to_fake_end(owner)->world;
 
 	RDG_FAKE_CHECK(world, len && offset + len <= out->len);
 	while (len) {
@@ -30,7 +25,7 @@ static void fake_resolve(struct rdg_engine_owner *owner, struct rdg_tx_entry *re
 			 enum rdg_verdict verdict)
 {
 	struct rdg_fake_dgram *out = container_of(resolved, struct rdg_fake_dgram, entry);
-	struct rdg_fake_end *end = to_end(owner);
+	struct rdg_fake_end *end = to_fake_end(owner);
 
 	RDG_FAKE_CHECK(end->world, !out->resolved);
 	out->resolved = true;
@@ -44,14 +39,14 @@ static void fake_leave(struct rdg_engine_owner *owner, struct rdg_rx_flow *flow)
 {
 	struct rdg_fake_socket *socket = flow->sock;
 
-	RDG_FAKE_CHECK(to_end(owner)->world, !flow->dgram);
+	RDG_FAKE_CHECK(to_fake_end(owner)->world, !flow->dgram);
 	rdg_rcvbuf_leave(&socket->rcvbuf, &flow->waiter);
 	list_del_init(&flow->granted);
 }
 
 static void fake_release(struct rdg_engine_owner *owner, struct rdg_rx_flow *flow)
 {
-	struct rdg_fake_world *world = to_end(owner)->world;
+	struct rdg_fake_world *world = to_fake_end(owner)->world;
 
 	RDG_FAKE_CHECK(world, !flow->dgram && !flow->waiter.need);
 	RDG_FAKE_CHECK(world, list_empty(&flow->granted));
@@ -88,8 +83,8 @@ static enum rdg_refusal fake_trouble(struct rdg_fake_world *world,
 static enum rdg_refusal fake_admit(struct rdg_engine_owner *owner, struct rdg_rx_flow *flow,
 				   u16 sport, u32 size)
 {
-	struct rdg_fake_socket *socket = fake_lookup(to_end(owner), flow);
-	struct rdg_fake_world *world = to_end(owner)->world;
+	struct rdg_fake_socket *socket = fake_lookup(to_fake_end(owner), flow);
+	struct rdg_fake_world *world = to_fake_end(owner)->world;
 	enum rdg_refusal refusal = fake_trouble(world, socket);
 	struct rdg_fake_arrival *arrival;
 
@@ -118,7 +113,7 @@ static enum rdg_refusal fake_admit(struct rdg_engine_owner *owner, struct rdg_rx
 static enum rdg_refusal fake_append(struct rdg_engine_owner *owner, struct rdg_rx_flow *flow,
 				    struct rdg_inframe *frame, u32 offset, u32 len)
 {
-	struct rdg_fake_world *world = to_end(owner)->world;
+	struct rdg_fake_world *world = to_fake_end(owner)->world;
 	struct rdg_fake_arrival *arrival = flow->dgram;
 
 	RDG_FAKE_CHECK(world, offset + len <= frame->len);
@@ -140,12 +135,14 @@ static enum rdg_refusal fake_deliver(struct rdg_engine_owner *owner, struct rdg_
 {
 	struct rdg_fake_arrival *arrival = flow->dgram;
 	struct rdg_fake_socket *socket = flow->sock;
-	struct rdg_fake_end *end = to_end(owner);
+	struct rdg_fake_end *end = to_fake_end(owner);
 	enum rdg_refusal refusal = fake_trouble(end->world, socket);
 
 	RDG_FAKE_CHECK(end->world, arrival->filled == arrival->size);
 	if (refusal)
 		return refusal;
+	arrival->cookie = end->engine.rx.cookie;
+	arrival->cookie_use = end->engine.rx.cookie_use;
 	list_add_tail(&arrival->node, &socket->queue);
 	flow->dgram = NULL;
 	if (end->arrived)
@@ -155,13 +152,13 @@ static enum rdg_refusal fake_deliver(struct rdg_engine_owner *owner, struct rdg_
 
 static void fake_discard(struct rdg_engine_owner *owner, struct rdg_rx_flow *flow)
 {
-	rdg_fake_arrival_free(to_end(owner)->world, flow->sock, flow->dgram);
+	rdg_fake_arrival_free(to_fake_end(owner)->world, flow->sock, flow->dgram);
 	flow->dgram = NULL;
 }
 
 static bool fake_wait(struct rdg_engine_owner *owner, struct rdg_rx_flow *flow, u32 cost)
 {
-	struct rdg_fake_socket *socket = fake_lookup(to_end(owner), flow);
+	struct rdg_fake_socket *socket = fake_lookup(to_fake_end(owner), flow);
 
 	if (socket)
 		rdg_rcvbuf_wait(&socket->rcvbuf, &flow->waiter, cost);
@@ -172,12 +169,12 @@ static void fake_wake(struct rdg_rcvbuf_waiter *waiter)
 {
 	struct rdg_rx_flow *flow = container_of(waiter, struct rdg_rx_flow, waiter);
 
-	list_move_tail(&flow->granted, &to_end(waiter->owner)->granted);
+	list_move_tail(&flow->granted, &to_fake_end(waiter->owner)->granted);
 }
 
 static void fake_note(struct rdg_engine_owner *owner, enum rdg_note note, u32 value)
 {
-	to_end(owner)->world->notes[note] += note == RDG_NOTE_RETRANSMIT_BYTES ? value : 1;
+	to_fake_end(owner)->world->notes[note] += note == RDG_NOTE_RETRANSMIT_BYTES ? value : 1;
 }
 
 static const struct rdg_engine_ops fake_ops = {
@@ -192,6 +189,15 @@ static const struct rdg_engine_ops fake_ops = {
 	.release = fake_release,
 	.wake = fake_wake,
 	.note = fake_note,
+	.offer = rdg_fake_op_offer,
+	.withdraw = rdg_fake_op_withdraw,
+	.load = rdg_fake_op_load,
+	.store = rdg_fake_op_store,
+	.complete = rdg_fake_op_complete,
+	.put = rdg_fake_op_put,
+	.get = rdg_fake_op_get,
+	.modify = rdg_fake_op_modify,
+	.move = rdg_fake_op_move,
 };
 
 void rdg_fake_end_init(struct rdg_fake_end *end, struct rdg_fake_node *node)
@@ -219,9 +225,11 @@ void rdg_fake_end_destroy(struct rdg_fake_end *end)
 }
 
 int rdg_fake_queue(struct rdg_fake_end *end, struct rdg_fake_dgram *out, u16 port,
-		   u16 sport, u32 len)
+		   u16 sport, u32 len, struct rdg_fake_transfer *transfer)
 {
 	*out = (struct rdg_fake_dgram){ .entry = { .len = len, .port = port, .sport = sport } };
+	if (transfer)
+		out->entry.transfer = &transfer->proto;
 	return rdg_tx_queue(&end->engine.tx, &out->entry);
 }
 
@@ -262,4 +270,5 @@ void rdg_fake_start(struct rdg_fake_end *end, const struct rdg_hello *terms, enu
 		rdg_engine_forget(&end->engine);
 	rdg_fake_tidy(end);
 	rdg_engine_start(&end->engine, &end->channel, terms, role);
+	end->device.has_keys = terms->features & RDG_FEATURE_KEYS;
 }

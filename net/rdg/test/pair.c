@@ -55,7 +55,9 @@ void rdg_pair_exit(struct kunit *test)
 
 void rdg_pair_relink(struct rdg_pair *pair, u32 frame_size, bool resumed)
 {
-	struct rdg_hello terms = { .frame_size = frame_size, .depth = RDG_PAIR_DEPTH };
+	struct rdg_hello terms = {
+		.features = pair->features, .frame_size = frame_size, .depth = RDG_PAIR_DEPTH
+	};
 
 	rdg_fake_stop(&pair->a);
 	rdg_fake_stop(&pair->b);
@@ -64,13 +66,21 @@ void rdg_pair_relink(struct rdg_pair *pair, u32 frame_size, bool resumed)
 	rdg_fake_start(&pair->b, &terms, RDG_ROLE_SELF, resumed);
 }
 
-struct rdg_fake_dgram *rdg_pair_queue(struct rdg_pair *pair, u16 port, u32 len)
+struct rdg_fake_dgram *rdg_pair_queue_with(struct rdg_pair *pair, u16 port, u32 len,
+					   struct rdg_fake_transfer *transfer)
 {
 	struct rdg_fake_dgram *out = &pair->outs[pair->queued];
+	int err;
 
 	KUNIT_ASSERT_LT(pair->test, pair->queued, RDG_PAIR_OUTS);
-	KUNIT_ASSERT_EQ(pair->test, rdg_fake_queue(&pair->a, out, port, pair->queued++, len), 0);
+	err = rdg_fake_queue(&pair->a, out, port, pair->queued++, len, transfer);
+	KUNIT_ASSERT_EQ(pair->test, err, 0);
 	return out;
+}
+
+struct rdg_fake_dgram *rdg_pair_queue(struct rdg_pair *pair, u16 port, u32 len)
+{
+	return rdg_pair_queue_with(pair, port, len, NULL);
 }
 
 void rdg_pair_deliver(struct rdg_pair *pair, struct rdg_fake_end *to,

@@ -22,6 +22,7 @@ struct rdg_pair {
 	struct rdg_fake_node a_node, b_node;
 	struct rdg_fake_end a, b;
 	struct rdg_fake_dgram outs[RDG_PAIR_OUTS];
+	u32 features;			/* of the next link */
 	u32 queued;
 	u32 arrivals;
 	u16 last_arrival;		/* its index in @outs */
@@ -31,6 +32,8 @@ int rdg_pair_init(struct kunit *test);
 void rdg_pair_exit(struct kunit *test);
 void rdg_pair_relink(struct rdg_pair *pair, u32 frame_size, bool resumed);
 struct rdg_fake_dgram *rdg_pair_queue(struct rdg_pair *pair, u16 port, u32 len);
+struct rdg_fake_dgram *rdg_pair_queue_with(struct rdg_pair *pair, u16 port, u32 len,
+					   struct rdg_fake_transfer *transfer);
 void rdg_pair_deliver(struct rdg_pair *pair, struct rdg_fake_end *to,
 		      struct rdg_fake_frame *frame);
 void rdg_pair_send(struct rdg_pair *pair);

@@ -31,6 +31,7 @@ static void sim_node_boot(struct rdg_sim *sim, struct rdg_sim_node *node)
 	if (sim_below(sim, 2))
 		limits->depth += sim_below(sim, 12);
 	limits->mtu = 256 << sim_below(sim, 5);
+	limits->features = sim_below(sim, 12) ? RDG_FEATURE_TRANSFERS | RDG_FEATURE_KEYS : 0;
 
 	node->fake.world = &sim->world;
 	for (port = 0; port < RDG_FAKE_PORTS; port++)
@@ -41,6 +42,7 @@ static void sim_end_boot(struct rdg_sim_end *end)
 {
 	rdg_fake_end_init(&end->fake, &end->node->fake);
 	rdg_sim_watch(end);
+	rdg_sim_memory_watch(end);
 	end->peering = (struct rdg_peering){
 		.last_dial = sim_below(end->sim, U32_MAX),
 		.peer_is_lower = end->peer < end,
@@ -67,7 +69,7 @@ static void sim_init(struct rdg_sim *sim, u64 seed)
 	static const u8 peers[RDG_SIM_ENDS] = { 1, 0, 3, 2, 4 };
 	u32 i;
 
-	memset(sim, 0, sizeof(*sim));
+	memset(sim, 0, offsetof(struct rdg_sim, arena));
 	rdg_fake_world_init(&sim->world, seed);
 	sim->clock = 1;
 	sim->rails = 1 + sim_below(sim, RDG_SIM_RAILS);
@@ -87,6 +89,7 @@ static void sim_init(struct rdg_sim *sim, u64 seed)
 		INIT_LIST_HEAD(&end->inbox);
 		sim_end_boot(end);
 	}
+	rdg_sim_transfers_init(sim);
 }
 
 static bool sim_is_moving(const struct rdg_sim_end *end)
@@ -143,6 +146,8 @@ static void sim_fault(struct rdg_sim *sim, struct rdg_sim_end *end)
 		end->node->stalled[port] = !end->node->stalled[port];
 	if (rdg_fake_one_in(world, sim->odds.cancel))
 		rdg_sim_cancel(end);
+	if (rdg_fake_one_in(world, sim->odds.revoke))
+		rdg_sim_revoke(end);
 	if (rdg_fake_one_in(world, sim->odds.restart))
 		sim_restart(sim, end);
 }
@@ -157,6 +162,8 @@ static void sim_act(struct rdg_sim *sim, struct rdg_sim_end *end)
 	/* Work that was put off is done soon, but other things come between its steps. */
 	while (sim_below(sim, 4) && rdg_engine_tidy(engine))
 		sim->events[RDG_SIM_TIDIED]++;
+	while (sim_below(sim, 2) && rdg_sim_link_access(end))
+		;
 
 	switch (sim_below(sim, 24)) {
 	case 0:
@@ -213,6 +220,9 @@ static void sim_spell(struct rdg_sim *sim)
 	sim->odds.cancel = sim_odds(sim, 8);
 	sim->odds.restart = sim_odds(sim, 200);
 	sim->odds.starve = sim_odds(sim, 4);
+	sim->odds.revoke = sim_odds(sim, 20);
+	sim->odds.transfer = sim_below(sim, 4);
+	sim->usual_op = RDG_OP_READ + sim_below(sim, RDG_OP_SWAP);
 	sim->world.busy_odds = sim_odds(sim, 8);
 
 	for (i = 0; i < RDG_SIM_STEPS && !sim->world.failure; i++) {
@@ -239,8 +249,10 @@ static void sim_finish(struct rdg_sim *sim)
 	for (i = 0; i < RDG_SIM_ENDS; i++)
 		rdg_sim_return(&sim->ends[i]);
 	rdg_sim_settle(sim);
-	for (i = 0; i < sim->accepted; i++)
+	for (i = 0; i < sim->accepted; i++) {
 		RDG_SIM_CHECK(sim, sim->datagrams[i].fake.resolved);
+		rdg_sim_memory_finish(&sim->datagrams[i]);
+	}
 
 	for (i = 0; i < RDG_SIM_ENDS; i++)
 		sim_end_destroy(&sim->ends[i]);

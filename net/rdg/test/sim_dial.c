@@ -31,11 +31,22 @@ static void act_dial(struct rdg_sim_end *end, struct rdg_path *path, bool was_id
 	end->attempt->status.role = end->peer == end ? RDG_ROLE_SELF : RDG_ROLE_DIALLER;
 }
 
+/* Only RDMA between two hosts has keys, and some devices cannot make them. */
+static struct rdg_hello limits_for(struct rdg_sim_end *end, const struct rdg_sim_link *link)
+{
+	struct rdg_hello limits = end->node->limits;
+
+	if (end->peer == end || link->path >= RDG_SIM_RAILS || rdg_fake_one_in(&end->sim->world, 8))
+		limits.features &= ~RDG_FEATURE_KEYS;
+	return limits;
+}
+
 static void act_connect(struct rdg_sim_end *end)
 {
 	struct rdg_sim_link *link = end->attempt;
+	struct rdg_hello limits = limits_for(end, link);
 
-	rdg_dial_offer(&end->peering, &end->dial, &end->node->limits);
+	rdg_dial_offer(&end->peering, &end->dial, &limits);
 	if (end->peer != end) {
 		rdg_sim_post(end->peer, link, &end->dial.terms, true);
 		return;
@@ -48,6 +59,7 @@ static void act_accept(struct rdg_sim_end *end)
 {
 	struct rdg_sim_link *link = to_sim_link(rdg_dial_take_request(&end->peering));
 	struct rdg_fake_world *world = &end->sim->world;
+	struct rdg_hello limits = limits_for(end, link);
 	enum rdg_continuity continuity;
 
 	/* A request from the peer's earlier life cannot be told from another restart. */
@@ -56,8 +68,8 @@ static void act_accept(struct rdg_sim_end *end)
 
 	end->attempt = link;
 	rdg_failover_accept(&end->failover, rdg_sim_path(end, link->path), end->sim->clock);
-	continuity = rdg_dial_answer(&end->peering, &end->dial, &end->node->limits,
-				     &link->status.peer, ++world->now);
+	continuity = rdg_dial_answer(&end->peering, &end->dial, &limits, &link->status.peer,
+				     ++world->now);
 	rdg_sim_link_start(end, &end->dial.terms, RDG_ROLE_ACCEPTOR, continuity);
 	rdg_sim_post(end->peer, link, &end->dial.terms, false);
 }
@@ -86,9 +98,13 @@ static void act_start(struct rdg_sim_end *end)
 {
 	const struct rdg_link_status *status = &end->attempt->status;
 	struct rdg_failover *fo = &end->failover;
+	bool moved = fo->carrier && fo->carrier != fo->active;
 	enum rdg_continuity continuity;
 
-	end->sim->events[RDG_SIM_MOVED] += fo->carrier && fo->carrier != fo->active;
+	end->sim->events[RDG_SIM_MOVED] += moved;
+	/* By now an acceptor has failed the transfers that a new session ends. */
+	if (moved && status->role == RDG_ROLE_ACCEPTOR)
+		end->sim->events[RDG_SIM_MOVED_MIDWAY] += rdg_sim_is_midway(end);
 	rdg_failover_link_up(fo, end->sim->clock - end->waiting_since, end->sim->clock);
 	if (status->role == RDG_ROLE_ACCEPTOR)
 		return;

@@ -24,6 +24,7 @@ static u32 ledger_size(struct rdg_sim *sim)
 void rdg_sim_send(struct rdg_sim_end *end)
 {
 	struct rdg_sim *sim = end->sim;
+	struct rdg_fake_transfer *transfer;
 	struct rdg_sim_datagram *datagram;
 	u16 port, serial = sim->accepted;
 	int err;
@@ -36,7 +37,9 @@ void rdg_sim_send(struct rdg_sim_end *end)
 	datagram->arrived = false;
 
 	port = rdg_fake_below(&sim->world, RDG_FAKE_PORTS);
-	err = rdg_fake_queue(&end->fake, &datagram->fake, port, serial, ledger_size(sim));
+	transfer = rdg_sim_plan(datagram, port);
+	err = rdg_fake_queue(&end->fake, &datagram->fake, port, serial,
+			     transfer && transfer->proto.silent ? 0 : ledger_size(sim), transfer);
 	RDG_SIM_CHECK(sim, !err);
 	datagram->fake.entry.urgent = rdg_fake_one_in(&sim->world, 8);
 }
@@ -80,12 +83,31 @@ static void ledger_arrived(struct rdg_fake_end *fake, const struct rdg_fake_arri
 	RDG_SIM_CHECK(sim, arrival->sport >= end->arrived[out->port]);
 	/* This also catches one that arrives after a verdict said it never would. */
 	RDG_SIM_CHECK(sim, datagram->fake.resolved ? out->exposed : rdg_tx_entry_is_exposed(out));
+	rdg_sim_memory_arrived(datagram, arrival);
 	datagram->arrived = true;
 	end->arrived[out->port] = arrival->sport + 1;
 
 	/* As a ping is answered, from within the protocol's call. */
 	if (rdg_fake_one_in(&sim->world, 8))
 		rdg_sim_send(end);
+}
+
+/* Whether this datagram, or a later one in its flow, had a transfer that was sent. */
+static bool ledger_transfer_went_ahead(const struct rdg_sim_datagram *datagram)
+{
+	const struct rdg_sim *sim = datagram->from->sim;
+	const struct rdg_sim_datagram *other;
+
+	for (other = datagram; other < sim->datagrams + sim->accepted; other++) {
+		const struct rdg_transfer *proto = &other->transfer.fake.proto;
+
+		/* A refusal takes the exposure back, but only after the transfer was sent. */
+		if (other->from == datagram->from &&
+		    other->fake.entry.port == datagram->fake.entry.port &&
+		    (proto->exposed || other->fake.verdict >= RDG_VERDICT_NO_REGION))
+			return true;
+	}
+	return false;
 }
 
 static void ledger_resolved(struct rdg_fake_end *fake, struct rdg_fake_dgram *out)
@@ -97,9 +119,10 @@ static void ledger_resolved(struct rdg_fake_end *fake, struct rdg_fake_dgram *ou
 	u16 port = out->entry.port;
 
 	RDG_SIM_CHECK(sim, out->entry.exposed || !datagram->arrived);
+	rdg_sim_memory_resolved(datagram);
 	switch (out->verdict) {
 	case RDG_VERDICT_DELIVERED:
-		RDG_SIM_CHECK(sim, datagram->arrived);
+		RDG_SIM_CHECK(sim, datagram->arrived != datagram->transfer.fake.proto.silent);
 		break;
 	case RDG_VERDICT_REFUSED:
 		RDG_SIM_CHECK(sim, !out->entry.exposed);
@@ -107,8 +130,8 @@ static void ledger_resolved(struct rdg_fake_end *fake, struct rdg_fake_dgram *ou
 			      target->bound_at[port] > datagram->accepted_at);
 		break;
 	case RDG_VERDICT_RESET:
+		RDG_SIM_CHECK(sim, out->entry.exposed || ledger_transfer_went_ahead(datagram));
 		/* A session's id is the time when it began. */
-		RDG_SIM_CHECK(sim, out->entry.exposed);
 		RDG_SIM_CHECK(sim, end->peer->lost_at > end->started_session ||
 			      end->lost_at > end->started_session);
 		break;

@@ -16,6 +16,7 @@ void rdg_sim_link_start(struct rdg_sim_end *end, const struct rdg_hello *terms,
 	end->link = end->attempt->id;
 	end->started_session = end->peering.session.id;
 	end->fake.max_pieces = 1 + rdg_fake_below(&sim->world, RDG_FRAME_PIECES);
+	end->fake.device.gap = rdg_fake_below(&sim->world, 4) * (sim->frame_size / 3);
 	end->posted = terms->depth;
 	end->post_odds = rdg_fake_below(&sim->world, 4);
 }
@@ -35,6 +36,17 @@ static void link_lose_last(struct rdg_sim_end *end)
 	link_lose(end->sim, frame);
 }
 
+static void link_count_losses(struct rdg_sim_end *end)
+{
+	const struct rdg_fake_device *device = &end->fake.device;
+	u64 *events = end->sim->events;
+
+	events[RDG_SIM_KEY_LOST] += device->keyed - device->withdrawn;
+	events[RDG_SIM_MOVE_TORN] += device->moved != device->posted &&
+				     device->moves[device->moved % RDG_MAX_CHUNKS].done;
+	events[RDG_SIM_ALL_SLOTS] += end->fake.engine.tx.initiator.slots + 1 == 1 << RDG_MAX_CHUNKS;
+}
+
 /* Ends a link or a dial. Some of what it sent may still reach the peer. */
 void rdg_sim_link_drop(struct rdg_sim_end *end)
 {
@@ -46,7 +58,10 @@ void rdg_sim_link_drop(struct rdg_sim_end *end)
 	       !rdg_fake_one_in(&end->sim->world, 3))
 		link_lose_last(peer);
 
+	link_count_losses(end);
 	rdg_fake_stop(&end->fake);
+	if (end->link)
+		end->dropped_at = ++end->sim->world.now;
 	end->link = 0;
 	end->posted = 0;
 	end->held = 0;
@@ -102,6 +117,9 @@ static bool link_confirmed_a_mark(const struct rdg_rx *rx)
 /* Takes a frame, if one has arrived. */
 bool rdg_sim_link_receive(struct rdg_sim_end *end)
 {
+	const struct rdg_initiator *initiator = &end->fake.engine.tx.initiator;
+	const struct rdg_conduct *conduct = &end->fake.engine.rx.conduct;
+	u32 withdrawn = end->fake.device.withdrawn;
 	struct rdg_sim *sim = end->sim;
 	enum rdg_violation violation;
 	struct rdg_fake_frame *frame;
@@ -112,13 +130,38 @@ bool rdg_sim_link_receive(struct rdg_sim_end *end)
 	list_del(&frame->node);
 
 	end->fake.starved = !sim->calm && rdg_fake_one_in(&sim->world, sim->odds.starve);
+	sim->events[RDG_SIM_ALL_CHUNKS] += initiator->unsent - initiator->oldest == RDG_MAX_CHUNKS;
 	violation = rdg_fake_input(&end->fake, frame);
 	RDG_SIM_CHECK(sim, violation == RDG_VIOLATION_NONE);
+	/* The hoarding check would hold that against an honest peer. */
+	RDG_SIM_CHECK(sim, !conduct->backlog || !conduct->had_room);
+	sim->events[RDG_SIM_KEY_WITHDRAWN] += end->fake.device.withdrawn - withdrawn;
 	sim->events[RDG_SIM_CONFIRMED] += link_confirmed_a_mark(&end->fake.engine.rx);
 	end->attempt->status.established = true;
 	end->held++;
 	link_repost(end);
 	return true;
+}
+
+/*
+ * Makes a key, or moves some of a chunk's data. The device goes on with that after the link
+ * has failed, until either end has drained it.
+ */
+bool rdg_sim_link_access(struct rdg_sim_end *end)
+{
+	struct rdg_sim *sim = end->sim;
+	u32 most = U32_MAX;
+
+	if (!end->fake.device.has_keys)
+		return false;
+	sim->events[RDG_SIM_NO_ROOM] += end->fake.device.full;
+	if (rdg_sim_is_up(end) && rdg_fake_register(&end->fake))
+		return true;
+	if (end->peer->link != end->link || !rdg_sim_path_works(end, end->attempt->path))
+		return false;
+	if (!sim->calm && rdg_fake_one_in(&sim->world, 2))
+		most = 1 + rdg_fake_below(&sim->world, sim->frame_size / 2);
+	return rdg_fake_move(&end->fake, &end->peer->fake, most);
 }
 
 /* Completes a send that keeps the link batching, if there is one. */

@@ -17,6 +17,7 @@ static bool settle_move(struct rdg_sim *sim)
 		moved |= rdg_sim_link_receive(end);
 		moved |= rdg_fake_tidy(&end->fake);
 		moved |= rdg_fake_collect(&end->fake);
+		moved |= rdg_sim_link_access(end);
 		moved |= rdg_sim_link_transmit(end);
 		moved |= rdg_sim_link_complete(end);
 	}
@@ -62,6 +63,12 @@ static void settle_check_end(struct rdg_sim_end *end)
 		RDG_SIM_CHECK(sim, entry->flow->mode == RDG_FLOW_PARKED);
 	}
 	sim->events[RDG_SIM_BYPASS] += !!engine->tx.count;
+
+	/* A stalled reader holds up no transfer, and every key has been withdrawn. */
+	RDG_SIM_CHECK(sim, !engine->tx.initiator.count);
+	RDG_SIM_CHECK(sim, engine->tx.initiator.oldest == engine->tx.initiator.end);
+	RDG_SIM_CHECK(sim, end->fake.device.withdrawn == end->fake.device.offered);
+	RDG_SIM_CHECK(sim, !rdg_initiator_is_ignored(&engine->tx.initiator));
 
 	RDG_SIM_CHECK(sim, rdg_credits_allow(&end->fake.channel.credits));
 	RDG_SIM_CHECK(sim, !engine->rx.latches && !engine->rx.halted);

@@ -64,15 +64,27 @@ def dial() -> None:
 @test()
 def engine() -> None:
     build()
-    # A short run seldom finds this by itself: two datagrams for a port that
-    # has room for one, a read, and then the grant.
-    start = PROGRAMS / "grant.input"
-    start.write_bytes(bytes.fromhex("0002 0000010100 0000020100 0b00 05"))
+    # A short run seldom finds these by itself.
+    stories = {
+        # Two datagrams for a port with room for one, a read, and the grant.
+        "grant": "0002 0000010100 0000020100 0b00 05",
+        # A datagram of ours is refused, and sent again under a grant.
+        "metered": "0800 05 0002 06000000 0700c8 05",
+        # On a link with keys, each side makes a write and an addition.
+        "keys": "1d00 090200 0903 e6 0003 0d0000 0c00020000 0e0001 e6"
+                "0002 0d0000 0c0003000000 e6 0c20",
+    }
+    starts = []
+    for name, story in stories.items():
+        start = PROGRAMS / f"{name}.input"
+        start.write_bytes(bytes.fromhex(story))
+        starts.append(str(start))
     # Compared values include addresses, which would make each run different.
     missed = fuzz("engine", 150_000, "-max_len=512", "-use_cmp=0",
-                  f"-seed_inputs={start}")
+                  "-seed_inputs=" + ",".join(starts))
     assert not {name for name in missed
-                if re.match("rdg_(engine|tx|rx|marks|rcvbuf)", name)}
+                if re.match("rdg_(engine|tx|rx|marks|rcvbuf|transfer|initiator"
+                            "|target|chunk|operands|pack)", name)}
 
 
 @test()
