@@ -5,6 +5,7 @@ its check passes or fails as it should."""
 import json
 import re
 import signal
+from collections import Counter
 from typing import Any
 
 from lib import TOP, Guest, Process, note, test, wait_for
@@ -13,6 +14,7 @@ from lib.program import rdg
 
 BRIEFLY = "--warm-up 0 --time 0.2 --buffer 65536"
 NOBODY = "setpriv --reuid 65534 --regid 65534 --clear-groups"
+LIMITED = f"prlimit --memlock={1 << 20} {NOBODY} rdg"
 MEDDLER = f"python3 {TOP}/selftests/guest/tools/perf_meddler.py"
 
 # The patience is the harness's, so that a busy host cannot fail a check.
@@ -63,6 +65,57 @@ def measures(a: Guest, b: Guest) -> None:
     assert "p99" in a.run(f"rdg perf latency {BRIEFLY} {b.addr}").stdout
 
 
+@on_stock
+def measures_without_copying(a: Guest, b: Guest) -> None:
+    def stream(arguments: str, guest: Guest = a,
+               program: str = "rdg") -> tuple[Any, Any, Any]:
+        """The result, and what both hosts' counters gained meanwhile."""
+        before = [Counter(end.info()["counters"]) for end in (a, b)]
+        done = guest.run(f"{program} perf stream -j -w 0 -t 0.2 {arguments}")
+        return json.loads(done.stdout)["stream"], *(
+            Counter(end.info()["counters"]) - old
+            for end, old in zip((a, b), before))
+
+    server = serve(a, b)
+    size = 1500000
+    for kind, sender, receiver in ("write", a, b), ("read", b, a):
+        sent = [end.hw_counter("sent_pkts") for end in (sender, receiver)]
+        result, ours, theirs = stream(f"-o {kind} -s {size} {b.addr}")
+        assert abs(result["bytes_per_second"]
+                   - size * result["datagrams_per_second"]) < 2, result
+        assert 0 < result["datagrams"] < ours["tx_transfers"], (result, ours)
+        assert theirs["rx_chunk_bytes"] > result["datagrams"] * size, theirs
+        assert theirs["rx_bytes"] < size and not theirs["rx_chunks_refused"]
+        # Only the packets show which way the data went.
+        assert (sender.hw_counter("sent_pkts") - sent[0]
+                > receiver.hw_counter("sent_pkts") - sent[1]), kind
+    assert [entry["region_bytes"] for entry in b.info()["sockets"]
+            if entry["regions"]] == [size]
+
+    # The limit has room for one, so the second send follows a completion.
+    result, ours, _ = stream(f"--zerocopy -s 600000 {b.addr}", a, LIMITED)
+    assert 0 < result["datagrams"] < ours["tx_zerocopy"], (result, ours)
+    assert result["completions"] and not result["copied"], result
+    assert not any(entry["regions"] for entry in b.info()["sockets"])
+
+    # Within a host, rdg copies.
+    result, _, _ = stream(f"--zerocopy -s 600000 {b.addr}", b, LIMITED)
+    assert result["copied"] == result["completions"] > 0, result
+    assert server.status is None, server.describe()
+
+
+@on_stock
+def explains_what_cannot_be_pinned(a: Guest, b: Guest) -> None:
+    stream = f"perf stream -w 0 -t 0.2 {b.addr}"
+    server = serve(a, b, LIMITED)
+    ends(a, f"rdg {stream} -o read -s 2000000", 2, "cannot lend its memory")
+    server.expect("ulimit -l")
+
+    # A window that exceeds the limit only gets narrower.
+    ends(a, f"{LIMITED} {stream} -o write -s 300000", 0, " done: ")
+    ends(a, f"{LIMITED} {stream} -z -s {1 << 20}", 2, "ulimit -l")
+
+
 def serve(a: Guest, b: Guest, program: str = "rdg") -> Process:
     tune(a, b, **PATIENT)
     server = b.spawn(f"{program} perf server {b.addr}")
@@ -103,6 +156,13 @@ def check_usage() -> None:
             "check --rds 192.0.2.1": "--rds is not for check",
             "check --patience 0 192.0.2.1": "--patience must be",
             "stream --no-resets 192.0.2.1": "--no-resets is for check",
+            "latency --zerocopy 192.0.2.1": "--zerocopy is for stream",
+            "server -o read 192.0.2.1": "--one-sided is for stream",
+            "stream -o add 192.0.2.1": "unknown kind of transfer",
+            "stream -o read --rds 192.0.2.1": "is not for --rds",
+            "stream -o read -z 192.0.2.1": "is not for --one-sided",
+            "stream -s 8,1048577 192.0.2.1": "without --one-sided",
+            "stream -o read -s 67108865 192.0.2.1": "--size must be",
             # The released abbreviation of --time is still unambiguous.
             "latency --t 0 192.0.2.1": "--time must be"}.items():
         assert words in rdg(f"perf {command}", status=2).stderr, command
@@ -212,6 +272,9 @@ def check_and_the_release(a: Guest, b: Guest) -> None:
     old = f"{a.release_programs}/rdg"
     serve(a, b, old)
     ends(a, f"{CHECK} {b.addr}", 2, "too old")
+    ends(a, f"rdg perf stream --one-sided read {b.addr}", 2, "too old")
+    ends(a, f"rdg perf stream --zerocopy {BRIEFLY} -s 20000 {b.addr}", 0,
+         " read: ")
 
     b.spawn(f"rdg perf server {b.addr}:4200").expect("listening")
     result = json.loads(a.run(f"{old} perf latency -j {BRIEFLY} --size 8,16 "

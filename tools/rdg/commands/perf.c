@@ -10,13 +10,12 @@
 
 enum perf_mode { MODE_SERVER, MODE_LATENCY, MODE_STREAM, MODE_CHECK };
 
-static void parse_sizes(struct perf_sizes *sizes, char *list, const char *what)
+static void parse_sizes(struct perf_sizes *sizes, char *list, const char *what, __u32 max)
 {
 	sizes->count = 0;
 	while (list)
 		*append(sizes) = parse_number(strsep(&list, ","), what,
-					      sizeof(struct perf_header),
-					      RDG_MAX_DATAGRAM);
+					      sizeof(struct perf_header), max);
 }
 
 static int parse_time(const char *word, const char *what, int min_ms)
@@ -40,11 +39,19 @@ static union endpoint parse_server(const char *word)
 	return server;
 }
 
+static int parse_transfer(const char *word)
+{
+	static const char *const names[] = { "read", "write" };
+
+	return parse_keyword(word, "kind of transfer", names, ARRAY_SIZE(names)) ?
+	       RDG_TRANSFER_WRITE : RDG_TRANSFER_READ;
+}
+
 static void parse_option(struct perf_options *options, int letter)
 {
 	switch (letter) {
 	case 's':
-		parse_sizes(&options->sizes, optarg, "--size");
+		parse_sizes(&options->sizes, optarg, "--size", RDG_MAX_TRANSFER);
 		break;
 	case 't':
 		options->time_ms = parse_time(optarg, "--time", 1);
@@ -60,11 +67,17 @@ static void parse_option(struct perf_options *options, int letter)
 		options->lanes = parse_number(optarg, "--lanes", 1, 256);
 		break;
 	case 'b':
-		parse_sizes(&options->background, optarg, "--background");
+		parse_sizes(&options->background, optarg, "--background", RDG_MAX_DATAGRAM);
 		break;
 	case 'r':
 		options->read_rate = parse_number(optarg, "--read-rate", 1,
 						  NS_PER_SECOND);
+		break;
+	case 'z':
+		options->zerocopy = true;
+		break;
+	case 'o':
+		options->transfer = parse_transfer(optarg);
 		break;
 	case 'f':
 		options->local = endpoint_parse(optarg, PORT_FORBIDDEN);
@@ -115,8 +128,16 @@ static void check_options(const struct perf_options *options,
 		usage_error("a server has one address");
 	if (mode != MODE_LATENCY && options->background.count)
 		usage_error("--background is for latency");
-	if (mode != MODE_STREAM && options->read_rate)
-		usage_error("--read-rate is for stream");
+	if (mode != MODE_STREAM)
+		refuse_options(given, "rzo", "for stream");
+	if (options->rds)
+		refuse_options(given, "zo", "not for --rds");
+	if (options->transfer)
+		refuse_options(given, "z", "not for --one-sided");
+	for_each(size, &options->sizes)
+		if (*size > RDG_MAX_DATAGRAM && !options->transfer)
+			usage_error("--size must be at most %d without --one-sided",
+				    RDG_MAX_DATAGRAM);
 }
 
 static void raise_file_limit(void)
@@ -195,6 +216,8 @@ const struct command perf_command = {
 		{ 'l', "lanes", "COUNT", "connections to each server, each with a socket (1)" },
 		{ 'b', "background", "BYTES", "latency: beside a stream of this size" },
 		{ 'r', "read-rate", "COUNT", "stream: each server reads COUNT datagrams a second" },
+		{ 'z', "zerocopy", NULL, "stream: send with MSG_ZEROCOPY" },
+		{ 'o', "one-sided", "KIND", "stream: read or write a region of the server" },
 		{ 'f', "from", "ADDRESS", "the local address (by the routing table)" },
 		{ 'i', "idle", "COUNT", "also bind COUNT sockets that do nothing" },
 		{ 'B', "buffer", "BYTES", "the size of socket buffers" },

@@ -5,7 +5,6 @@
  */
 #include <endian.h>
 #include <errno.h>
-#include <string.h>
 #include <sys/param.h>
 #include <time.h>
 
@@ -16,6 +15,8 @@ struct sender {
 	const struct perf_sizes *sizes;
 	struct perf_header *buffer;
 	struct perf_histogram *trips;
+	const __u64 *cookies;		/* of each server's region */
+	struct perf_window window;
 	pthread_barrier_t *start;
 	pthread_t thread;
 	int fd;
@@ -24,6 +25,8 @@ struct sender {
 struct crew {
 	struct sender *at;
 	size_t count;
+	__u32 largest;
+	__u64 *cookies;
 	pthread_barrier_t start;
 };
 
@@ -72,10 +75,10 @@ static struct crew *crew_create(const struct perf_options *options,
 				void *(*run)(void *))
 {
 	struct crew *crew = must(calloc(1, sizeof(*crew)));
-	__u32 largest = 0;
 
 	for_each(size, sizes)
-		largest = MAX(largest, *size);
+		crew->largest = MAX(crew->largest, *size);
+	crew->cookies = must(calloc(options->peers.count, sizeof(*crew->cookies)));
 	pthread_barrier_init(&crew->start, NULL, count + 1);
 	while (crew->count < count) {
 		size_t index = crew->count;
@@ -85,8 +88,11 @@ static struct crew *crew_create(const struct perf_options *options,
 		sender->sizes = sizes;
 		sender->start = &crew->start;
 		sender->fd = client_socket(options, index % options->lanes);
-		/* Untouched memory would all be one page, and cheap to copy. */
-		sender->buffer = memset(must(malloc(largest)), 0x5a, largest);
+		sender->cookies = crew->cookies;
+		perf_window_open(&sender->window, sender->fd, crew->largest);
+		if (options->zerocopy)
+			socket_set(sender->fd, RDG_ZEROCOPY, 1);
+		sender->buffer = perf_pages(crew->largest);
 		*sender->buffer = (struct perf_header){
 			.version = PERF_VERSION, .sender = htobe16(index)
 		};
@@ -106,20 +112,43 @@ static void crew_go(struct crew *crew, enum perf_kind kind, __be32 run)
 	pthread_barrier_wait(&crew->start);
 }
 
+/* Nobody looks at the data, so all that is under way can share one buffer. */
+static void send_one(struct sender *sender, struct perf_header header, size_t size, size_t server)
+{
+	const struct perf_options *options = sender->options;
+	union endpoint to = stream_port(&options->peers.at[server]);
+
+	if (options->transfer) {
+		struct perf_moved notice = { header, htobe32(size) };
+		struct rdg_transfer_request request = {
+			.op = options->transfer,
+			.length = size,
+			.address = (uintptr_t)sender->buffer,
+			.cookie = sender->cookies[server],
+		};
+
+		perf_send_transfer(&sender->window, &request, &notice, &to);
+	} else if (options->zerocopy) {
+		perf_send_zerocopy(&sender->window, sender->buffer, size, &to);
+	} else {
+		perf_send(sender->fd, sender->buffer, size, &to);
+	}
+}
+
 /* Runs until the program exits. */
 static void *send_stream(void *argument)
 {
 	struct sender *sender = argument;
+	struct perf_header header;
 
 	pthread_barrier_wait(sender->start);
+	/* A read overwrites the one in the buffer. */
+	header = *sender->buffer;
 	for (size_t turn = 0;; turn++) {
 		size_t size = sender->sizes->at[turn % sender->sizes->count];
 
-		for_each(server, &sender->options->peers) {
-			union endpoint to = stream_port(server);
-
-			perf_send(sender->fd, sender->buffer, size, &to);
-		}
+		for (size_t i = 0; i < sender->options->peers.count; i++)
+			send_one(sender, header, size, i);
 	}
 	return NULL;
 }
@@ -168,16 +197,28 @@ static void *time_trips(void *argument)
 	return NULL;
 }
 
-/* Returns the socket on which the servers will give their results. */
-static int stream_start(const struct perf_options *options,
-			const struct perf_sizes *sizes, size_t senders)
+static __u64 expect_cookie(int fd, const union endpoint *server)
 {
-	struct crew *crew = crew_create(options, sizes, senders, send_stream);
+	struct perf_ready ready;
+	size_t length = perf_await(fd, &ready, sizeof(ready), PERF_PATIENCE_MS);
+
+	if (perf_kind_of(&ready.header, length) != PERF_READY || length != sizeof(ready))
+		die("the server at %s is too old for --one-sided", endpoint_text(server));
+	if (!ready.cookie)
+		die("the server at %s cannot lend its memory; see its output",
+		    endpoint_text(server));
+	return be64toh(ready.cookie);
+}
+
+/* Returns the socket on which the servers will give their results. */
+static int stream_start(const struct perf_options *options, struct crew *crew)
+{
 	struct perf_start start = {
 		.header = { PERF_VERSION, PERF_START, 0, (__be32)now_ns() },
 		.warm_up_ms = htobe32(options->warm_up_ms),
 		.time_ms = htobe32(options->time_ms),
 		.read_rate = htobe32(options->read_rate),
+		.region_size = htobe32(options->transfer ? crew->largest : 0),
 	};
 	int fd = client_socket(options, 0);
 	struct perf_header ready;
@@ -186,10 +227,12 @@ static int stream_start(const struct perf_options *options,
 		union endpoint to = stream_port(server);
 
 		perf_send(fd, &start, sizeof(start), &to);
-		expect_answer(fd, &ready, sizeof(ready), PERF_READY,
-			      PERF_PATIENCE_MS);
+		if (options->transfer)
+			crew->cookies[server - options->peers.at] = expect_cookie(fd, server);
+		else
+			expect_answer(fd, &ready, sizeof(ready), PERF_READY, PERF_PATIENCE_MS);
 	}
-	crew_go(crew, PERF_DATA, start.header.run);
+	crew_go(crew, options->transfer ? PERF_MOVED : PERF_DATA, start.header.run);
 	return fd;
 }
 
@@ -219,9 +262,14 @@ static void stream_collect(const struct perf_options *options, int fd,
 void perf_stream(const struct perf_options *options)
 {
 	struct perf_stream stream = { .senders = options->sockets };
-	int fd = stream_start(options, &options->sizes, stream.senders);
+	struct crew *crew = crew_create(options, &options->sizes, stream.senders, send_stream);
 
-	stream_collect(options, fd, &stream);
+	stream_collect(options, stream_start(options, crew), &stream);
+	for_each(sender, crew) {
+		/* In this order, a sender that goes on cannot make the first the larger. */
+		stream.copied += sender->window.copied;
+		stream.completed += sender->window.completed;
+	}
 	perf_last_words();
 	perf_report(options, NULL, &stream);
 }
@@ -236,7 +284,8 @@ void perf_latency(const struct perf_options *options)
 	int fd = -1;
 
 	if (options->background.count)
-		fd = stream_start(options, &options->background, stream.senders);
+		fd = stream_start(options, crew_create(options, &options->background,
+						       stream.senders, send_stream));
 	crew_go(crew, PERF_ECHO, 0);
 
 	clock_gettime(CLOCK_REALTIME, &deadline);

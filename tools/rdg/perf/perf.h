@@ -4,6 +4,7 @@
 #define RDG_PERF_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "util/socket.h"
 
@@ -24,10 +25,11 @@ enum perf_kind {
 	PERF_READY,
 	PERF_DATA,
 	PERF_RESULT,
-	PERF_CHECK,		/* check.h explains this and the rest */
+	PERF_CHECK,		/* check.h explains this and the next three */
 	PERF_CHECK_ANSWER,
 	PERF_CHECK_END,
 	PERF_CHECK_RESULT,
+	PERF_MOVED,
 };
 
 /*
@@ -55,7 +57,19 @@ struct perf_start {
 	__be32 warm_up_ms;
 	__be32 time_ms;
 	__be32 read_rate;	/* datagrams a second, or 0 for no limit */
-	__be32 reserved;
+	__be32 region_size;	/* how much to lend for the run, or 0 */
+};
+
+/* If the start asked for no region, or the server is too old to know, this is only a header. */
+struct perf_ready {
+	struct perf_header header;
+	__be64 cookie;		/* 0 if the server could not lend the region */
+};
+
+/* The datagram of a transfer, which counts in place of the data. */
+struct perf_moved {
+	struct perf_header header;
+	__be32 size;
 };
 
 struct perf_result {
@@ -83,6 +97,8 @@ struct perf_options {
 	int time_ms;
 	int patience_ms;
 	int buffer;
+	int transfer;		/* RDG_TRANSFER_READ, RDG_TRANSFER_WRITE or 0 */
+	bool zerocopy;
 	bool no_resets;
 	bool rds;
 	bool json;
@@ -105,6 +121,18 @@ struct perf_stream {
 	__u64 datagrams;
 	double datagram_rate;
 	double byte_rates[PERF_MAX_SOCKETS];
+	/* These two are the senders' own counts, and include the warm-up. */
+	__u64 completed;
+	__u64 copied;
+};
+
+/* One socket's zero-copy sends or transfers. The main thread reads the last two at the end. */
+struct perf_window {
+	int fd;
+	unsigned int size;
+	unsigned int pending;
+	atomic_ullong completed;
+	atomic_ullong copied;
 };
 
 /* socket.c. These exit if they fail. */
@@ -119,6 +147,15 @@ void perf_answer(int fd, const void *data, size_t size, const union endpoint *to
 /* Call before die() in a thread: it lets only one of them through. */
 void perf_last_words(void);
 void perf_sleep_until(__u64 ns);
+/* Memory for bulk data, for free(). It begins at a page, and every page has been written. */
+void *perf_pages(size_t size);
+
+/* pinned.c. The sends wait for room in the window, and exit if they or earlier ones fail. */
+void perf_window_open(struct perf_window *window, int fd, size_t largest);
+void perf_send_zerocopy(struct perf_window *window, void *data, size_t size,
+			const union endpoint *to);
+void perf_send_transfer(struct perf_window *window, const struct rdg_transfer_request *request,
+			struct perf_moved *notice, const union endpoint *to);
 
 /* server.c, client.c and check_client.c */
 __noreturn void perf_serve(const struct perf_options *options);

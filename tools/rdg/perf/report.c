@@ -69,13 +69,17 @@ static void print_trips(const struct perf_histogram *trips)
 	putchar('\n');
 }
 
-static void print_stream(const struct perf_stream *stream)
+static void print_stream(const struct perf_options *options, const struct perf_stream *stream)
 {
 	double least = stream->byte_rates[0], most = least;
 
-	printf("%s read: %.0f a second, %s/s\n",
-	       count_text(stream->datagrams, "datagram"), stream->datagram_rate,
+	printf("%s %s: %.0f a second, %s/s\n",
+	       count_text(stream->datagrams, options->transfer ? "transfer" : "datagram"),
+	       options->transfer ? "done" : "read", stream->datagram_rate,
 	       bytes_text(byte_rate(stream)));
+	if (stream->copied)
+		printf("  rdg had to copy %llu of %s\n", stream->copied,
+		       count_text(stream->completed, "zero-copy send"));
 	if (stream->senders == 1)
 		return;
 	for (size_t i = 0; i < stream->senders; i++) {
@@ -106,6 +110,8 @@ static json_object *encode_stream(const struct perf_stream *stream)
 	put(object, "datagrams_per_second",
 	    must(json_object_new_double(stream->datagram_rate)));
 	put(object, "bytes_per_second", new_number(byte_rate(stream)));
+	put(object, "completions", new_number(stream->completed));
+	put(object, "copied", new_number(stream->copied));
 	shares = put_array(object, "shares");
 	for (size_t i = 0; i < stream->senders; i++)
 		push(shares, new_number(stream->byte_rates[i]));
@@ -122,7 +128,7 @@ void perf_report(const struct perf_options *options,
 		if (trips)
 			print_trips(trips);
 		if (stream)
-			print_stream(stream);
+			print_stream(options, stream);
 		return;
 	}
 	root = new_object();

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * rdg perf server: one thread echoes and serves checks, and one reads and
- * counts streams.
+ * counts streams. The second also lends the region for a stream of transfers.
  */
 #include <endian.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 
 #include "perf/check.h"
@@ -18,6 +19,8 @@ struct port {
 	int fd;
 	struct perf_header *buffer;
 	union endpoint from;
+	void *region;
+	__u64 cookie;
 };
 
 /*
@@ -86,13 +89,60 @@ static void *echo(void *argument)
 	return NULL;
 }
 
+/* A client goes on until it has every server's result, so a region lasts until the next run. */
+static void port_revoke(struct port *port)
+{
+	if (port->cookie && ioctl(port->fd, RDG_IOC_REVOKE, &port->cookie)) {
+		perf_last_words();
+		die("cannot revoke a region: %m");
+	}
+	free(port->region);
+	port->region = NULL;
+	port->cookie = 0;
+}
+
+/* If this fails, the port is left without a cookie. */
+static void port_lend(struct port *port, size_t size)
+{
+	struct rdg_lend_request request = {
+		.size = sizeof(request),
+		.rights = RDG_LEND_READ | RDG_LEND_WRITE,
+		.length = size,
+	};
+
+	if (size > RDG_MAX_TRANSFER) {
+		complain("a client asked for a region of %zu bytes, which is too many", size);
+		return;
+	}
+	port->region = perf_pages(size);
+	request.address = (uintptr_t)port->region;
+	if (ioctl(port->fd, RDG_IOC_LEND, &request))
+		complain("cannot lend %zu bytes: %m; %s", size,
+			 errno == ENOMEM ? "see \"ulimit -l\"" : "that needs a newer rdg module");
+	port->cookie = request.cookie;
+}
+
+static void run_answer_start(struct run *run, struct port *port, size_t region_size)
+{
+	struct perf_ready ready = { .header = { PERF_VERSION, PERF_READY, 0, run->id } };
+
+	ready.cookie = htobe64(port->cookie);
+	perf_answer(port->fd, &ready, region_size ? sizeof(ready) : sizeof(ready.header),
+		    &run->client);
+}
+
 static void run_start(struct run *run, struct port *port)
 {
 	struct perf_start *start = (struct perf_start *)port->buffer;
 	__u64 warm_up = MIN(be32toh(start->warm_up_ms), PERF_MAX_MS) * NS_PER_MS;
 	__u32 rate = be32toh(start->read_rate);
-	__u64 now = now_ns();
+	__u32 region_size = be32toh(start->region_size);
+	__u64 now;
 
+	port_revoke(port);
+	if (region_size)
+		port_lend(port, region_size);
+	now = now_ns();
 	*run = (struct run){
 		.active = true,
 		.id = start->header.run,
@@ -103,8 +153,7 @@ static void run_start(struct run *run, struct port *port)
 		/* A slow reader starts late, so that its buffer is full. */
 		.next_read = now + warm_up / 2,
 	};
-	start->header.kind = PERF_READY;
-	perf_answer(port->fd, &start->header, sizeof(start->header), &run->client);
+	run_answer_start(run, port, region_size);
 }
 
 static void run_finish(struct run *run, struct port *port, __u64 now)
@@ -148,7 +197,7 @@ static void run_count(struct run *run, struct port *port, size_t length)
 void perf_serve(const struct perf_options *options)
 {
 	unsigned int number = endpoint_port(&options->local);
-	struct port echoes, streams;
+	struct port echoes = {}, streams = {};
 	struct run run = {};
 
 	port_open(&echoes, options, number);
@@ -159,11 +208,15 @@ void perf_serve(const struct perf_options *options)
 	for (;;) {
 		size_t length = port_read(&streams);
 		enum perf_kind kind = perf_kind_of(streams.buffer, length);
+		const struct perf_moved *moved = (void *)streams.buffer;
 
 		if (kind == PERF_START && length >= sizeof(struct perf_start))
 			run_start(&run, &streams);
-		else if (kind == PERF_DATA && run.active &&
-			 streams.buffer->run == run.id)
+		else if (!run.active || streams.buffer->run != run.id)
+			continue;
+		else if (kind == PERF_DATA)
 			run_count(&run, &streams, length);
+		else if (kind == PERF_MOVED && length >= sizeof(*moved))
+			run_count(&run, &streams, be32toh(moved->size));
 	}
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <time.h>
+#include <unistd.h>
 
 #include <linux/rds.h>
 
@@ -136,6 +137,16 @@ pthread_t perf_thread(void *(*run)(void *), void *argument)
 		die("cannot start a thread: %s", strerror(error));
 	}
 	return thread;
+}
+
+/* Untouched memory would all be one page, and cheap to copy. */
+void *perf_pages(size_t size)
+{
+	void *pages;
+
+	if (posix_memalign(&pages, sysconf(_SC_PAGESIZE), size))
+		pages = NULL;
+	return memset(must(pages), 0x5a, size);
 }
 
 void perf_sleep_until(__u64 ns)
