@@ -70,7 +70,8 @@ class Meter:
             both.update(
                 posts=both["tx_posts"] + both["rx_posts"],
                 completions=both["tx_completions"] + both["rx_frames"],
-                copied=both["tx_copied_bytes"] + both["rx_copied_bytes"])
+                copied=both["tx_copied_bytes"] + both["rx_copied_bytes"]
+                + both["transfer_copied_bytes"])
             names = list(COSTS)
             datagrams = both["rx_datagrams"]
         elif self._rig.transport == "tcp":

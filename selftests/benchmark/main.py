@@ -94,7 +94,9 @@ def measure(rig: Rig, results: Results, transports: Sequence[str],
 
 
 def rates(rig: Rig, arguments: argparse.Namespace, build: Path) -> str:
-    results = Results([row for row in ROWS if not arguments.rows
+    rows = [row for row in ROWS
+            if row.released or rig.client.module != RELEASE]
+    results = Results([row for row in rows if not arguments.rows
                        or {row.name, row.group} & set(arguments.rows)])
     measure(rig, results, arguments.transports
             or [each for each in TRANSPORTS if each != RELEASE],

@@ -82,7 +82,7 @@ class Rig:
 
     def qperf(self, test: str, size: int,
               seconds: int = 0) -> dict[str, float]:
-        """The figures of a "lat" or "bw" test, in bytes and nanoseconds."""
+        """The figures of a test such as "lat" or "bw", in bytes and ns."""
         command = (f"qperf {self.server.addr} -t {seconds or self.seconds} "
                    f"-m {size} -uu -vvs -e 6 "
                    + QPERF[self.transport].format(test))

@@ -44,6 +44,8 @@ class Row:
     targets: tuple[Target, ...] = ()
     transports: tuple[str, ...] = OVER_RDMA
     mtu: int = 9000
+    # Whether the last release's module can do the work.
+    released: bool = True
 
     @property
     def group(self) -> str:
@@ -64,6 +66,17 @@ def stream(size: int, rig: Rig) -> Sample:
     figures = rig.qperf("bw", size)
     return {"value": figures["bw"] / size,
             **meter.costs(figures["recv_msgs"])}
+
+
+def uncopied(option: str, raw_test: str, rig: Rig) -> Sample:
+    """A stream of 1 MiB pieces, by an option of rdg perf or by qperf."""
+    meter = Meter(rig)
+    if rig.transport == "rdg":
+        result = rig.perf(f"stream --size {MIB} --warm-up 0.2 {option}")
+        value = result["stream"]["datagrams_per_second"]
+    else:
+        value = rig.qperf(raw_test, MIB)["bw"] / MIB
+    return {"value": value, **meter.costs(value * rig.seconds)}
 
 
 def beside_bulk(rig: Rig) -> Sample:
@@ -104,6 +117,13 @@ def ratios(rds: float, verbs: float) -> tuple[Target, ...]:
     return Target(rds, "rds"), Target(verbs, "verbs"), NO_SLOWER
 
 
+def against_verbs(name: str, title: str, option: str, raw_test: str,
+                  bound: float) -> Row:
+    """In-tree RDS has neither lasting regions nor zero-copy sends on RDMA."""
+    return Row(name, title, "/s", partial(uncopied, option, raw_test),
+               (Target(bound, "verbs"),), ("rdg", "verbs"), released=False)
+
+
 def over_tcp(name: str, title: str, measure: Callable[[Rig], Sample],
              *targets: Target) -> Row:
     return Row(f"tcp-{name}", f"{title} over TCP", "/s", measure,
@@ -119,6 +139,12 @@ ROWS = (
     Row("64k", "64 KiB stream", "/s", partial(stream, 64 * KIB),
         ratios(1.5, 0.85)),
     Row("1m", "1 MiB stream", "/s", partial(stream, MIB), ratios(1.5, 0.85)),
+    against_verbs("zerocopy", "1 MiB zero-copy stream", "--zerocopy", "bw",
+                  0.85),
+    against_verbs("write", "1 MiB writes of a region", "--one-sided write",
+                  "rdma_write_bw", 0.95),
+    against_verbs("read", "1 MiB reads of a region", "--one-sided read",
+                  "rdma_read_bw", 0.95),
     Row("mtu1500", "64 KiB stream, MTU 1500", "/s", partial(stream, 64 * KIB),
         ratios(1.1, 0.85), mtu=1500),
     Row("p99", "64 B p99 beside 1 MiB stream", "ms", beside_bulk,
