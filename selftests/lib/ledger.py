@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Accounting for every datagram of a stream, from what both ends recorded."""
+"""Accounting for every datagram and every add, from what both ends saw."""
 
 import collections
 import errno
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Sequence
 
 from .watch import Failure
 
@@ -75,6 +75,27 @@ class Stream:
                    if error == reason)
 
 
+@dataclass(eq=False)
+class Borrower:
+    """A socket that makes transfers on one region."""
+    region: int
+    source: Address
+    destination: Address
+    # Its latest account; see traffic/borrow.c. An add counts as a round.
+    rounds: int = 0
+    pending: int = 0
+    error: int = 0
+    doubts: int = 0
+    timeouts: int = 0
+    moved: int = 0
+    found: list[int] = field(default_factory=list, repr=False)
+    # What may excuse its error.
+    lender_left: bool = False
+
+    def update(self, entry: Any) -> None:
+        vars(self).update(entry)
+
+
 def _lost_to_a_restart(stream: Stream, arrivals: list[Arrival],
                        indexes: range) -> bool:
     """Whether they fall between a receiver's end and its successor's first."""
@@ -135,3 +156,28 @@ def audit(stream: Stream, arrivals: list[Arrival]) -> collections.Counter[str]:
         insist(arrived.issuperset(orphans), "some orphans did not arrive")
         outcomes["delivered after close"] += len(orphans)
     return outcomes
+
+
+def audit_counter(value: int,
+                  adders: Sequence[Borrower]) -> collections.Counter[str]:
+    """Fail unless adds of 1 explain a counter's last value exactly.
+
+    Each add that took effect found another of the numbers below that value.
+    Only a failure that may have begun can stand for one that nobody found.
+    """
+    def insist(condition: object, complaint: str) -> None:
+        if not condition:
+            raise Failure(f"a counter ended at {value}, but {complaint}: "
+                          f"{adders}")
+
+    found = [number for adder in adders for number in adder.found]
+    doubts = sum(adder.doubts for adder in adders)
+    insist(len(set(found)) == len(found), "two adds found the same number")
+    insist(max(found, default=-1) < value, "an add found at least that")
+    insist(value <= len(found) + doubts,
+           f"only {len(found)} adds succeeded, and {doubts} may have begun")
+    return collections.Counter({
+        "adds": len(found), "adds in doubt": doubts,
+        "of those carried out": value - len(found),
+        "timeouts": sum(adder.timeouts for adder in adders),
+        "counters without doubt" if not doubts else "counters in doubt": 1})

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Random faults among guests that all send to all; each datagram is audited.
 
+So is each transfer, as sharing.py describes.
 The seed fixes the datagrams and the series of faults, though not their timing.
 """
 
@@ -20,8 +21,10 @@ from .links import WR_FLUSH_ERR, Cables, is_status, tune
 from .paths import (EVERY_PATH, RAIL0, RAIL1, RDMA, TCP, TCP0, Path, add_rail,
                     allow_rails, allow_tcp, set_peer_rails)
 from .report import note
+from .sharing import Sharing
 from .traffic import LABEL, Socket, Traffic
 from .watch import Failure, Timeout, parallel, wait_for
+from .workspace import RELEASE
 
 # A busy host must not cause so many faults of its own that nothing flows.
 SETTINGS = {"ack_timeout": 15, "keepalive_ms": 500, "peer_timeout_ms": 30000,
@@ -38,7 +41,8 @@ ROUNDS_BETWEEN_EPISODES = 4
 MAX_TRIES = 10
 # A shorter soak insists on only a few of the faults of single paths.
 THOROUGH_SECONDS = 120
-PATH_COUNTERS = "path_moves", "path_probes", "tcp_links", "links_up"
+TOTALS = ("path_moves", "path_probes", "tcp_links", "links_up", "tx_transfers",
+          "rx_chunk_bytes", "transfer_copied_bytes")
 
 # A fault acts on a guest, perhaps towards a peer, and undoes itself. It
 # returns whether it left evidence.
@@ -80,6 +84,9 @@ class Soak:
         self._cables = Cables(*guests)
         self._traffic = Traffic(*guests, seed=self._random.getrandbits(31))
         self._episodes = Episodes(guests, self._random.getrandbits(31))
+        # The last release has no transfers.
+        self._sharing = (None if guests[0].module == RELEASE else
+                         Sharing(self._traffic, self._random.getrandbits(30)))
         self._sockets: dict[Guest, list[Socket]] = {}
         self._flowing: list[Stream] = []
         self._kinds = self._list_kinds()
@@ -143,6 +150,8 @@ class Soak:
                                gap_ms=1500)
             self._traffic.send(plain, (peer.addr, UNBOUND_PORT), (LABEL, 2000),
                                burst=(1, 3), gap_ms=5000).unbound = True
+        if self._sharing:
+            self._sharing.join(guest)
 
     def _sever(self, guest: Guest, peers: list[Guest],
                sever: Callable[[], None]) -> bool:
@@ -190,9 +199,9 @@ class Soak:
         small.resume()
         return noticed
 
-    def device_removal(self, guest: Guest, _: Guest) -> bool:
+    def device_removal(self, guest: Guest, peer: Guest) -> bool:
         """Of the only device, when there is one path."""
-        shows(lambda: self._traffic.links_up(guest))
+        shows(lambda: self._traffic.path(guest, peer))
         before = self._traffic.counters(guest)["links_dropped"]
         with self._cables.without_device(guest):
             return self._traffic.counters(guest)["links_dropped"] > before
@@ -244,9 +253,13 @@ class Soak:
     def reload(self, guest: Guest, _: Guest, unseen: bool = False) -> bool:
         # Unloading would discard its own datagrams with nobody to tell.
         self._traffic.stop(guest)
+        if self._sharing:
+            self._sharing.stop(guest)
         peers = self._peers(guest) if unseen else []
         self._cables.cut(guest, *peers, paths=self._paths)
         self._review(guest)
+        if self._sharing:
+            self._sharing.leave(guest)
         self._traffic.leave(guest)
         guest.unload_rdg()
         guest.load_rdg()
@@ -298,6 +311,8 @@ class Soak:
         """Every pair of guests recovers."""
         self._flowing = [s for s in self._flowing if not s.ended]
         self._traffic.advance(self._flowing)
+        if self._sharing:
+            self._sharing.advance()
 
     def run(self, seconds: float) -> None:
         """Go on for that long, and until each fault and episode has come."""
@@ -335,7 +350,7 @@ class Soak:
             raise Failure(f"{guest.name} lost links for the wrong reasons: "
                           f"{causes}\n{counters}")
         self._totals.update({name: counters.get(name, 0)
-                             for name in PATH_COUNTERS})
+                             for name in TOTALS})
 
     def _finish(self, seconds: float) -> None:
         def listing(counts: collections.Counter[str]) -> str:
@@ -343,6 +358,8 @@ class Soak:
 
         self._episodes.vacate(self._guests)
         self._check()
+        if self._sharing:
+            note(f"transfers: {listing(self._sharing.finish())}")
         outcomes = self._traffic.finish() + self._episodes.outcomes
         for guest in self._guests:
             self._review(guest)

@@ -241,9 +241,10 @@ class Traffic:
             wait_for(probe, what)
         except Timeout as timeout:
             raise Timeout("\n".join(
-                map(str, [timeout, *waiting[:20], *self._states()]))) from None
+                map(str, [timeout, *waiting[:20], *self.states()]))) from None
 
-    def _states(self) -> list[str]:
+    def states(self) -> list[str]:
+        """What each guest's module shows, for the text of a failure."""
         return [f"{guest.name}: " + guest.run("rdg info").output[:3000]
                 for guest in list(self._running)]
 

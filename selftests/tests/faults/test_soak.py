@@ -6,7 +6,7 @@ import os
 import random
 
 from lib import Failure, Guest, test
-from lib.ledger import Arrival, Restart, Stream, audit
+from lib.ledger import Arrival, Borrower, Restart, Stream, audit, audit_counter
 from lib.soak import soak
 
 
@@ -56,6 +56,27 @@ def audit_misses_no_orphan() -> None:
     assert not passes_with(range(3))
     assert not passes_with(range(2), range(3, 4))
     assert not passes_with(range(3), range(2, 4))
+
+
+@test(load=False)
+def audit_rejects_inexact_counters() -> None:
+    def explains(value: int, *found: list[int], doubts: int = 0) -> bool:
+        adders = [Borrower(0, ("", 0), ("", 0), found=each) for each in found]
+        adders[0].doubts = doubts
+        try:
+            audit_counter(value, adders)
+        except Failure:
+            return False
+        return True
+
+    assert explains(3, [0, 2], [1])
+    # An add took effect twice, was lost, or was not atomic.
+    assert not explains(4, [0, 3], [1])
+    assert not explains(2, [0, 2], [1])
+    assert not explains(3, [0, 1], [1])
+    assert explains(3, [0, 2], [1], doubts=1)
+    assert explains(4, [0, 3], [1], doubts=1)
+    assert not explains(5, [0, 4], [1], doubts=1)
 
 
 def seed() -> int:

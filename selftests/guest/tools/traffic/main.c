@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Send and check streams of datagrams, as lib/traffic.py directs. */
+/* Send and check streams of datagrams, and transfers, as lib/traffic.py directs. */
 #include <arpa/inet.h>
 #include <err.h>
 #include <errno.h>
@@ -95,6 +95,32 @@ static void do_send(char **words)
 	stream_start(port_at(words[0]), &to, &label, &pace);
 }
 
+static void do_lend(char **words)
+{
+	printf("%llu", loan_start(port_at(words[0]), decimal(words[1]), decimal(words[2])));
+}
+
+static void do_revoke(char **words)
+{
+	printf("%llu", loan_revoke(port_at(words[0]), decimal(words[1])));
+}
+
+static void do_borrow(char **words)
+{
+	struct label label = { .stream = decimal(words[3]), .longest = decimal(words[4]) };
+	union endpoint to = endpoint_parse(words[1], words[2]);
+
+	if (!decimal(words[6]))
+		errx(2, "a borrower needs a gap");
+	borrower_start(port_at(words[0]), &to, &label, strtoull(words[5], NULL, 10),
+		       decimal(words[6]));
+}
+
+static void do_borrowed(char **words)
+{
+	borrower_print(port_at(words[0]), decimal(words[1]));
+}
+
 static void do_pause(char **words)
 {
 	port_at(words[0])->paused = decimal(words[1]);
@@ -141,8 +167,10 @@ static void do_stop(char **words)
 {
 	unsigned int i;
 
-	for (i = 0; i < port_count; i++)
+	for (i = 0; i < port_count; i++) {
 		streams_stop(&ports[i]);
+		borrower_stop(&ports[i]);
+	}
 }
 
 /* Whatever was acknowledged is then in the ledger, and no more will be. */
@@ -265,13 +293,17 @@ static const struct command {
 	{ "bind", 4, do_bind, "ADDRESS PORT RCVBUF DEADLINE: answers SOCKET" },
 	{ "send", 10, do_send,
 	  "SOCKET ADDRESS PORT ID SHORTEST LONGEST COUNT FEWEST MOST GAP_US" },
+	{ "lend", 3, do_lend, "SOCKET ID SIZE: answers COOKIE; a SIZE of 0 makes a counter" },
+	{ "revoke", 2, do_revoke, "SOCKET ID: answers the last value of the region's word" },
+	{ "borrow", 7, do_borrow, "SOCKET ADDRESS PORT ID SIZE COOKIE GAP_US" },
+	{ "borrowed", 2, do_borrowed, "SOCKET 1|0: its account, with what its adds found or not" },
 	{ "pause", 2, do_pause, "SOCKET 1|0: stop reading, or go on" },
 	{ "watch", 1, do_watch, "SOCKET: ask for peer events" },
 	{ "events", 1, do_events, "SOCKET: answers how many it has had" },
 	{ "stall", 0, do_stall,
 	  "the most microseconds without a datagram since the last stall command" },
 	{ "close", 1, do_close, "SOCKET: answers how many bytes are orphaned" },
-	{ "stop", 0, do_stop, "end every stream" },
+	{ "stop", 0, do_stop, "end every stream and borrower" },
 	{ "shut", 0, do_shut, "refuse new datagrams, and read the rest" },
 	{ "ledger", 0, do_ledger, "what was sent, reported and received" },
 	{ "counters", 0, do_counters, "the module's counters" },
@@ -323,7 +355,9 @@ static void serve(struct port *port, short events)
 {
 	int turn = 64;
 
-	if (events & POLLERR)
+	if (events & POLLERR && port->borrower)
+		borrower_read_completions(port);
+	else if (events & POLLERR)
 		streams_read_reports(port);
 	if (events & POLLOUT)
 		streams_unblock(port);
@@ -345,6 +379,8 @@ static void step(void)
 
 	for (i = 0; i < port_count; i++) {
 		due = streams_send(&ports[i], now, &blocked);
+		if (ports[i].borrower)
+			due = borrower_send(&ports[i], now);
 		if (due < soonest)
 			soonest = due;
 		fds[i].fd = ports[i].fd;
@@ -377,7 +413,7 @@ int main(int argc, char **argv)
 	if (argc > 1) {
 		puts("usage: traffic <COMMANDS\n"
 		     "Answers each line with a JSON array, until the input ends.\n"
-		     "Fails at the first wrong datagram or report.");
+		     "Fails at the first wrong datagram, report or transfer.");
 		for (command = commands; command->name; command++)
 			printf("  %-9s%s\n", command->name, command->help);
 		return strcmp(argv[1], "--help") ? 2 : 0;

@@ -100,7 +100,10 @@ bool arrivals_read(struct port *port)
 	/* After shutdown, an empty queue reads as a datagram from nobody. */
 	if (length < 0 || !size)
 		return false;
-	arrivals_check(port, &from, data, length);
+	if (port->loans)
+		loan_check(port, data, length);
+	else
+		arrivals_check(port, &from, data, length);
 	return true;
 }
 

@@ -7,9 +7,10 @@
 #ifndef TRAFFIC_H
 #define TRAFFIC_H
 
+#include <stdatomic.h>
 #include <stdint.h>
 
-#include "common/endpoint.h"
+#include "common/transfer_calls.h"
 
 /*
  * Starts each datagram that has room for it, as a stream's first always has. A
@@ -33,6 +34,9 @@ struct port {
 	unsigned int peer_events;
 	struct stream *streams;
 	struct arrivals *arrivals;
+	/* A socket that lends or borrows has no streams. */
+	struct loan *loans;
+	struct borrower *borrower;
 };
 
 /*
@@ -45,6 +49,26 @@ struct pace {
 	__u32 fewest;
 	__u32 most;
 	__u32 gap_us;
+};
+
+/*
+ * What a socket lends. Without @data it is a counter, and its borrowers add 1 to @word.
+ * Otherwise its one borrower goes through rounds, which a label numbers:
+ *
+ * 1. The borrower writes a range, with the label as the datagram.
+ * 2. The lender checks all of @data, fills it anew, and puts the next number in @word.
+ * 3. The borrower swaps that number for 0, trying until it is there.
+ * 4. The borrower reads another range, and checks it.
+ */
+struct region {
+	atomic_ullong word;
+	char data[];
+};
+
+/* Within a region's data. */
+struct range {
+	__u32 offset;
+	__u32 length;
 };
 
 #define TRAFFIC_NEVER	UINT64_MAX
@@ -69,5 +93,20 @@ void streams_print(const struct port *port, bool *first);
 /* receive.c */
 bool arrivals_read(struct port *port);
 void arrivals_print(const struct port *port, bool *first);
+
+/* lend.c. In these labels, stream is the region's id and longest the size of its data. */
+struct range loan_range(const struct label *label, bool reading);
+const char *loan_pattern(const struct label *label, bool written);
+__u64 loan_start(struct port *port, __u32 id, __u32 size);
+__u64 loan_revoke(struct port *port, __u32 id);
+void loan_check(struct port *port, const char *data, size_t length);
+
+/* borrow.c */
+void borrower_start(struct port *port, const union endpoint *to, const struct label *label,
+		    __u64 cookie, __u32 gap_us);
+void borrower_stop(struct port *port);
+__u64 borrower_send(struct port *port, __u64 now_us);
+void borrower_read_completions(struct port *port);
+void borrower_print(const struct port *port, bool in_full);
 
 #endif
