@@ -70,9 +70,10 @@ static void create_queue_pair(struct raw_link *link)
 
 	if (rdma_create_qp(link->id, NULL, &attributes))
 		err(1, "rdma_create_qp");
-	link->mr = rdma_reg_msgs(link->id, link, sizeof(*link));
+	/* On iWARP the answer to a READ is a write by the peer. */
+	link->mr = rdma_reg_write(link->id, link, sizeof(*link));
 	if (!link->mr)
-		err(1, "rdma_reg_msgs");
+		err(1, "rdma_reg_write");
 	for (i = 0; i < RAW_DEPTH; i++)
 		post_receive(link, link->incoming[i]);
 }
@@ -104,6 +105,8 @@ struct raw_link *raw_link_dial(union endpoint local, union endpoint peer,
 	struct rdma_conn_param terms = {
 		.private_data = &hello,
 		.private_data_len = sizeof(hello),
+		.responder_resources = 1,
+		.initiator_depth = 1,
 		.retry_count = 6,
 	};
 	enum rdma_cm_event_type type;
@@ -161,17 +164,30 @@ bool raw_link_send(struct raw_link *link, size_t length)
 	       await_completion(link, link->id->send_cq, &completion);
 }
 
-bool raw_link_receive(struct raw_link *link, struct rdg_wire_frame *header)
+size_t raw_link_receive(struct raw_link *link, char frame[RAW_FRAME])
 {
 	struct ibv_wc completion;
 	char *buffer;
 
 	if (!await_completion(link, link->id->recv_cq, &completion))
-		return false;
+		return 0;
 	buffer = (char *)(uintptr_t)completion.wr_id;
-	memcpy(header, buffer, sizeof(*header));
+	memcpy(frame, buffer, completion.byte_len);
 	post_receive(link, buffer);
-	return true;
+	return completion.byte_len;
+}
+
+/* This waits for its completion even after a disconnect, since the status tells why that came. */
+enum ibv_wc_status raw_link_move(struct raw_link *link, bool write, __u32 key, __u64 address,
+				 size_t length)
+{
+	typeof(rdma_post_read) *post = write ? rdma_post_write : rdma_post_read;
+	struct ibv_wc completion;
+
+	if (post(link->id, NULL, link->memory, length, link->mr, 0, address, key) ||
+	    rdma_get_send_comp(link->id, &completion) != 1)
+		err(1, "an RDMA %s", write ? "WRITE" : "READ");
+	return completion.status;
 }
 
 void raw_link_await_drop(struct raw_link *link)

@@ -21,6 +21,7 @@ struct raw_link {
 	struct rdma_cm_id *id;
 	struct ibv_mr *mr;
 	struct rdg_wire_hello answer;
+	char memory[2 * RAW_FRAME];	/* for raw_link_move() */
 	char outgoing[RAW_FRAME];
 	char incoming[RAW_DEPTH][RAW_FRAME];
 };
@@ -28,9 +29,13 @@ struct raw_link {
 /* Returns NULL if rdg rejects @hello, having printed its reason. */
 struct raw_link *raw_link_dial(union endpoint local, union endpoint peer,
 			       struct rdg_wire_hello hello);
-/* These two return false once the link has failed. */
+/* Returns false once the link has failed. */
 bool raw_link_send(struct raw_link *link, size_t length);
-bool raw_link_receive(struct raw_link *link, struct rdg_wire_frame *header);
+/* Returns the frame's length, or 0 once the link has failed. */
+size_t raw_link_receive(struct raw_link *link, char frame[RAW_FRAME]);
+/* An RDMA WRITE from the start of the link's memory, or a READ to there. */
+enum ibv_wc_status raw_link_move(struct raw_link *link, bool write, __u32 key, __u64 address,
+				 size_t length);
 void raw_link_await_drop(struct raw_link *link);
 
 #endif

@@ -11,96 +11,11 @@
 #include <string.h>
 #include <sys/random.h>
 
-#include "common/raw_link.h"
+#include "peer.h"
 
 #define SERVICE_PORT	"18640"
-#define FIRST_ID	100
 #define LANES		32
-
-struct peer {
-	union endpoint local;
-	union endpoint remote;
-	const char *mode;
-	__u16 port;
-	struct rdg_wire_hello hello;
-	struct raw_link *link;
-	unsigned int reposted;
-	__u64 next_id;
-	size_t length;			/* of the frame being built */
-};
-
-static struct rdg_wire_frame *start_frame(struct peer *peer)
-{
-	struct rdg_wire_frame *frame = (void *)peer->link->outgoing;
-
-	*frame = (struct rdg_wire_frame) {
-		.flags = RDG_FRAME_ACK_NOW,
-		.credits = htobe16(peer->reposted),
-		.floor = htobe64(FIRST_ID),
-	};
-	peer->reposted = 0;
-	peer->length = sizeof(*frame);
-	return frame;
-}
-
-/* Add a record whose payload is @text, as all of a datagram if it is DATA. */
-static struct rdg_wire_record *add_record(struct peer *peer, __u8 type,
-					  const char *text)
-{
-	char *end = peer->link->outgoing + peer->length;
-	struct rdg_wire_record *record = (void *)end;
-	size_t length = strlen(text);
-
-	*record = (struct rdg_wire_record) {
-		.type = type,
-		.len = htobe16(length),
-		.port = htobe16(peer->port),
-	};
-	if (type == RDG_RECORD_DATA) {
-		record->sport = htobe16(peer->port);
-		record->size = htobe32(length);
-		record->id = htobe64(peer->next_id++);
-	}
-	memcpy(end + sizeof(*record), text, length);
-	peer->length += sizeof(*record) + length;
-	return record;
-}
-
-static bool send_frame(struct peer *peer)
-{
-	return raw_link_send(peer->link, peer->length);
-}
-
-static bool await_ack(struct peer *peer, __u32 records)
-{
-	struct rdg_wire_frame frame;
-
-	do {
-		if (!raw_link_receive(peer->link, &frame))
-			return false;
-		peer->reposted++;
-	} while (be32toh(frame.ack) < records);
-	return true;
-}
-
-static bool dial(struct peer *peer)
-{
-	char greeting[32];
-
-	peer->link = raw_link_dial(peer->local, peer->remote, peer->hello);
-	if (!peer->link)
-		return false;
-	/* The acceptor has no credits until the first frame brings them. */
-	peer->reposted = be16toh(peer->link->answer.depth);
-	peer->next_id = FIRST_ID;
-	snprintf(greeting, sizeof(greeting), "%s\n", peer->mode);
-	start_frame(peer);
-	add_record(peer, RDG_RECORD_DATA, greeting);
-	if (!send_frame(peer) || !await_ack(peer, 1))
-		errx(1, "a proper datagram was not acknowledged");
-	puts("accepted");
-	return true;
-}
+#define KEYS		(RDG_FEATURE_TRANSFERS | RDG_FEATURE_KEYS)
 
 static void hello_version(struct peer *peer)
 {
@@ -176,7 +91,7 @@ static void frame_unfinished(struct peer *peer)
 		htobe32(RDG_MAX_DATAGRAM);
 }
 
-static void break_hello(struct peer *peer, void (*spoil)(struct peer *peer))
+static void break_hello(struct peer *peer, deed spoil)
 {
 	spoil(peer);
 	if (dial(peer))
@@ -184,23 +99,26 @@ static void break_hello(struct peer *peer, void (*spoil)(struct peer *peer))
 }
 
 /* Keepalives are answered, so that silence is not the reason for the drop. */
-static void break_frame(struct peer *peer, void (*spoil)(struct peer *peer))
+static void break_frame(struct peer *peer, deed spoil)
 {
-	struct rdg_wire_frame frame;
-
 	if (!dial(peer))
 		exit(1);
 	spoil(peer);
-	while (send_frame(peer) && raw_link_receive(peer->link, &frame)) {
-		peer->reposted++;
+	while (send_frame(peer) && receive_frame(peer))
 		start_frame(peer)->flags = 0;
-	}
-	raw_link_await_drop(peer->link);
-	puts("dropped");
+	await_drop(peer);
+}
+
+static void be_target(struct peer *peer, deed use_key)
+{
+	if (!dial(peer))
+		exit(1);
+	use_key(peer);
+	await_end_of_input();
 }
 
 /* Start a datagram for each of 10,000 ports, and finish none. */
-static void start_many(struct peer *peer, void (*unused)(struct peer *peer))
+static void start_many(struct peer *peer, deed unused)
 {
 	int frames, i;
 
@@ -216,20 +134,20 @@ static void start_many(struct peer *peer, void (*unused)(struct peer *peer))
 	}
 }
 
-static void open_many(struct peer *peer, void (*unused)(struct peer *peer))
+static void open_many(struct peer *peer, deed unused)
 {
 	for (peer->hello.lane = 0; peer->hello.lane < LANES; peer->hello.lane++)
 		dial(peer);
 	puts("holding");
-	while (getchar() != EOF)
-		;
+	await_end_of_input();
 }
 
 static const struct mode {
 	const char *name;
-	void (*run)(struct peer *peer, void (*spoil)(struct peer *peer));
-	void (*spoil)(struct peer *peer);
+	void (*run)(struct peer *peer, deed spoil);
+	deed spoil;
 	const char *help;
+	__u32 features;
 } modes[] = {
 	{ "version", break_hello, hello_version, "offer versions 200 to 201" },
 	{ "magic", break_hello, hello_magic, "offer no handshake" },
@@ -245,6 +163,28 @@ static const struct mode {
 	{ "unfinished", break_frame, frame_unfinished, "never end a datagram" },
 	{ "starts", start_many, NULL, "start 10,000 datagrams, and end none" },
 	{ "lanes", open_many, NULL, "hold 32 connections until input ends" },
+	{ "chunk-unagreed", break_frame, chunk_sound, "send a chunk without the feature" },
+	{ "chunk-op", break_frame, chunk_op, "ask for an unknown operation", KEYS },
+	{ "chunk-short", break_frame, chunk_short, "send less than a chunk", KEYS },
+	{ "chunk-empty", break_frame, chunk_empty, "read no bytes", KEYS },
+	{ "chunk-huge", break_frame, chunk_huge, "read more than a chunk may", KEYS },
+	{ "chunk-no-data", break_frame, chunk_without_data, "write with neither key nor data",
+	  RDG_FEATURE_TRANSFERS },
+	{ "chunk-slot", break_frame, chunk_slot, "add in a slot that does not exist", KEYS },
+	{ "chunk-many", break_frame, chunk_many, "have too many chunks under way", KEYS },
+	{ "chunk-key", break_frame, chunk_key, "write to the input's cookie, with a bad key",
+	  KEYS },
+	{ "result-unasked", break_frame, result_unasked, "answer no chunk", KEYS },
+	{ "result-status", break_frame, result_status, "answer with an unknown status", KEYS },
+	{ "result-data", break_frame, result_data, "answer with data, despite keys", KEYS },
+	{ "key-proper", be_target, key_proper, "carry out a transfer properly", KEYS },
+	{ "key-stale", be_target, key_stale, "use a key after its result and a line of input",
+	  KEYS },
+	{ "key-replaced", be_target, key_replaced, "use a key for the next transfer", KEYS },
+	{ "key-foreign", be_target, key_foreign, "use a key on another link", KEYS },
+	{ "key-before", be_target, key_before, "go for the byte before a chunk", KEYS },
+	{ "key-after", be_target, key_after, "go for the byte after it", KEYS },
+	{ "key-reversed", be_target, key_reversed, "use a key in the wrong direction", KEYS },
 	{}
 };
 
@@ -254,9 +194,10 @@ static int explain(int status)
 
 	puts("usage: bad_peer MODE ADDRESS PEER [PORT]\n"
 	     "Dials rdg at PEER from ADDRESS, and prints how it is treated.\n"
-	     "Its datagrams go to PORT, by default 4000.");
+	     "Its datagrams go to PORT, by default 4000. A mode that needs a\n"
+	     "transfer prints \"waiting\"; run one_transfer at PEER then.");
 	for (mode = modes; mode->name; mode++)
-		printf("  %-12s%s\n", mode->name, mode->help);
+		printf("  %-16s%s\n", mode->name, mode->help);
 	return status;
 }
 
@@ -288,6 +229,7 @@ int main(int argc, char **argv)
 	if (getrandom(&instance, sizeof(instance), 0) < 0)
 		err(1, "getrandom");
 	peer.hello.instance = instance | 1;
+	peer.hello.features = htobe32(mode->features);
 	peer.mode = mode->name;
 	peer.local = endpoint_parse(argv[2], "0");
 	peer.remote = endpoint_parse(argv[3], SERVICE_PORT);
