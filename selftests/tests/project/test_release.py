@@ -5,6 +5,7 @@ Each test names the modules that it loads, so MODULE makes no difference here.
 """
 
 import copy
+import errno
 import json
 import re
 import signal
@@ -12,7 +13,8 @@ from typing import Any
 
 from lib import Guest, cut, heal, note, parallel, test, wait_for
 from lib.cases import AF_RDG, AF_RDS, run_cases, without_keepalives
-from lib.links import PATIENT, RETRY_EXC_ERR, connection, is_status, tune
+from lib.links import (PATIENT, RETRY_EXC_ERR, aliases, connection, is_status,
+                       tune)
 from lib.program import check_metrics, rdg, why
 from lib.traffic import Traffic
 from lib.workspace import RELEASE, TREE, release
@@ -119,6 +121,46 @@ def tree_dials(a: Guest, b: Guest) -> None:
     load(TREE, a)
     load(RELEASE, b)
     interoperate(a, b)
+
+
+@on_stock
+def transfers_to_the_release(a: Guest, b: Guest) -> None:
+    """They fail, whichever end has dialled, and hold up no other datagram."""
+    load(TREE, a)
+    load(RELEASE, b)
+    tune(a, b, **PATIENT)
+    traffic = Traffic(a, b)
+    sink = traffic.bind(b)
+
+    def refused(op: str, source: str = a.addr) -> None:
+        outcome, memory = a.run(f"one_transfer {op} {source} {b.addr} "
+                                f"{sink.address[1]}").stdout.splitlines()
+        assert json.loads(outcome) == {
+            "transfer": errno.EOPNOTSUPP, "may_have_begun": 0,
+            "datagram": errno.EOPNOTSUPP, "may_have_arrived": 0}, op
+        assert memory == "1001g 5000o 2191g", op
+
+    # This one has to wait for a link, to learn what the peer can do.
+    refused("write")
+    assert "dialled" in connection(a, b)["flags"]
+
+    # These share their flow with a stream. Its reader would fail if the
+    # datagram of one of them arrived.
+    other, = aliases(1, 1)
+    a.add_addresses([other])
+    traffic.settle(traffic.send(traffic.bind(b), traffic.bind(a, other),
+                                count=1))
+    assert "dialled" in connection(b, other)["flags"]
+    for source in a.addr, other:
+        traffic.send(traffic.bind(a, source), sink, burst=(1, 8))
+        for op in "read", "write", "add", "swap":
+            refused(op, source)
+        traffic.advance()
+
+    assert set(traffic.finish()) == {"delivered"}
+    assert traffic.counters(a)["tx_failed_transfer"] == 9
+    for guest in a, b:
+        assert not traffic.counters(guest)["links_dropped"], guest.log()
 
 
 def run_old_cases(program: str, a: Guest, b: Guest, family: int = AF_RDG,
