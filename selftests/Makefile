@@ -9,12 +9,13 @@ OUT := $(O)/selftests
 LINUX := $(shell ../scripts/kernel.sh source-6.12)
 
 # Programs that are also built for 32 bits, as NAME32.
-COMPAT := socket_test info_test
+COMPAT := socket_test info_test transfer_test
 
 # Cases run in the order in which their files are linked: these, then any others.
 socket_test-first := addresses datagrams waiting closing arguments uring
 report_test-first := reports deadlines outages
-rds_test-first := rds_options rds_tables lanes
+rds_test-first := rds_options rds_tables lanes rds_rdma
+transfer_test-first := ranges atomics refusals regions zerocopy
 
 ROOTS := guest/cases guest/tools
 PATHS := $(basename $(wildcard $(ROOTS:=/*.c))) \

@@ -7,6 +7,7 @@ from .faults import drop, heal
 from .guest import Guest, Params
 from .report import note
 from .suites import kselftest
+from .watch import parallel
 
 AF_RDG = 18
 AF_RDS = 21
@@ -30,10 +31,25 @@ class Host:
         action, *arguments = request.split()
         return getattr(self, action)(*map(int, arguments)) or 0
 
+    def _deafen(self, guest: Guest) -> None:
+        self._faulty.append(guest)
+        puppet = f"tcp sport != {PUPPET_PORT} tcp dport != {PUPPET_PORT}"
+        drop(guest, match=puppet if guest.driver == "siw" else "")
+
     def mute_far(self) -> None:
-        self._faulty.append(self._near)
-        drop(self._near, match=f"tcp sport != {PUPPET_PORT}"
-             if self._near.driver == "siw" else "")
+        self._deafen(self._near)
+
+    def mute_near(self) -> None:
+        self._deafen(self._far)
+
+    def mute_both(self) -> None:
+        parallel(self._deafen, (self._near, self._far))
+
+    def replace_near_device(self) -> None:
+        # No handshake may arrive meanwhile; see Cables.without_device().
+        self.mute_far()
+        self._near.delete_device()
+        self._near.add_device()
 
     def end_muted_link(self) -> None:
         """RoCE gives up by itself, but TCP would resend for many minutes."""
@@ -77,7 +93,8 @@ def run_cases(program: str, near: Guest, far: Guest, family: int = AF_RDG,
     """
     settings = {"FAMILY": family, "NEAR": near.addr, "NEAR6": near.addr6,
                 "FAR": far.addr, "FAR6": far.addr6, "DEVICE": near.device,
-                "MODULE": f"{near.modules}/rdg.ko"}
+                "MODULE": f"{near.modules}/rdg.ko",
+                "KEYS": int(far is not near and near.driver != "tcp")}
     if far is near:
         near.add_addresses([ALIAS, ALIAS6])
         settings |= {"FAR": ALIAS, "FAR6": ALIAS6, "DEVICE": ""}

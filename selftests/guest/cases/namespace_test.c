@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include "cases/cases.h"
+#include "common/transfers.h"
 
 static int this_namespace(void)
 {
@@ -54,6 +55,24 @@ TEST(ports_are_its_own)
 	send_one(sender, outer_only, 0, 10);
 	expect_report(sender, outer_only, refusal(1, 1));
 	pass_one(far, outer_only);
+}
+
+TEST(regions_are_its_own)
+{
+	struct end outer = near_end(), inner;
+	struct area region = new_area(outer, 100, 0), source = new_area(outer, 100, 0);
+	__u64 cookie = lend(outer, region, BOTH_RIGHTS);
+
+	enter_new_namespace();
+	inner = bound_end(family(), outer);
+	start_transfer(inner, inner, writing(source, cookie, 0), 0, 10);
+	expect_completion(inner, 0, ENOENT, 0);
+	EXPECT_EQ(-ENOENT, try_revoke(inner, cookie));
+	expect_blank(region);
+
+	paint(source, 1);
+	transfer(outer, outer, writing(source, cookie, 0));
+	expect_only_pattern(region, 1);
 }
 
 TEST(snapshots_are_its_own)

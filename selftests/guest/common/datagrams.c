@@ -11,10 +11,10 @@
 #define MAX_FILL	20000
 
 /* Each case is a process, and so gets a connection and far ends of its own. */
-struct end order_puppet(struct puppet_order order)
+struct puppet_order order_puppet(struct puppet_order order)
 {
 	static int control = -1;
-	struct end answer;
+	struct puppet_order answer;
 
 	if (control < 0) {
 		struct end puppet = place(from_environment("FAR"), PUPPET_PORT);

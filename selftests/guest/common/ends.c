@@ -132,17 +132,22 @@ struct end near_end(void)
 	return end_at(from_environment("NEAR"));
 }
 
-static struct end open_far(struct end where, int buffer)
+static struct end open_far(int domain, struct end where, int buffer)
 {
 	return order_puppet((struct puppet_order){
-		.verb = PUPPET_OPEN, .family = family(), .other = where,
+		.verb = PUPPET_OPEN, .family = domain, .other = where,
 		.len = buffer,
-	});
+	}).end;
 }
 
 struct end far_end_at(const char *host, int port)
 {
-	return open_far(place(host, port), 0);
+	return open_far(family(), place(host, port), 0);
+}
+
+struct end native_far_end(void)
+{
+	return open_far(AF_RDG, place(from_environment("FAR"), 0), 0);
 }
 
 struct end far_end(void)
@@ -152,7 +157,7 @@ struct end far_end(void)
 
 struct end small_far_end(int bytes)
 {
-	return open_far(place(from_environment("FAR"), 0), bytes);
+	return open_far(family(), place(from_environment("FAR"), 0), bytes);
 }
 
 void close_end(struct end end)

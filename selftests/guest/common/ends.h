@@ -65,6 +65,8 @@ struct end end_at(const char *host);
 struct end near_end(void);
 struct end far_end_at(const char *host, int port);
 struct end far_end(void);
+/* One of AF_RDG, whatever FAMILY says. */
+struct end native_far_end(void);
 /* One whose receive buffer fills at @bytes. */
 struct end small_far_end(int bytes);
 void close_end(struct end end);

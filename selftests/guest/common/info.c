@@ -154,6 +154,18 @@ long counter(const char *name)
 	return value;
 }
 
+int reset_links(struct end peer)
+{
+	struct rdg_reset_request request = { .size = sizeof(request) };
+	int fd = MUST(socket(family(), SOCK_SEQPACKET, 0)), count;
+	struct in6_addr host = mapped(peer);
+
+	memcpy(request.peer, &host, sizeof(host));
+	count = MUST(ioctl(fd, RDG_IOC_RESET, &request));
+	close(fd);
+	return count;
+}
+
 int try_report(struct end at, struct report *report)
 {
 	union {

@@ -34,6 +34,9 @@ struct rdg_info_connection connection_of(struct end near, struct end far,
 struct rdg_info_socket socket_of(struct end end);
 long counter(const char *name);
 
+/* Drops the links to @peer's host, as "rdg reset" does. Returns how many. */
+int reset_links(struct end peer);
+
 struct report {
 	struct rdg_report body;
 	struct end about;	/* of family 0 if it names nobody */

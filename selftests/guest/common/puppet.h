@@ -3,7 +3,7 @@
 #ifndef COMMON_PUPPET_H
 #define COMMON_PUPPET_H
 
-#include "ends.h"
+#include "areas.h"
 
 #define PUPPET_PORT	7000
 
@@ -13,9 +13,25 @@ enum puppet_verb {
 	PUPPET_SEND,
 	PUPPET_EXPECT,
 	PUPPET_ECHO,
+	/* The functions of areas.h. */
+	PUPPET_MAP,
+	PUPPET_UNMAP,
+	PUPPET_PAINT,
+	PUPPET_EXPECT_PATTERN,
+	PUPPET_EXPECT_ONLY_PATTERN,
+	PUPPET_WIPE,
+	PUPPET_EXPECT_BLANK,
+	PUPPET_GET_WORD,
+	PUPPET_SET_WORD,
+	/* Those of transfers.h. */
+	PUPPET_LEND,
+	PUPPET_REVOKE,
+	PUPPET_TRANSFER,
+	PUPPET_COMPLETE,
+	PUPPET_RECEIVE_COOKIE,
 };
 
-/* The answer is a struct end: the one that was opened or used. */
+/* The answer is the same order, with its results filled in. */
 struct puppet_order {
 	int verb;
 	int family;
@@ -24,8 +40,15 @@ struct puppet_order {
 	int first;
 	int count;
 	int len;
+	__aligned_u64 value;
+	struct area area;
+	struct rdg_transfer_request request;
+	struct rdg_completion completion;
 };
 
-struct end order_puppet(struct puppet_order order);
+struct puppet_order order_puppet(struct puppet_order order);
+
+/* Gives an area that has all else its mapping, in this process. */
+struct area map_area(struct area area);
 
 #endif /* COMMON_PUPPET_H */

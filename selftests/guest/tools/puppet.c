@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Holds the far ends of test cases that run in another guest, and sends and
- * receives as they order over TCP. It listens at the address in FAR. A
- * datagram that is not as expected ends the connection, and so the case.
+ * Holds the far ends and areas of test cases that run in another guest, and
+ * uses them as the cases order over TCP. It listens at the address in FAR. A
+ * datagram or area that is not as expected ends the connection, and so the case.
  */
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "common/puppet.h"
+#include "common/transfers.h"
 
 /* No port is used twice, so that no case meets another's late datagrams. */
 #define FIRST_PORT	10000
@@ -26,14 +27,48 @@ static struct end open_end(const struct puppet_order *order, int *next_port)
 	return end;
 }
 
-static struct end obey(const struct puppet_order *order, int *next_port)
+static void obey_on_area(struct puppet_order *order)
+{
+	struct area area = order->area;
+
+	switch (order->verb) {
+	case PUPPET_MAP:
+		order->area = map_area(area);
+		break;
+	case PUPPET_UNMAP:
+		free_area(area);
+		break;
+	case PUPPET_PAINT:
+		paint(area, order->value);
+		break;
+	case PUPPET_EXPECT_PATTERN:
+		expect_pattern(area, order->value);
+		break;
+	case PUPPET_EXPECT_ONLY_PATTERN:
+		expect_only_pattern(area, order->value);
+		break;
+	case PUPPET_WIPE:
+		wipe(area);
+		break;
+	case PUPPET_EXPECT_BLANK:
+		expect_blank(area);
+		break;
+	case PUPPET_GET_WORD:
+		order->value = word_in(area);
+		break;
+	case PUPPET_SET_WORD:
+		set_word(area, order->value);
+		break;
+	}
+}
+
+static void obey(struct puppet_order *order, int *next_port)
 {
 	struct end end = order->end;
 
-	end.far = false;
 	switch (order->verb) {
 	case PUPPET_OPEN:
-		end = open_end(order, next_port);
+		order->end = open_end(order, next_port);
 		break;
 	case PUPPET_CLOSE:
 		close_end(end);
@@ -49,11 +84,27 @@ static struct end obey(const struct puppet_order *order, int *next_port)
 	case PUPPET_ECHO:
 		echo(end, order->count);
 		break;
+	case PUPPET_MAP ... PUPPET_SET_WORD:
+		obey_on_area(order);
+		break;
+	case PUPPET_LEND:
+		order->value = lend(end, order->area, order->value);
+		break;
+	case PUPPET_REVOKE:
+		take_back(end, order->value);
+		break;
+	case PUPPET_TRANSFER:
+		start_transfer(end, order->other, order->request, order->first, order->len);
+		break;
+	case PUPPET_COMPLETE:
+		order->completion = next_completion(end);
+		break;
+	case PUPPET_RECEIVE_COOKIE:
+		order->value = receive_cookie(end, order->first, order->len);
+		break;
 	default:
 		give_up("unknown verb %d", order->verb);
 	}
-	end.far = true;
-	return end;
 }
 
 static void serve(int control, int next_port)
@@ -62,9 +113,11 @@ static void serve(int control, int next_port)
 
 	while (recv(control, &order, sizeof(order), MSG_WAITALL) ==
 	       sizeof(order)) {
-		struct end answer = obey(&order, &next_port);
-
-		MUST(write(control, &answer, sizeof(answer)));
+		order.end.far = false;
+		order.area.far = false;
+		obey(&order, &next_port);
+		order.end.far = true;
+		MUST(write(control, &order, sizeof(order)));
 	}
 }
 

@@ -64,39 +64,6 @@ TEST(transport_tcp)
 	pass_one(end, far);
 }
 
-/* rds-stress takes exactly ENOPROTOOPT for "no RDMA in this kernel". */
-TEST(one_sided_refused)
-{
-	static const int options[] = {
-		RDS_GET_MR, RDS_FREE_MR, RDS_GET_MR_FOR_DEST,
-	};
-	static const int messages[] = {
-		RDS_CMSG_RDMA_ARGS, RDS_CMSG_RDMA_DEST, RDS_CMSG_RDMA_MAP,
-		RDS_CMSG_ATOMIC_FADD, RDS_CMSG_ATOMIC_CSWP,
-		RDS_CMSG_MASKED_ATOMIC_FADD, RDS_CMSG_MASKED_ATOMIC_CSWP,
-	};
-	struct end near = near_end(), far = far_end();
-	struct rds_free_mr_args args = {};
-	struct {
-		struct cmsghdr header;
-		struct rds_rdma_args args;
-	} control = { { sizeof(control), SOL_RDS } };
-	struct msghdr msg = {
-		.msg_name = &far.addr, .msg_namelen = length_of(far),
-		.msg_control = &control, .msg_controllen = sizeof(control),
-	};
-
-	for (int i = 0; i < ARRAY_SIZE(options); i++)
-		EXPECT_EQ(-ENOPROTOOPT,
-			  outcome(setsockopt(near.fd, SOL_RDS, options[i],
-					     &args, sizeof(args))));
-	for (int i = 0; i < ARRAY_SIZE(messages); i++) {
-		control.header.cmsg_type = messages[i];
-		EXPECT_EQ(-EOPNOTSUPP, outcome(sendmsg(near.fd, &msg, 0)));
-	}
-	pass_one(near, far);
-}
-
 TEST(like_rds_ping)
 {
 	struct end peer = ping_port();
