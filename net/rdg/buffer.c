@@ -126,14 +126,16 @@ static int rdg_buffer_pin_range(struct rdg_buffer *buffer, unsigned long address
  * @buffer: the buffer
  * @iov: the ranges. The caller has limited the sum of their lengths.
  * @count: how many
- * @gup_flags: for pin_user_pages_fast(). With %FOLL_WRITE the pages become dirty.
+ * @writable: they will be written to
+ *
+ * The pins count as long-term ones, since a peer can make any transfer last.
  *
  * Context: Process context. May sleep.
  * Return: 0, or with the buffer still empty -EFAULT, or -ENOMEM, also at RLIMIT_MEMLOCK.
  */
-int rdg_buffer_pin(struct rdg_buffer *buffer, const struct iovec *iov, u32 count,
-		   unsigned int gup_flags)
+int rdg_buffer_pin(struct rdg_buffer *buffer, const struct iovec *iov, u32 count, bool writable)
 {
+	unsigned int gup_flags = FOLL_LONGTERM | (writable ? FOLL_WRITE : 0);
 	size_t pages = 0;
 	int err;
 	u32 i;
@@ -150,7 +152,7 @@ int rdg_buffer_pin(struct rdg_buffer *buffer, const struct iovec *iov, u32 count
 					   gup_flags);
 	if (err)
 		rdg_buffer_unpin(buffer);
-	buffer->dirty = !err && gup_flags & FOLL_WRITE;
+	buffer->dirty = !err && writable;
 	return err;
 }
 

@@ -53,8 +53,7 @@ int rdg_buffers_init(void);
 void rdg_buffers_exit(void);
 
 void rdg_buffer_init(struct rdg_buffer *buffer, void (*release)(struct rdg_buffer *buffer));
-int rdg_buffer_pin(struct rdg_buffer *buffer, const struct iovec *iov, u32 count,
-		   unsigned int gup_flags);
+int rdg_buffer_pin(struct rdg_buffer *buffer, const struct iovec *iov, u32 count, bool writable);
 int rdg_buffer_take_pages(struct rdg_buffer *buffer, struct iov_iter *from, u32 len, bool charge);
 void rdg_buffer_unpin(struct rdg_buffer *buffer);
 void rdg_buffer_put(struct rdg_buffer *buffer);

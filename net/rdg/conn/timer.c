@@ -31,13 +31,15 @@ static void rdg_attempt_check_peer(struct rdg_attempt *attempt)
 
 	if (rdg_conn_due(conn, attempt->audit_at)) {
 		bool hoards = rdg_rx_is_hoarding(&conn->engine.rx);
+		bool ignores = rdg_initiator_is_ignored(&conn->engine.tx.initiator);
 
-		hoards |= rdg_initiator_is_ignored(&conn->engine.tx.initiator);
 		attempt->audit_at = jiffies + timeout;
-		/* A peer that was silent all that time is left to the keepalive below. */
-		if (hoards && time_before(jiffies, attempt->heard + timeout)) {
+		/* A silent peer is left to the keepalive, if there is one. */
+		if ((hoards || ignores) && time_before(jiffies, attempt->heard + timeout)) {
 			rdg_count(conn->rn, protocol_errors);
 			rdg_attempt_drop(attempt, RDG_CAUSE_PROTOCOL, RDG_VIOLATION_HOARDING);
+		} else if (ignores && !interval) {
+			rdg_attempt_drop(attempt, RDG_CAUSE_KEEPALIVE, 0);
 		}
 	}
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Regions. No device has a key for one: each access is checked here, and then made by this
- * host's CPU or by its own side of a link.
+ * Regions. A peer holds no lasting key to one: each access is checked here, and then made by
+ * this host's CPU or by its own side of a link.
  */
 #include <linux/random.h>
 #include <linux/rhashtable.h>
@@ -47,11 +47,11 @@ static int rdg_region_pin(struct rdg_region *region, u64 address, u64 len)
 
 	if (address != (unsigned long)address || len != (size_t)len)
 		return -EFAULT;
-	err = rdg_buffer_pin(&region->buffer, &iov, 1, FOLL_LONGTERM | FOLL_WRITE);
+	err = rdg_buffer_pin(&region->buffer, &iov, 1, true);
 	if (region->rights & RDG_LEND_WRITE)
 		return err;
 	region->buffer.dirty = false;
-	return err == -EFAULT ? rdg_buffer_pin(&region->buffer, &iov, 1, FOLL_LONGTERM) : err;
+	return err == -EFAULT ? rdg_buffer_pin(&region->buffer, &iov, 1, false) : err;
 }
 
 /* The port's lock is held throughout, so that a region in the table is also in its list. */

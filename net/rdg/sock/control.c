@@ -33,8 +33,7 @@ int rdg_sock_make_transfer(struct rdg_sock *rs, struct rdg_control *control,
 	if (IS_ERR(local))
 		return PTR_ERR(local);
 	control->transfer->local = local;
-	return count ? rdg_buffer_pin(&local->buffer, iov, count,
-				      args->op == RDG_OP_WRITE ? 0 : FOLL_WRITE) : 0;
+	return count ? rdg_buffer_pin(&local->buffer, iov, count, args->op != RDG_OP_WRITE) : 0;
 }
 
 static int rdg_control_transfer(struct rdg_sock *rs, struct rdg_control *control,

@@ -86,8 +86,9 @@ void rdg_sock_revoke_regions(struct rdg_sock *rs)
 }
 
 /*
- * A program that has closed its socket gets no more completions, and may use its memory again
- * at once. So its reads go on without storing anything, and their datagrams still follow.
+ * A program that has closed its socket gets no more completions, so nothing may be written to
+ * its memory afterwards. Its reads go on without storing anything, and their datagrams still
+ * follow. Its writes go on reading, as zero-copy sends do on a closed TCP socket.
  */
 void rdg_sock_revoke_reads(struct rdg_sock *rs)
 {

@@ -48,6 +48,8 @@ static void rdg_mr_done(struct ib_cq *cq, struct ib_wc *wc)
 	spin_lock_bh(link->lock);
 	if (rdg_qp_completed(rc, wc, true)) {
 		rdg_mr_release(rc, mr);
+		if (!mr->access.is_offer)
+			link->largest_completed = max(link->largest_completed, mr->access.len);
 		if (!mr->access.is_offer && mr->access.inbound)
 			link->events->moved(link, mr->access.tag);
 		link->events->ready(link);
@@ -90,8 +92,12 @@ static int rdg_mr_map(struct rdg_rc *rc, struct rdg_mr *mr)
 	mr->nr_mapped = count;
 	if (ib_map_mr_sg(mr->ib, mr->sg, mapped, NULL, PAGE_SIZE) != mapped)
 		return -EINVAL;
-	/* It was a DMA address, which is none of the peer's business. */
-	mr->ib->iova = RDG_ACCESS_BASE + offset_in_page(mr->ib->iova);
+	/*
+	 * A DMA address is none of the peer's business. One that stays off the wire is left
+	 * alone, because rdmavt checks local keys against the address that it has just seen.
+	 */
+	if (access->is_offer || (rc->iwarp && access->inbound))
+		mr->ib->iova = RDG_ACCESS_BASE + offset_in_page(mr->ib->iova);
 	return 0;
 }
 
@@ -144,7 +150,11 @@ static void rdg_mr_start(struct rdg_rc *rc, struct rdg_mr *mr)
 		.key = key,
 		.access = rdg_mr_rights(rc, access),
 	};
-	bool was_valid = mr->valid;
+	/*
+	 * When rxe resends, it repeats every request behind the lost one, and a repeated
+	 * registration is fatal. An invalidation makes it wait until nothing is ahead.
+	 */
+	bool invalidate = mr->valid || rc->device->ib->ops.driver_id == RDMA_DRIVER_RXE;
 
 	ib_update_fast_reg_key(mr->ib, key);
 	sge.lkey = mr->ib->lkey;
@@ -154,7 +164,7 @@ static void rdg_mr_start(struct rdg_rc *rc, struct rdg_mr *mr)
 		move.wr.ex.invalidate_rkey = sge.lkey;
 	}
 	invalidation.next = &registration.wr;
-	rdg_mr_post(rc, was_valid ? &invalidation : &registration.wr);
+	rdg_mr_post(rc, invalidate ? &invalidation : &registration.wr);
 }
 
 /* Frames share the send queue, so one that follows overtakes neither a key nor a WRITE. */
@@ -267,23 +277,30 @@ void rdg_access_init(struct rdg_rc *rc)
  */
 void rdg_access_drain(struct rdg_rc *rc)
 {
+	struct rdg_link *link = &rc->link;
 	struct rdg_mr *mr;
 
 	cancel_delayed_work_sync(&rc->mrs.work);
 	for (mr = rc->mrs.all; mr < rc->mrs.all + RDG_MRS; mr++) {
 		if (mr->ib)
 			ib_dereg_mr(mr->ib);
-		spin_lock_bh(rc->link.lock);
-		if (mr->access.buffer)
+		spin_lock_bh(link->lock);
+		if (mr->access.buffer) {
+			/* A move that was posted may have vanished in an MTU black hole. */
+			if (!mr->access.is_offer && list_empty(&mr->node))
+				link->largest_in_flight = max(link->largest_in_flight,
+							      mr->access.len);
 			rdg_mr_release(rc, mr);
-		spin_unlock_bh(rc->link.lock);
+		}
+		spin_unlock_bh(link->lock);
 		kfree(mr->sg);
 	}
 }
 
 /*
  * How many READs the device can have under way in each direction, or 0 if the link should move
- * chunks in frames. Bounce buffers would not line up as the pages of a key must.
+ * chunks in frames. Bounce buffers would not line up as the pages of a key must, and the newer
+ * hns adapters claim to register memory but cannot invalidate a key.
  */
 u8 rdg_access_depth(const struct rdg_rc *rc)
 {
@@ -291,6 +308,7 @@ u8 rdg_access_depth(const struct rdg_rc *rc)
 	const struct ib_device_attr *attrs = &ib->attrs;
 
 	if (!(attrs->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) || rdg_device_bounces(ib) ||
+	    ib->ops.driver_id == RDMA_DRIVER_HNS ||
 	    attrs->max_fast_reg_page_list_len < RDG_CHUNK_PAGES ||
 	    attrs->max_qp_wr < 2 * RDG_ACCESS_SLOTS ||
 	    (rc->iwarp && !rdma_cap_read_inv(ib, rc->id->port_num)))
