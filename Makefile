@@ -24,7 +24,7 @@ all: module tools ## build the module and the tools
 module: ## build build/module/rdg.ko
 	@scripts/module.sh $(abspath $(KDIR)) $(O)/module
 
-tools: ## build build/rdg and the example
+tools: ## build build/rdg and the examples
 	@$(MAKE) -C tools O=$(O)
 
 selftests: tools

@@ -26,7 +26,8 @@ struct rdg_outbox *rdg_outbox_create(struct sock *sk, struct rdg_user *user)
 	box->sk = sk;
 	box->rn = rdg_net(sock_net(sk));
 	rdg_account_open(&box->account, user, RDG_SENDING);
-	INIT_LIST_HEAD(&box->page_cache.dgrams);
+	INIT_LIST_HEAD(&box->cache.shorts);
+	INIT_LIST_HEAD(&box->cache.paged);
 	INIT_LIST_HEAD(&box->reports.queue);
 	INIT_LIST_HEAD(&box->reports.overflow.node);
 	INIT_LIST_HEAD(&box->completions.pinned);
@@ -79,7 +80,7 @@ void rdg_outbox_close(struct rdg_outbox *box)
 
 	spin_lock_bh(&box->lock);
 	rdg_outbox_set_recent(box, NULL);
-	rdg_tx_page_cache_trim(&box->page_cache, 0);
+	rdg_tx_cache_trim(&box->cache, 0);
 	box->sk = NULL;
 	rdg_account_close_socket(&box->account, kmalloc_size_roundup(sizeof(*box)));
 	rdg_outbox_unlock(box);
@@ -250,21 +251,21 @@ struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_end
 }
 
 /**
- * rdg_outbox_take_cached() - get the pages of a resolved datagram for a new one
+ * rdg_outbox_take_cached() - get the memory of a resolved datagram for a new one
  * @box: the outbox
  * @len: the new datagram's length
  *
  * Context: Process context. Takes the outbox's lock.
- * Return: an empty datagram with pages, for rdg_tx_dgram_create(), or NULL.
+ * Return: an empty datagram, for rdg_tx_dgram_create(), or NULL.
  */
 struct rdg_tx_dgram *rdg_outbox_take_cached(struct rdg_outbox *box, u32 len)
 {
 	struct rdg_tx_dgram *dgram;
 
-	if (len <= RDG_DGRAM_SHORT || !READ_ONCE(box->page_cache.bytes))
+	if (!READ_ONCE(box->cache.bytes))
 		return NULL;
 	spin_lock_bh(&box->lock);
-	dgram = rdg_tx_page_cache_take(&box->page_cache, len);
+	dgram = rdg_tx_cache_take(&box->cache, len);
 	spin_unlock_bh(&box->lock);
 	return dgram;
 }
@@ -293,7 +294,7 @@ static void rdg_dest_release(struct rdg_dest *dest, u32 len)
 	relief = rdg_sndbuf_give(buf, &dest->share, rdg_cost(len), &relieved);
 	/* The cache must fit in the buffer and not exceed what is in use, so it empties too. */
 	room = min3(buf->used, buf->pool - min(buf->pool, buf->used), (u64)RDG_MAX_CACHED_BYTES);
-	rdg_tx_page_cache_trim(&box->page_cache, box->sk ? room : 0);
+	rdg_tx_cache_trim(&box->cache, box->sk ? room : 0);
 	if (box->sk)
 		rdg_outbox_note_relief(box, relief, relieved);
 	rdg_dest_tidy(dest);
@@ -393,7 +394,7 @@ void rdg_dest_resolve(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict)
 	rdg_report_outcome(dgram, verdict);
 	if (unlikely(dgram->entry.transfer))
 		rdg_tx_dgram_end_transfer(dgram, rdg_verdict_errno(verdict));
-	rdg_tx_page_cache_add(&box->page_cache, dgram);
+	rdg_tx_cache_add(&box->cache, dgram);
 	rdg_dest_release(dest, len);
 	rdg_outbox_unlock(box);
 }

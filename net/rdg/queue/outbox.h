@@ -74,7 +74,7 @@ struct rdg_dest {
  * @pollout: whether it is writable
  * @reports: its error queue
  * @completions: the memory that its datagrams have pinned
- * @page_cache: pages of resolved datagrams, so that a busy socket need not allocate
+ * @cache: resolved datagrams, so that a busy socket need not allocate
  * @peers: by address
  * @dests: by address and port
  * @recent: the destination of the latest send
@@ -97,7 +97,7 @@ struct rdg_outbox {
 	struct rdg_pollout pollout;
 	struct rdg_reports reports;
 	struct rdg_completions completions;
-	struct rdg_tx_page_cache page_cache;
+	struct rdg_tx_cache cache;
 	struct rb_root peers;
 	struct rb_root dests;
 	struct rdg_dest *recent;

@@ -4,6 +4,7 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
+#include "proto/rcvbuf.h"
 #include "tx_dgram.h"
 
 #define RDG_LARGE_ORDER	get_order(SZ_32K)
@@ -11,6 +12,9 @@
 
 /* Below this, copying is cheaper than mapping and gathering. */
 #define RDG_ATTACH_MIN	512
+
+/* A few frames' worth, and few enough to free under a lock. */
+#define RDG_MAX_CACHED_SHORTS 2048
 
 static struct page **rdg_tx_dgram_pages(const struct rdg_tx_dgram *dgram)
 {
@@ -61,10 +65,11 @@ static int rdg_tx_dgram_read_pages(struct rdg_net *rn, struct rdg_tx_dgram *dgra
 	return 0;
 }
 
+/* Short payloads are rounded up, so that a cached datagram suits more than one length. */
 static size_t rdg_tx_dgram_size(u32 len)
 {
 	return sizeof(struct rdg_tx_dgram) +
-	       (rdg_tx_dgram_span(len) * sizeof(struct page *) ?: len);
+	       (rdg_tx_dgram_span(len) * sizeof(struct page *) ?: ALIGN(len, 32));
 }
 
 /* The memory that a datagram of @len bytes takes. */
@@ -199,48 +204,57 @@ static bool rdg_tx_dgram_is_in_flight(const struct rdg_tx_dgram *dgram)
 	return false;
 }
 
-/* Keeps or frees a resolved datagram. */
-void rdg_tx_page_cache_add(struct rdg_tx_page_cache *cache, struct rdg_tx_dgram *dgram)
+static struct list_head *rdg_tx_cache_list(struct rdg_tx_cache *cache, u32 len)
 {
-	if (!rdg_tx_dgram_span(dgram->entry.len) || dgram->zerocopy) {
+	return len > RDG_DGRAM_SHORT ? &cache->paged : &cache->shorts;
+}
+
+/* Keeps or frees a resolved datagram. */
+void rdg_tx_cache_add(struct rdg_tx_cache *cache, struct rdg_tx_dgram *dgram)
+{
+	bool is_short = dgram->entry.len <= RDG_DGRAM_SHORT;
+
+	if (dgram->zerocopy || (is_short && cache->nr_shorts == RDG_MAX_CACHED_SHORTS)) {
 		rdg_tx_dgram_free(dgram);
 		return;
 	}
-	list_add(&dgram->in_dest, &cache->dgrams);
-	WRITE_ONCE(cache->bytes, cache->bytes + dgram->entry.len);
+	cache->nr_shorts += is_short;
+	list_add(&dgram->in_dest, rdg_tx_cache_list(cache, dgram->entry.len));
+	WRITE_ONCE(cache->bytes, cache->bytes + rdg_cost(dgram->entry.len));
 }
 
-static void rdg_tx_page_cache_remove(struct rdg_tx_page_cache *cache, struct rdg_tx_dgram *dgram)
+static void rdg_tx_cache_remove(struct rdg_tx_cache *cache, struct rdg_tx_dgram *dgram)
 {
 	list_del(&dgram->in_dest);
-	WRITE_ONCE(cache->bytes, cache->bytes - dgram->entry.len);
+	cache->nr_shorts -= dgram->entry.len <= RDG_DGRAM_SHORT;
+	WRITE_ONCE(cache->bytes, cache->bytes - rdg_cost(dgram->entry.len));
 }
 
 /*
- * Returns the newest cached datagram, cleared except for its pages, if it has the
- * right number of pages for @len and no frame refers to them. Otherwise returns
- * NULL.
+ * Returns the newest cached datagram of @len's kind, cleared except for its pages, if it has
+ * the right size and no frame refers to it. Otherwise returns NULL.
  */
-struct rdg_tx_dgram *rdg_tx_page_cache_take(struct rdg_tx_page_cache *cache, u32 len)
+struct rdg_tx_dgram *rdg_tx_cache_take(struct rdg_tx_cache *cache, u32 len)
 {
-	struct rdg_tx_dgram *dgram =
-		list_first_entry_or_null(&cache->dgrams, struct rdg_tx_dgram, in_dest);
+	struct rdg_tx_dgram *dgram = list_first_entry_or_null(rdg_tx_cache_list(cache, len),
+							      struct rdg_tx_dgram, in_dest);
 
-	if (!dgram || rdg_tx_dgram_span(dgram->entry.len) != rdg_tx_dgram_span(len) ||
+	if (!dgram || rdg_tx_dgram_size(dgram->entry.len) != rdg_tx_dgram_size(len) ||
 	    rdg_tx_dgram_is_in_flight(dgram))
 		return NULL;
-	rdg_tx_page_cache_remove(cache, dgram);
+	rdg_tx_cache_remove(cache, dgram);
 	*dgram = (struct rdg_tx_dgram){ .nr_large = dgram->nr_large };
 	return dgram;
 }
 
-void rdg_tx_page_cache_trim(struct rdg_tx_page_cache *cache, u64 bytes)
+/* Short datagrams go first, since they are the cheaper to make again. */
+void rdg_tx_cache_trim(struct rdg_tx_cache *cache, u64 bytes)
 {
 	while (cache->bytes > bytes) {
-		struct rdg_tx_dgram *dgram =
-			list_last_entry(&cache->dgrams, struct rdg_tx_dgram, in_dest);
+		struct list_head *list = list_empty(&cache->shorts) ? &cache->paged : &cache->shorts;
+		struct rdg_tx_dgram *dgram = list_last_entry(list, struct rdg_tx_dgram, in_dest);
 
-		rdg_tx_page_cache_remove(cache, dgram);
+		rdg_tx_cache_remove(cache, dgram);
 		rdg_tx_dgram_free(dgram);
 	}
 }

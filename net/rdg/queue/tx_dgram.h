@@ -14,7 +14,7 @@
  * @entry: the protocol's part
  * @dest: where its sender accounts for it; NULL for the answer to a ping
  * @in_dest: in a list of @dest, or among its connection's orphans, and
- *	afterwards perhaps in &rdg_tx_page_cache.dgrams
+ *	afterwards perhaps in a &struct rdg_tx_cache
  * @by_expiry: in its connection's tree of deadlines, if @has_deadline
  * @number: its number on its socket
  * @index: its number among those for @dest
@@ -58,12 +58,16 @@ struct rdg_tx_transfer {
 };
 
 /**
- * struct rdg_tx_page_cache - resolved datagrams, whose pages can carry new ones
- * @dgrams: latest first
- * @bytes: the sum of their lengths; may be read without the owner's lock
+ * struct rdg_tx_cache - resolved datagrams, whose memory can carry new ones
+ * @shorts: those without pages, latest first
+ * @paged: the others, likewise
+ * @nr_shorts: how many are in @shorts
+ * @bytes: what they all cost in a send buffer; may be read without the owner's lock
  */
-struct rdg_tx_page_cache {
-	struct list_head dgrams;
+struct rdg_tx_cache {
+	struct list_head shorts;
+	struct list_head paged;
+	u32 nr_shorts;
 	u64 bytes;
 };
 
@@ -104,8 +108,8 @@ u32 rdg_tx_dgram_fill(const struct rdg_tx_dgram *dgram, struct rdg_outframe *fra
 void rdg_tx_transfer_end(struct rdg_tx_transfer *transfer, int error);
 void rdg_tx_transfer_free(struct rdg_tx_transfer *transfer);
 
-void rdg_tx_page_cache_add(struct rdg_tx_page_cache *cache, struct rdg_tx_dgram *dgram);
-struct rdg_tx_dgram *rdg_tx_page_cache_take(struct rdg_tx_page_cache *cache, u32 len);
-void rdg_tx_page_cache_trim(struct rdg_tx_page_cache *cache, u64 bytes);
+void rdg_tx_cache_add(struct rdg_tx_cache *cache, struct rdg_tx_dgram *dgram);
+struct rdg_tx_dgram *rdg_tx_cache_take(struct rdg_tx_cache *cache, u32 len);
+void rdg_tx_cache_trim(struct rdg_tx_cache *cache, u64 bytes);
 
 #endif /* _RDG_TX_DGRAM_H */
