@@ -31,10 +31,11 @@ class Host:
         action, *arguments = request.split()
         return getattr(self, action)(*map(int, arguments)) or 0
 
-    def _deafen(self, guest: Guest) -> None:
+    def _deafen(self, guest: Guest, match: str = "") -> None:
         self._faulty.append(guest)
-        puppet = f"tcp sport != {PUPPET_PORT} tcp dport != {PUPPET_PORT}"
-        drop(guest, match=puppet if guest.driver == "siw" else "")
+        if guest.driver == "siw":
+            match += f" tcp sport != {PUPPET_PORT} tcp dport != {PUPPET_PORT}"
+        drop(guest, match=match)
 
     def mute_far(self) -> None:
         self._deafen(self._near)
@@ -44,6 +45,12 @@ class Host:
 
     def mute_both(self) -> None:
         parallel(self._deafen, (self._near, self._far))
+
+    def lose_long_packets_to_far(self) -> None:
+        self._deafen(self._far, "meta length > 1500")
+
+    def lose_long_packets_to_near(self) -> None:
+        self._deafen(self._near, "meta length > 1500")
 
     def replace_near_device(self) -> None:
         # No handshake may arrive meanwhile; see Cables.without_device().

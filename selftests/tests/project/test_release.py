@@ -27,6 +27,8 @@ WATCHFUL = {"ack_timeout": 16, "connect_timeout_ms": 1000}
 # These cases take the release's record types and lengths for the only ones,
 # which the interface does not promise. The tree's own info_test has them.
 NOT_INTERFACE = "-T layout -T leaky_snapshot -T module_record"
+# This one insists that RDS's one-sided calls are missing, and now they work.
+SINCE_ADDED = "-T one_sided_refused"
 
 
 def load(module: str, *guests: Guest, **params: object) -> None:
@@ -200,7 +202,7 @@ def old_report_test(a: Guest, b: Guest) -> None:
 
 @on_stock
 def old_rds_test(a: Guest, b: Guest) -> None:
-    run_old_cases("rds_test", a, b, AF_RDS, keepalives=False)
+    run_old_cases(f"rds_test {SINCE_ADDED}", a, b, AF_RDS, keepalives=False)
 
 
 @on_stock

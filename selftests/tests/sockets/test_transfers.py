@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """One-sided transfers and zero-copy sends, on each link and through faults."""
 
-from lib import Guest, by_form, test, wait_for
+from lib import Guest, by_form, netem, parallel, test, wait_for
 from lib.cases import AF_RDG, AF_RDS, run_cases
 from lib.links import PATIENT, notice_cuts_quickly, tune
 from lib.paths import FAILOVER, allow_tcp
@@ -65,6 +65,29 @@ def streams(a: Guest, b: Guest) -> None:
     notice_cuts_quickly(a, b)
     run_and_unpin("transfer_fault_test " + by_form(
         long="-f streams", short="-t resets"), a, b)
+
+
+@test()
+def damaged_packets(a: Guest, b: Guest) -> None:
+    """rxe must resend READs and WRITEs, with registrations among them."""
+    def signs() -> list[int]:
+        return [guest.hw_counter(name) for guest in (a, b) for name in (
+            "out_of_seq_request", "duplicate_request", "completer_retry_err")]
+
+    tune(a, b, **{**PATIENT, "ack_timeout": 16})
+    # What netem "reorders" is sent at once, ahead of the 2% that it delays.
+    parallel(lambda guest: netem(
+        guest, "loss 1% duplicate 1% delay 10ms reorder 98%"), (a, b))
+    before = signs()
+    run_and_unpin("transfer_fault_test -t damaged_packets_cost_no_link", a, b)
+    assert all(new > old for old, new in zip(before, signs())), signs()
+
+
+@test()
+def black_holes(a: Guest, b: Guest) -> None:
+    notice_cuts_quickly(a, b)
+    run_and_unpin("transfer_fault_test -t black_hole_under_a_write "
+                  "-t black_hole_under_a_read", a, b)
 
 
 @test(drivers=("rxe", "siw"))

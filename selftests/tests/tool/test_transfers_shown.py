@@ -123,10 +123,16 @@ def block_cache(a: Guest, b: Guest) -> None:
 def live(a: Guest, b: Guest) -> None:
     tune(a, b, **PATIENT)
     keyed, lender = a.driver == "rxe", Lender(b)
+
+    def refusals(*files: Any) -> list[str]:
+        """They are no fault of a host or the network, so they give notes."""
+        notes = why("" if keyed else "tcp_only tcp_only", *files)["notes"]
+        return [words for words in notes if "refused" in words]
+
     borrower = Borrower(a, b, lender.cookie)
     assert borrower.do("read 1 1024").data == REGION[1:1025]
     before = snapshots(a, b)
-    assert not why("", *before)["notes"]
+    assert not refusals(*before)
 
     assert not borrower.do("write 0 3072").error
     assert borrower.do(f"read {len(REGION)} 1").error == errno.ERANGE
@@ -161,8 +167,7 @@ def live(a: Guest, b: Guest) -> None:
     assert members(samples(theirs), "rdg_socket_region_bytes",
                    "rdg_connection_has_keys") == [1 << 20, keyed]
 
-    # A refusal is no fault of a host or of the network.
-    failed, refused = why("", *before, *after)["notes"]
+    failed, refused = refusals(*before, *after)
     assert failed.startswith(
         "Transfers that a asked for were refused: 1 since rdg was loaded, "
         "1 of them since 1.json."), failed

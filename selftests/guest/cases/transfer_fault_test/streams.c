@@ -139,6 +139,18 @@ static void finish_load(struct load *load)
 	expect_no_more(load->sender);
 }
 
+/* The host loses, repeats and reorders packets meanwhile. */
+TEST(damaged_packets_cost_no_link)
+{
+	struct load *load = start_load();
+	__u32 link_id = link_of(load).link_id;
+
+	for (int i = 0; i < 3; i++)
+		advance(load);
+	finish_load(load);
+	EXPECT_EQ(link_id, link_of(load).link_id);
+}
+
 /* For links that notice a cut soon, and have no other path. */
 FIXTURE(streams) {};
 

@@ -21,6 +21,14 @@ struct pair {
 static struct pair open_pair(void)
 {
 	struct pair pair = { zerocopy_end(), far_end() };
+	struct end opener = near_end();
+
+	/* A new TCP connection's windows can be too small for one frame. */
+	send_one(opener, pair.far, 0, 256 * KIB);
+	expect_one(pair.far, opener, 0, 256 * KIB);
+	send_one(pair.far, opener, 0, 256 * KIB);
+	expect_one(opener, pair.far, 0, 256 * KIB);
+	close_end(opener);
 
 	pair.here = new_area(pair.near, LEN, 1);
 	pair.there = new_area(pair.far, LEN, 2);
