@@ -251,7 +251,7 @@ struct rdg_tx_dgram *rdg_tx_cache_take(struct rdg_tx_cache *cache, u32 len)
 void rdg_tx_cache_trim(struct rdg_tx_cache *cache, u64 bytes)
 {
 	while (cache->bytes > bytes) {
-		struct list_head *list = list_empty(&cache->shorts) ? &cache->paged : &cache->shorts;
+		struct list_head *list = cache->nr_shorts ? &cache->shorts : &cache->paged;
 		struct rdg_tx_dgram *dgram = list_last_entry(list, struct rdg_tx_dgram, in_dest);
 
 		rdg_tx_cache_remove(cache, dgram);
