@@ -91,7 +91,8 @@ static void rdg_buffer_append(struct rdg_buffer *buffer, struct page **pages, u3
 
 	for (; len; pages++, offset = 0, len -= n) {
 		n = min_t(u32, len, PAGE_SIZE - offset);
-		buffer->spans[buffer->nr_spans++] = (struct rdg_span){ *pages, buffer->len, offset };
+		buffer->spans[buffer->nr_spans++] =
+			(struct rdg_span){ *pages, buffer->len, offset };
 		buffer->len += n;
 	}
 	buffer->spans[buffer->nr_spans] = (struct rdg_span){ .start = buffer->len };
@@ -176,7 +177,8 @@ int rdg_buffer_take_pages(struct rdg_buffer *buffer, struct iov_iter *from, u32 
 
 	while (!err && buffer->len < len) {
 		n = iov_iter_get_pages2(from, pages, len - buffer->len,
-					min_t(u32, room - buffer->nr_spans, RDG_PIN_BATCH), &offset);
+					min_t(u32, room - buffer->nr_spans, RDG_PIN_BATCH),
+					&offset);
 		if (n > 0)
 			rdg_buffer_append(buffer, pages, offset, n);
 		else

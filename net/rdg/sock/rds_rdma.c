@@ -138,7 +138,8 @@ static struct rdg_operands rdg_rds_operands(int type, const struct rds_atomic_ar
 	case RDS_CMSG_MASKED_ATOMIC_FADD:
 		return (struct rdg_operands){ args->m_fadd.add, args->m_fadd.nocarry_mask };
 	case RDS_CMSG_ATOMIC_CSWP:
-		return (struct rdg_operands){ args->cswp.swap, U64_MAX, args->cswp.compare, U64_MAX };
+		return (struct rdg_operands){ args->cswp.swap, U64_MAX, args->cswp.compare,
+					      U64_MAX };
 	default:
 		return (struct rdg_operands){ args->m_cswp.swap, args->m_cswp.swap_mask,
 					      args->m_cswp.compare, args->m_cswp.compare_mask };

@@ -181,7 +181,8 @@ int rdg_strict_map_sg(struct ib_device *ib, struct scatterlist *list, int count,
 	if (!rdg_strict_profile)
 		return ib_dma_map_sg(ib, list, count, dir);
 	for_each_sg(list, sg, count, i) {
-		sg_dma_address(sg) = rdg_strict_map_page(ib, sg_page(sg), sg->offset, sg->length, dir);
+		sg_dma_address(sg) = rdg_strict_map_page(ib, sg_page(sg), sg->offset,
+							 sg->length, dir);
 		sg_dma_len(sg) = sg->length;
 		if (rdg_strict_mapping_error(ib, sg_dma_address(sg))) {
 			rdg_strict_unmap_sg(ib, list, i, dir);
