@@ -129,7 +129,7 @@ struct rdg_dest *rdg_outbox_find_pending(struct rdg_outbox *box, const struct rd
 
 /* outbox.c */
 struct rdg_outbox *rdg_outbox_create(struct sock *sk, struct rdg_user *user);
-void rdg_outbox_unlock(struct rdg_outbox *box);
+void rdg_outbox_unlock(struct rdg_outbox *box) __releases(&box->lock);
 void rdg_outbox_close(struct rdg_outbox *box);
 void rdg_outbox_connect(struct rdg_outbox *box, const struct rdg_endpoint *peer);
 bool rdg_outbox_get_peer(struct rdg_outbox *box, struct rdg_endpoint *peer);
