@@ -35,7 +35,7 @@ ICOUNT_SHIFT = 3
 COMMAND_LINE = """console=ttyS0 loglevel=7 printk.devkmsg=on oops=panic
     panic=-1 nokaslr norandmaps no_timer_check tsc=reliable cryptomgr.notests
     sysrq_always_enabled watchdog_thresh=60
-    rcupdate.rcu_cpu_stall_timeout=120""".split()
+    rcupdate.rcu_cpu_stall_timeout=120 lockdep.lock_stat=0""".split()
 # For strict mode. The guests' own devices do not use the DMA API.
 BOUNCING = ["swiotlb=force", "dma_debug_entries=16384"]
 
