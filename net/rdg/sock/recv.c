@@ -2,6 +2,7 @@
 /* Receiving datagrams and reports. */
 #include <linux/rds.h>
 #include <linux/sched/signal.h>
+#include <net/busy_poll.h>
 
 #include "sock.h"
 
@@ -92,6 +93,33 @@ static int rdg_recv_wake(struct wait_queue_entry *wait, unsigned int mode, int s
 	return autoremove_wake_function(wait, mode, sync, key);
 }
 
+static bool rdg_recv_has_news(struct rdg_sock *rs, int flags)
+{
+	return rdg_port_is_readable(rs->port) || READ_ONCE(rs->sk.sk_err) ||
+	       rdg_recv_has_completion(rs, RDG_TX_TRANSFER, flags) ||
+	       READ_ONCE(rs->sk.sk_shutdown) & RCV_SHUTDOWN;
+}
+
+/*
+ * Spins for as long as SO_BUSY_POLL says, and returns what is left of @timeout. Completions
+ * still come by interrupt, so this saves the reader's sleep and wake-up.
+ */
+static long rdg_recv_spin(struct rdg_sock *rs, long timeout, int flags)
+{
+	unsigned long start = busy_loop_current_time(), began = jiffies;
+	long spent = 0;
+
+	while (!rdg_recv_has_news(rs, flags) && spent < timeout && !signal_pending(current) &&
+	       !sk_busy_loop_timeout(&rs->sk, start)) {
+		cond_resched();
+		cpu_relax();
+		spent = jiffies - began;
+	}
+	if (rdg_recv_has_news(rs, flags))
+		rdg_count(rs->outbox->rn, rx_busy_polls);
+	return timeout == MAX_SCHEDULE_TIMEOUT ? timeout : max(timeout - spent, 0L);
+}
+
 /*
  * A datagram wakes one reader, which tries to take it before it heeds a signal or
  * its timeout. Those who only peek would leave it there, so they are all woken.
@@ -100,13 +128,13 @@ static long rdg_recv_wait(struct rdg_sock *rs, long timeout, int flags)
 {
 	DEFINE_WAIT_FUNC(wait, rdg_recv_wake);
 
+	if (sk_can_busy_loop(&rs->sk))
+		timeout = rdg_recv_spin(rs, timeout, flags);
 	if (flags & MSG_PEEK)
 		prepare_to_wait(sk_sleep(&rs->sk), &wait, TASK_INTERRUPTIBLE);
 	else
 		prepare_to_wait_exclusive(sk_sleep(&rs->sk), &wait, TASK_INTERRUPTIBLE);
-	if (!rdg_port_is_readable(rs->port) && !READ_ONCE(rs->sk.sk_err) &&
-	    !rdg_recv_has_completion(rs, RDG_TX_TRANSFER, flags) &&
-	    !(READ_ONCE(rs->sk.sk_shutdown) & RCV_SHUTDOWN))
+	if (!rdg_recv_has_news(rs, flags))
 		timeout = schedule_timeout(timeout);
 	finish_wait(sk_sleep(&rs->sk), &wait);
 	return timeout;
