@@ -7,17 +7,17 @@ rdg-y := $(addprefix net/rdg/, addr.o buffer.o lanes.o main.o netns.o pernet.o \
 rdg-$(CONFIG_MEMCG) += net/rdg/cgroup.o
 rdg-y += $(addprefix net/rdg/proto/, codec.o dial.o engine.o failover.o \
 	handshake.o initiator.o meter.o mtu.o pack.o rcvbuf.o rx.o rx_flow.o state.o \
-	stream.o sweep.o target.o transfer.o tx.o tx_flow.o)
+	stream.o sweep.o target.o transfer.o tx.o tx_flow.o window.o)
 rdg-y += $(addprefix net/rdg/rails/, own.o pairs.o peers.o)
 rdg-y += $(addprefix net/rdg/link/, kinds.o link.o loop.o)
-rdg-y += $(addprefix net/rdg/link/rdma/, access.o cm.o device.o lease.o listen.o \
-	notify.o page_cache.o qp.o recv.o request.o route.o send.o sizes.o)
+rdg-y += $(addprefix net/rdg/link/rdma/, access.o budget.o cm.o device.o lease.o \
+	listen.o notify.o page_cache.o qp.o recv.o request.o route.o send.o sizes.o slots.o)
 rdg-y += $(addprefix net/rdg/link/tcp/, connect.o listen.o recv.o send.o)
 rdg-y += $(addprefix net/rdg/queue/, completion.o dest.o outbox.o port.o \
 	region.o report.o rx_dgram.o sndbuf.o tx_dgram.o)
-rdg-y += $(addprefix net/rdg/conn/, deliver.o expiry.o history.o info.o \
+rdg-y += $(addprefix net/rdg/conn/, batch.o deliver.o expiry.o history.o info.o \
 	io.o machine.o measure.o paths.o ping.o probe.o reap.o request.o revoke.o \
-	sched.o submit.o table.o timer.o transfer.o usage.o watch.o)
+	sched.o size.o submit.o table.o timer.o transfer.o turns.o usage.o watch.o)
 rdg-y += $(addprefix net/rdg/sock/, address.o af_rdg.o control.o info.o \
 	lend.o rds.o rds_info.o rds_rdma.o recv.o send.o sockopt.o)
 

@@ -9,6 +9,9 @@
 /* Datagrams, ports or sockets to handle in one hold of a lock, in a walk of any length. */
 #define RDG_STEP 256
 
+/* The most datagrams that a socket is given, or given back, in one hold of its lock. */
+#define RDG_BATCH 32
+
 /*
  * A payload up to this long is copied to and from frames, and a longer one has pages.
  * With 64 KiB pages, half of one would be too much to copy under a lock.

@@ -59,6 +59,7 @@ int rdg_sysctl_init(void)
 		.procname = "lane_tos", .mode = 0644, .proc_handler = rdg_lanes_sysctl
 	};
 	rdg_sysctls[rdg_sysctl_max_orphan_kbytes] = min_t(u64, kbytes / 8, INT_MAX);
+	rdg_sysctls[rdg_sysctl_max_ring_kbytes] = min_t(u64, kbytes / 16, INT_MAX);
 	rdg_sysctls[rdg_sysctl_max_user_kbytes] = min_t(u64, kbytes / 16, INT_MAX);
 
 	rdg_header = register_net_sysctl_sz(&init_net, "net/rdg", rdg_table, RDG_NR_SYSCTLS + 1);

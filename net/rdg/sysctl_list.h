@@ -34,6 +34,9 @@ RDG_SYSCTL(rmem_default, 4194304, 4096, 268435456)
 RDG_SYSCTL(max_connections, 2048, 1, 1048576)
 RDG_SYSCTL(max_incoming, 1024, 0, 1048576)
 RDG_SYSCTL(max_reports, 1024, 1, 65536)
+/* Replaced at load by a sixteenth of the host's memory. */
+RDG_SYSCTL(max_ring_kbytes, 65536, 0, INT_MAX)
+RDG_SYSCTL(full_links, 8, 0, 1048576)
 /* A quarter of the smallest swiotlb. */
 RDG_SYSCTL(max_bounce_kbytes, 16384, 256, INT_MAX)
 /* Replaced at load by an eighth of the host's memory. */

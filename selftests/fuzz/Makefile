@@ -17,7 +17,7 @@ CPPFLAGS := -include shim.h -isystem $(OUT)/include -I../../include -I$(RDG)
 CPPFLAGS += '-D__packed=__attribute__((packed))' '-DEXPORT_SYMBOL(symbol)='
 
 # shim.h stands in for the first kind. The second is the kernel's own.
-EMPTY := bitops compiler export kernel log2 minmax mm poison slab stringify
+EMPTY := bitops compiler export kernel log2 math64 minmax mm poison slab stringify
 BORROWED := list rbtree rbtree_augmented
 HEADERS := $(patsubst %,$(OUT)/include/linux/%.h,$(EMPTY) $(BORROWED))
 

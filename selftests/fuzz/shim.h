@@ -43,6 +43,7 @@
 #define min_t(type, a, b)	min((type)(a), (type)(b))
 #define max_t(type, a, b)	max((type)(a), (type)(b))
 #define clamp(n, low, high)	min(max(n, low), high)
+#define div_u64(n, d)		((n) / (d))
 #define is_power_of_2(n)	(__builtin_popcountll(n) == 1)
 #define ffz(word)		__builtin_ctzl(~(word))
 #define __set_bit(n, word)	(*(word) |= 1UL << (n))

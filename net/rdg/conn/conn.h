@@ -19,10 +19,12 @@
 
 #include "link/link.h"
 #include "params.h"
+#include "proto/demand.h"
 #include "proto/engine.h"
 #include "proto/failover.h"
 #include "proto/meter.h"
 #include "queue/outbox.h"
+#include "queue/port.h"
 
 #define RDG_HISTORY 8
 
@@ -83,12 +85,37 @@ struct rdg_history {
 	bool announced;
 };
 
+enum rdg_turn_state {
+	RDG_TURN_NONE,
+	RDG_TURN_WAITING,
+	RDG_TURN_GRANTED,	/* but the worker has yet to take it */
+	RDG_TURN_HELD,
+	RDG_TURN_OVERRUN,	/* the dial goes on without it */
+};
+
+/**
+ * struct rdg_turn - a dial's place among those of the host; see turns.c
+ * @node: in line, while it is waiting
+ * @began: when it was taken
+ * @ends: when it passes on, even if the dial is not over
+ * @state: where it is
+ * @doubtful: its path is down
+ */
+struct rdg_turn {
+	struct list_head node;
+	unsigned long began;
+	unsigned long ends;
+	enum rdg_turn_state state;
+	bool doubtful;
+};
+
 /**
  * struct rdg_attempt - all that belongs to one link, from its dial or request to its end
  * @conn: the connection that it is for
  * @link: the link, or NULL between links; only the connection's worker sets it
  * @dial: its state and terms; only the worker changes them
  * @channel: its credits, and the frames that it owes
+ * @turn: its leave to dial
  * @since: when it entered its state, in jiffies_64
  * @deadline: of the handshake, the backoff or the wait after BYE
  * @heard: when a frame last came
@@ -100,6 +127,7 @@ struct rdg_history {
  * @greeted: when our half of the handshake was sent, or until then when the dial began
  * @capped: when a path's MTU was last capped
  * @lingering: earlier links and probes that are still being destroyed, on all paths
+ * @in_line: it has a link to dial with, but is waiting for its @turn
  * @closing: it has sent BYE
  * @ack_timer: sends an ack that found no frame to ride on
  *
@@ -110,6 +138,7 @@ struct rdg_attempt {
 	struct rdg_link *link;
 	struct rdg_dial dial;
 	struct rdg_channel channel;
+	struct rdg_turn turn;
 	u64 since;
 	unsigned long deadline;
 	unsigned long heard;
@@ -121,6 +150,7 @@ struct rdg_attempt {
 	unsigned long greeted;
 	unsigned long capped;
 	unsigned int lingering;
+	bool in_line;
 	bool closing;
 	struct timer_list ack_timer;
 };
@@ -212,6 +242,22 @@ struct rdg_clock {
 };
 
 /**
+ * struct rdg_batches - what a frame has for sockets, while it is being handled
+ * @port: where @arrived are going
+ * @nr_arrived: how many there are
+ * @nr_acked: how many are in @acked
+ * @arrived: complete datagrams
+ * @acked: delivered datagrams of one destination
+ */
+struct rdg_batches {
+	struct rdg_port *port;
+	u32 nr_arrived;
+	u32 nr_acked;
+	struct rdg_rx_dgram *arrived[RDG_BATCH];
+	struct rdg_tx_dgram *acked[RDG_BATCH];
+};
+
+/**
  * struct rdg_conn - a connection
  * @node: in the table
  * @rcu: lookups take no lock
@@ -223,6 +269,7 @@ struct rdg_clock {
  * @dead: it has left the table
  * @owner: how @engine calls back
  * @engine: its flows and marks
+ * @batches: empty between frames
  * @peering: its session, and the peer's requests
  * @attempt: the link that carries it, or the attempt to make one
  * @paths: where that can be
@@ -239,6 +286,7 @@ struct rdg_clock {
  * @io_work: goes on where the pump had to stop, and after a grant
  * @clock: its timeouts
  * @meter: how well its path works
+ * @demand: whether a light link is enough
  * @history: for the operator
  */
 struct rdg_conn {
@@ -248,10 +296,12 @@ struct rdg_conn {
 	struct rdg_key key;
 	char name[RDG_NAME_LEN];
 	struct rdg_net *rn;
-	spinlock_t lock; /* taken with bottom halves off */
+	/* Every lookup reads what is above, and every datagram writes what is below. */
+	spinlock_t lock ____cacheline_aligned_in_smp; /* taken with bottom halves off */
 	bool dead;
 	struct rdg_engine_owner owner;
 	struct rdg_engine engine;
+	struct rdg_batches batches;
 	struct rdg_peering peering;
 	struct rdg_attempt attempt;
 	struct rdg_paths paths;
@@ -268,6 +318,7 @@ struct rdg_conn {
 	struct work_struct io_work;
 	struct rdg_clock clock;
 	struct rdg_meter meter;
+	struct rdg_demand demand;
 	struct rdg_history history;
 };
 

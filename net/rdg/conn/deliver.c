@@ -40,11 +40,14 @@ static void rdg_conn_op_resolve(struct rdg_engine_owner *owner, struct rdg_tx_en
 	rdg_conn_clear_expiry(conn, dgram);
 	if (dgram->orphan)
 		conn->orphan_bytes -= rdg_orphan_charge(dgram);
-	if (dgram->dest) {
-		rdg_dest_resolve(dgram, verdict);
-	} else {
+	if (!dgram->dest) {
 		conn->pongs--;
 		rdg_tx_dgram_free(dgram);
+	} else if (verdict == RDG_VERDICT_DELIVERED && !entry->transfer) {
+		rdg_conn_batch_acked(conn, dgram);
+	} else {
+		rdg_conn_flush_batches(conn);
+		rdg_dest_resolve(&dgram, 1, verdict);
 	}
 }
 
@@ -61,6 +64,7 @@ static void rdg_conn_op_leave(struct rdg_engine_owner *owner, struct rdg_rx_flow
 
 static void rdg_conn_op_release(struct rdg_engine_owner *owner, struct rdg_rx_flow *flow)
 {
+	rdg_conn_flush_batches(to_conn(owner));
 	rdg_port_detach(flow->sock);
 	rdg_port_put(flow->sock);
 }
@@ -162,7 +166,6 @@ static enum rdg_refusal rdg_conn_op_deliver(struct rdg_engine_owner *owner,
 	struct rdg_rx_dgram *dgram = flow->dgram;
 	struct rdg_conn *conn = to_conn(owner);
 	const struct rdg_rx *rx = &conn->engine.rx;
-	u32 len;
 
 	if (!flow->port) {
 		flow->dgram = NULL;
@@ -174,15 +177,14 @@ static enum rdg_refusal rdg_conn_op_deliver(struct rdg_engine_owner *owner,
 		return RDG_REFUSE_BUSY;
 	dgram->cookie = rx->cookie_use == RDG_COOKIE_GIVEN ? rx->cookie : 0;
 
-	/* A reader may free it as soon as it is queued. */
-	len = dgram->len;
-	if (!rdg_port_deliver(flow->sock, dgram))
+	if (!rdg_port_takes_datagrams(flow->sock))
 		return RDG_REFUSE_UNBOUND;
 	flow->dgram = NULL;
 	conn->history.totals.received_datagrams++;
-	conn->history.totals.received_bytes += len;
+	conn->history.totals.received_bytes += dgram->len;
 	rdg_count(conn->rn, rx_datagrams);
-	rdg_count_add(conn->rn, rx_bytes, len);
+	rdg_count_add(conn->rn, rx_bytes, dgram->len);
+	rdg_conn_batch_arrived(conn, flow->sock, dgram);
 	return RDG_REFUSE_NONE;
 }
 

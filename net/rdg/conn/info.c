@@ -32,6 +32,10 @@ static void rdg_attempt_describe(const struct rdg_attempt *attempt,
 		info->sends_in_flight = link->in_flight;
 		info->keys = link->keys;
 	}
+	if (link && attempt->dial.state == RDG_STATE_UP) {
+		info->flags |= link->light ? RDG_CONN_LIGHT : 0;
+		info->send_window = link->window;
+	}
 	if (attempt->dial.state == RDG_STATE_UP && attempt->dial.terms.features & RDG_FEATURE_KEYS)
 		info->flags |= RDG_CONN_KEYS;
 	/* 0 would say that a ring had run empty. */

@@ -20,6 +20,18 @@ extern struct workqueue_struct *rdg_slow_wq;
 extern struct workqueue_struct *rdg_prompt_wq;
 void rdg_conn_tick_by(struct rdg_conn *conn, unsigned long when);
 
+/* turns.c */
+bool rdg_turn_take(struct rdg_conn *conn);
+void rdg_turn_work(struct rdg_conn *conn);
+void rdg_turn_wait(struct rdg_conn *conn);
+void rdg_turn_check(struct rdg_conn *conn);
+void rdg_turn_end(struct rdg_conn *conn, bool answered);
+
+/* size.c */
+bool rdg_conn_is_busy(const struct rdg_conn *conn);
+void rdg_attempt_note_load(struct rdg_attempt *attempt, u32 bytes);
+bool rdg_attempt_check_size(struct rdg_attempt *attempt);
+
 /* reap.c */
 void rdg_link_reap(struct rdg_link *link);
 void rdg_attempt_drain_link(struct rdg_attempt *attempt, bool was_up);
@@ -75,6 +87,12 @@ enum rdg_status rdg_conn_op_modify(struct rdg_engine_owner *owner, const struct 
 				   const struct rdg_operands *operands, u64 *old);
 int rdg_conn_op_move(struct rdg_engine_owner *owner, const struct rdg_chunk *chunk, u32 tag);
 
+/* batch.c */
+void rdg_conn_batch_arrived(struct rdg_conn *conn, struct rdg_port *port,
+			    struct rdg_rx_dgram *dgram);
+void rdg_conn_batch_acked(struct rdg_conn *conn, struct rdg_tx_dgram *dgram);
+void rdg_conn_flush_batches(struct rdg_conn *conn);
+
 /* deliver.c */
 extern const struct rdg_engine_ops rdg_conn_engine_ops;
 bool rdg_conn_collect_one(struct rdg_conn *conn);
@@ -127,12 +145,6 @@ static inline struct rdg_conn *to_conn(struct rdg_engine_owner *owner)
 	return container_of(owner, struct rdg_conn, owner);
 }
 
-/* The clock of proto/failover.c and meter.c. */
-static inline u64 rdg_now_ms(void)
-{
-	return jiffies64_to_msecs(get_jiffies_64());
-}
-
 /* The path of the link, or of the latest attempt to make one. */
 static inline struct rdg_path *rdg_conn_path(const struct rdg_conn *conn)
 {
@@ -155,6 +167,17 @@ static inline void rdg_attempt_drop(struct rdg_attempt *attempt, enum rdg_cause 
 {
 	if (attempt->link && !rdg_link_has_failed(attempt->link))
 		rdg_link_fail_locked(attempt->link, cause, detail, 0);
+}
+
+/*
+ * Has the peer end a link that is up, so that it does not take that for a fault. The caller
+ * must pump.
+ */
+static inline void rdg_attempt_close(struct rdg_attempt *attempt)
+{
+	attempt->closing = true;
+	attempt->deadline = jiffies + rdg_sysctl_jiffies(peer_timeout_ms);
+	attempt->channel.bye = true;
 }
 
 /* Returns any one of the connection's watchers, or NULL. */

@@ -55,7 +55,8 @@ static bool rdg_attempt_send_frame(struct rdg_attempt *attempt)
 	struct rdg_link *link = attempt->link;
 	struct rdg_outframe *frame;
 
-	if (!rdg_attempt_is_up(attempt))
+	/* A frame behind the BYE could meet a link that has been closed, and look like a fault. */
+	if (!rdg_attempt_is_up(attempt) || unlikely(attempt->closing && !channel->bye))
 		return false;
 	rdg_credits_repost(&channel->credits, link->reposted);
 	link->reposted = 0;
@@ -71,6 +72,8 @@ static bool rdg_attempt_send_frame(struct rdg_attempt *attempt)
 	if (!frame->has_data)
 		rdg_count(conn->rn, tx_control_frames);
 	conn->owner.effort += 1 + frame->staged / RDG_EFFORT_BYTES;
+	if (rdg_demand_counts(frame->len, channel->frame_size))
+		rdg_attempt_note_load(attempt, frame->len);
 	link->ops->send(link, frame);
 	return true;
 }
@@ -186,6 +189,7 @@ static void rdg_link_receive(struct rdg_link *link, struct rdg_inframe *frame)
 		return;
 	/* A frame that reaches a dialler before it has started finds no terms, and fails. */
 	violation = rdg_engine_input(&conn->engine, channel, frame);
+	rdg_conn_flush_batches(conn);
 	trace_rdg_frame(conn->name, false, frame->len, &channel->credits,
 			conn->engine.tx.unacked_count);
 	rdg_count(conn->rn, rx_frames);
@@ -195,6 +199,8 @@ static void rdg_link_receive(struct rdg_link *link, struct rdg_inframe *frame)
 	conn->history.heard_at = get_jiffies_64();
 	if (likely(!violation))
 		rdg_attempt_measure_frame(attempt);
+	if (rdg_demand_counts(frame->len, channel->frame_size))
+		rdg_attempt_note_load(attempt, frame->len);
 	if (unlikely(channel->heard_rails))
 		rdg_attempt_hear_rails(attempt);
 
@@ -223,11 +229,13 @@ static void rdg_link_starved(struct rdg_link *link)
 
 static void rdg_link_offered(struct rdg_link *link, u32 tag, u32 key, u64 address)
 {
+	rdg_attempt_note_load(link->owner, RDG_BUSY_BYTES);
 	rdg_initiator_offered(&link->owner->conn->engine.tx, tag, key, address);
 }
 
 static void rdg_link_moved(struct rdg_link *link, u32 tag)
 {
+	rdg_attempt_note_load(link->owner, RDG_BUSY_BYTES);
 	rdg_target_moved(&link->owner->conn->engine.target, tag);
 }
 

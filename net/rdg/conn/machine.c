@@ -28,10 +28,10 @@ static unsigned int rdg_attempt_timeout_ms(const struct rdg_attempt *attempt)
 	return rdg_dial_timeout_ms(&attempt->dial, rdg_sysctl(connect_timeout_ms));
 }
 
+/* Makes the link for a dial, which rdg_attempt_resolve() then begins. */
 static void rdg_attempt_dial(struct rdg_attempt *attempt, struct rdg_path *path, bool was_idle)
 	__must_hold(&attempt->conn->lock)
 {
-	unsigned int timeout_ms = rdg_attempt_timeout_ms(attempt);
 	struct rdg_conn *conn = attempt->conn;
 	struct rdg_link *link;
 
@@ -42,14 +42,29 @@ static void rdg_attempt_dial(struct rdg_attempt *attempt, struct rdg_path *path,
 	link = rdg_conn_create_link(conn, path);
 
 	rdg_count(conn->rn, dials);
-	rdg_attempt_begin(attempt, link, timeout_ms);
+	rdg_attempt_begin(attempt, link, rdg_attempt_timeout_ms(attempt));
+	attempt->in_line = link;
 	if (!path->listed)
 		rdg_attempt_drop(attempt, RDG_CAUSE_NOT_ALLOWED, 0);
-	if (!link || !path->listed)
-		return;
+}
+
+/* Begins a dial whose turn has come. One within this host needs none. Returns whether it did. */
+static bool rdg_attempt_resolve(struct rdg_attempt *attempt) __must_hold(&attempt->conn->lock)
+{
+	unsigned int timeout_ms = rdg_attempt_timeout_ms(attempt);
+	struct rdg_conn *conn = attempt->conn;
+	struct rdg_link *link = attempt->link;
+
+	if (!attempt->in_line || (link->ops->needs_keepalive && !rdg_turn_take(conn)))
+		return false;
+	attempt->in_line = false;
+	attempt->greeted = jiffies;
+	rdg_turn_work(conn);
 	spin_unlock_bh(&conn->lock);
 	link->ops->resolve(link, timeout_ms);
 	spin_lock_bh(&conn->lock);
+	rdg_turn_wait(conn);
+	return true;
 }
 
 static u64 rdg_fresh_session_id(void)
@@ -100,6 +115,7 @@ static void rdg_attempt_greet(struct rdg_attempt *attempt) __must_hold(&attempt-
 	bool dialled = rdg_link_is_dialled(link);
 	struct rdg_hello limits;
 
+	link->busy = rdg_conn_is_busy(conn);
 	spin_unlock_bh(&conn->lock);
 	rdg_hello_init(&limits, link, 0);
 	spin_lock_bh(&conn->lock);
@@ -127,7 +143,9 @@ static void rdg_attempt_connect(struct rdg_attempt *attempt)
 {
 	/* Setting up the rings takes time, which must not count against the peer. */
 	attempt->deadline = jiffies + MAX_JIFFY_OFFSET;
+	rdg_turn_work(attempt->conn);
 	rdg_attempt_greet(attempt);
+	rdg_turn_wait(attempt->conn);
 	attempt->greeted = jiffies;
 	attempt->deadline = jiffies + msecs_to_jiffies(rdg_attempt_timeout_ms(attempt));
 }
@@ -181,6 +199,7 @@ static void rdg_attempt_start(struct rdg_attempt *attempt) __must_hold(&attempt-
 	unsigned int handshake_ms = jiffies_to_msecs(jiffies - attempt->greeted);
 	struct rdg_link *link = attempt->link;
 
+	rdg_turn_end(conn, true);
 	attempt->heard = jiffies;
 	attempt->probed = jiffies;
 	attempt->busy_since = jiffies;
@@ -244,7 +263,9 @@ static void rdg_attempt_link_down(struct rdg_attempt *attempt)
 	struct rdg_fault *fault = &attempt->link->status.fault;
 	struct rdg_conn *conn = attempt->conn;
 
-	if (attempt->closing && fault->cause == RDG_CAUSE_DISCONNECTED)
+	/* The peer's next request can overtake the news that it has closed this link. */
+	if (attempt->closing &&
+	    (fault->cause == RDG_CAUSE_DISCONNECTED || fault->cause == RDG_CAUSE_REPLACED))
 		fault->cause = RDG_CAUSE_IDLE;
 	trace_rdg_drop(conn->name, true, fault);
 	rdg_history_link_down(conn, attempt->link);
@@ -264,6 +285,8 @@ static void rdg_attempt_drain(struct rdg_attempt *attempt, bool was_up)
 	struct rdg_conn *conn = attempt->conn;
 	struct rdg_link *link = attempt->link;
 
+	attempt->in_line = false;
+	rdg_turn_end(conn, false);
 	/* Before the slow part, so that no socket's buffer stays reserved for this peer. */
 	rdg_engine_stop(&conn->engine, &attempt->channel);
 	if (was_up)
@@ -385,7 +408,7 @@ static bool rdg_conn_step(struct rdg_conn *conn)
 		rdg_conn_list_paths(conn);
 	rdg_conn_collect_probes(conn);
 	rdg_conn_review_paths(conn, &paths);
-	return rdg_attempt_step(&conn->attempt, &paths) ||
+	return rdg_attempt_step(&conn->attempt, &paths) || rdg_attempt_resolve(&conn->attempt) ||
 	       rdg_attempt_give_way(&conn->attempt, &paths) || rdg_conn_probe(conn, &paths);
 }
 

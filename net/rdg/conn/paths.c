@@ -152,7 +152,7 @@ static u64 rdg_attempt_waiting_since(const struct rdg_attempt *attempt, u64 now)
 {
 	unsigned long since = attempt->greeted;
 
-	if (!attempt->link || !attempt->link->ops->needs_keepalive)
+	if (!attempt->link || !attempt->link->ops->needs_keepalive || attempt->in_line)
 		return 0;
 	if (attempt->dial.state == RDG_STATE_UP) {
 		if (!rdg_attempt_is_guarded(attempt) ||
@@ -167,7 +167,8 @@ static u64 rdg_attempt_waiting_since(const struct rdg_attempt *attempt, u64 now)
 void rdg_conn_review_paths(struct rdg_conn *conn, struct rdg_failover_facts *facts)
 {
 	u32 failover_ms = rdg_sysctl(failover_ms), retry_ms = rdg_sysctl(reconnect_max_ms);
-	u64 share = (u64)failover_ms * atomic_read(&rdg_nr_in_trouble) / RDG_FULL_PACE_CONNS;
+	u64 crowd_ms = (u64)min(failover_ms, retry_ms) * atomic_read(&rdg_nr_in_trouble) /
+		       RDG_FULL_PACE_CONNS;
 	struct rdg_failover *fo = &conn->paths.failover;
 	struct rdg_attempt *attempt = &conn->attempt;
 	bool on_fallback = attempt->dial.state == RDG_STATE_UP && fo->active->rank;
@@ -183,8 +184,9 @@ void rdg_conn_review_paths(struct rdg_conn *conn, struct rdg_failover_facts *fac
 		.now = now,
 		.waiting_since = rdg_attempt_waiting_since(attempt, now),
 		.failover_ms = failover_ms,
-		.pace_ms = min_t(u64, max_t(u64, failover_ms, share), retry_ms),
+		.pace_ms = min_t(u64, max_t(u64, failover_ms, crowd_ms), retry_ms),
 		.retry_ms = retry_ms,
+		.crowd_ms = min_t(u64, crowd_ms, RDG_MAX_SHARE_MS),
 		.share_ms = min(atomic_read(&rdg_nr_on_fallback) * RDG_SHARE_MS, RDG_MAX_SHARE_MS),
 		.state = attempt->dial.state,
 		.wanted = rdg_conn_is_wanted(conn),

@@ -43,9 +43,9 @@ static bool rdg_ping_answer_here(struct rdg_conn *conn)
 	if (dgram && !rdg_port_admit(port, &waiter, 0)) {
 		dgram->from = conn->key.peer;
 		dgram->lane = conn->key.lane;
-		answered = rdg_port_deliver(port, dgram);
-		if (!answered)
-			rdg_port_unadmit(port, 0);
+		rdg_conn_flush_batches(conn);
+		rdg_port_deliver(port, &dgram, 1);
+		answered = true;
 	}
 	if (dgram && !answered)
 		rdg_rx_dgram_free(dgram);

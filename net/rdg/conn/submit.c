@@ -2,6 +2,9 @@
 /* Queueing datagrams on a connection, and cancelling, orphaning and shedding them. */
 #include "internal.h"
 
+/* For how long a link keeps its queue short, once flows have had to share it. */
+#define RDG_SHARED_HOLD (10 * HZ)
+
 /* @claimed is a link that waits for the sending task to push its frames, or NULL. */
 struct rdg_submission {
 	struct rdg_tx_dgram *dgram;
@@ -14,6 +17,7 @@ static int rdg_conn_queue(struct rdg_conn *conn, void *arg)
 	struct rdg_submission *submission = arg;
 	struct rdg_tx_dgram *dgram = submission->dgram;
 	struct rdg_outbox *box = dgram->dest->box;
+	struct rdg_tx *tx = &conn->engine.tx;
 	u32 deadline_ms = READ_ONCE(box->deadline_ms);
 	int err;
 
@@ -26,18 +30,20 @@ static int rdg_conn_queue(struct rdg_conn *conn, void *arg)
 	rdg_conn_bill(conn, box->account.user);
 	rdg_conn_watch(conn, rdg_dest_peer(dgram->dest));
 
-	err = rdg_tx_queue(&conn->engine.tx, &dgram->entry);
+	err = rdg_tx_queue(tx, &dgram->entry);
 	if (err)
 		return err;
 	dgram->queued = jiffies;
 	rdg_dest_accept(dgram->dest, dgram);
 	if (deadline_ms)
 		rdg_conn_set_expiry(conn, dgram, deadline_ms);
-	if (conn->engine.tx.count == 1) {
+	if (tx->count == 1) {
 		attempt->busy_since = jiffies;
 		rdg_attempt_check_silence(attempt);
 	}
 
+	if (tx->nr_flows > 1 && tx->bytes >= RDG_BUSY_BYTES && attempt->link)
+		attempt->link->shared_until = get_jiffies_64() + RDG_SHARED_HOLD;
 	if (rdg_attempt_is_up(attempt) && attempt->link->ops->claim &&
 	    attempt->link->ops->claim(attempt->link))
 		submission->claimed = attempt->link;

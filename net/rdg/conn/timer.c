@@ -96,10 +96,6 @@ void rdg_conn_check_failover(struct rdg_conn *conn)
 		rdg_conn_tick_by(conn, jiffies + msecs_to_jiffies(wake_at - now));
 }
 
-/*
- * An idle link is closed by sending BYE and letting the peer disconnect, so that
- * the peer does not take the end of the link for a fault.
- */
 static void rdg_attempt_check_idle(struct rdg_attempt *attempt)
 {
 	unsigned long timeout = rdg_sysctl_jiffies(idle_timeout_ms);
@@ -111,9 +107,7 @@ static void rdg_attempt_check_idle(struct rdg_attempt *attempt)
 	} else if (rdg_conn_is_wanted(conn) || !list_empty(&conn->engine.rx.waiting)) {
 		conn->usage.used_at = jiffies;
 	} else if (timeout && rdg_conn_due(conn, conn->usage.used_at + timeout)) {
-		attempt->closing = true;
-		attempt->deadline = jiffies + rdg_sysctl_jiffies(peer_timeout_ms);
-		attempt->channel.bye = true;
+		rdg_attempt_close(attempt);
 		rdg_conn_pump(conn);
 	}
 }
@@ -154,6 +148,8 @@ static void rdg_attempt_check_link(struct rdg_attempt *attempt)
 		attempt->poll_at = jiffies + msecs_to_jiffies(RDG_POLL_MS);
 		rdg_conn_tick_by(attempt->conn, attempt->poll_at);
 		rdg_attempt_check_path(attempt);
+		if (rdg_attempt_is_up(attempt) && rdg_attempt_check_size(attempt))
+			rdg_conn_pump(attempt->conn);
 	}
 	rdg_attempt_check_idle(attempt);
 }
@@ -233,6 +229,7 @@ void rdg_conn_check_times(struct rdg_conn *conn)
 		rdg_conn_pump(conn);
 	}
 
+	rdg_turn_check(conn);
 	rdg_attempt_check_times(&conn->attempt);
 	rdg_conn_check_failover(conn);
 	if (state != RDG_STATE_IDLE && state != RDG_STATE_UP)

@@ -57,7 +57,8 @@ struct rdg_access {
 /**
  * struct rdg_link_ops - what a link does for its owner
  * @resolve: start finding a route; in time it sets &rdg_link_status.routed, or fails
- * @limit: fit a hello's frame size, depth, MTU and features to the device and the path
+ * @limit: fit a hello's frame size, depth, MTU and features to the device, the path, the
+ *	memory that is left and &rdg_link.busy
  * @connect: post receives and dial, on a link that is routed; sets
  *	&rdg_link_status.established when the peer has accepted. An offer with
  *	%RDG_FEATURE_PROBE will be rejected, so it gets as little as the transport
@@ -77,6 +78,8 @@ struct rdg_access {
  *	Called at least once a second while it is up, and when the network changes.
  * @inspect: optional; say what is wrong with this host's end of the path of a link
  *	that was up with the given MTU, and has just failed. A device seldom tells.
+ * @wrong_size: optional; whether a link that was made now would have rings that suit better.
+ *	@busy is as &rdg_link.busy. If so, the owner must close this one.
  * @start: the terms are settled and the link is in use
  * @resume: hand over the frames that were held back, until the owner sets
  *	&rdg_link.paused again
@@ -115,6 +118,7 @@ struct rdg_link_ops {
 	struct rdg_diagnosis (*diagnose)(const struct rdg_fault *fault);
 	void (*poll)(struct rdg_link *link);
 	struct rdg_fault (*inspect)(const struct rdg_link *link, u16 mtu);
+	bool (*wrong_size)(struct rdg_link *link, bool busy);
 	void (*start)(struct rdg_link *link, const struct rdg_hello *terms);
 	void (*resume)(struct rdg_link *link);
 	struct rdg_outframe *(*get_frame)(struct rdg_link *link);
@@ -180,10 +184,12 @@ struct rdg_link_place {
  * @destination: the address that they are for, which is the connection's other one
  * @status: how far it has come
  * @place: filled in when it connects or accepts
+ * @shared_until: set by the owner. Until then, in jiffies_64, one flow may wait for another.
  * @posted: receives posted
  * @posted_min: the lowest that @posted has been
  * @reposted: receives posted again, until the owner takes them as credits
  * @in_flight: sends not known to have completed
+ * @window: the most long frames that it keeps in flight, or 0 if its transport sees to that
  * @nr_batching: those of them that have &rdg_outframe.batching set
  * @largest_in_flight: the longest of them
  * @largest_completed: the longest that has completed
@@ -192,6 +198,8 @@ struct rdg_link_place {
  * @resend_ms: how long it waits before it resends a lost packet, once it is up; 0 if
  *	it can lose none
  * @path_mtu: the largest MTU that this host would give a new link, once it is up
+ * @busy: set by an owner that has more to carry than a light link should
+ * @light: &rdg_link_ops.limit has made it small, to save memory
  * @needs_nudge: the peer may overlook our first frames until another comes
  * @backs_off: it resends ever more rarely during a cut, and so is slow to go on after it
  * @starved: a receive is waiting for memory
@@ -211,10 +219,12 @@ struct rdg_link {
 	const struct in6_addr *destination;
 	struct rdg_link_status status;
 	struct rdg_link_place place;
+	u64 shared_until;
 	u32 posted;
 	u32 posted_min;
 	u32 reposted;
 	u32 in_flight;
+	u32 window;
 	u32 nr_batching;
 	u32 largest_in_flight;
 	u32 largest_completed;
@@ -222,6 +232,8 @@ struct rdg_link {
 	u32 keys;
 	u32 resend_ms;
 	u16 path_mtu;
+	bool busy;
+	bool light;
 	bool needs_nudge;
 	bool backs_off;
 	bool starved;
@@ -245,6 +257,12 @@ struct rdg_link_user {
 
 /* Set before any kind of link is initialised. */
 extern const struct rdg_link_user *rdg_link_user;
+
+/* The coarse clock of proto/, which is never 0. */
+static inline u64 rdg_now_ms(void)
+{
+	return jiffies64_to_msecs(get_jiffies_64());
+}
 
 static inline bool rdg_link_has_failed(const struct rdg_link *link)
 {

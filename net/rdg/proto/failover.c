@@ -306,7 +306,8 @@ static u32 rdg_failover_pace_ms(const struct rdg_failover *fo,
 		if (path == fo->active && !fo->overdue &&
 		    (facts->state != RDG_STATE_BACKOFF || path->health == RDG_PATH_FAILED))
 			return 0;
-		return path->health == RDG_PATH_FAILED ? facts->retry_ms : facts->pace_ms;
+		return max(path->health == RDG_PATH_FAILED ? facts->retry_ms : facts->pace_ms,
+			   path->misses < RDG_SURE_MISSES ? 0 : facts->crowd_ms);
 	}
 	if (facts->state != RDG_STATE_UP || path == fo->active)
 		return 0;

@@ -104,6 +104,8 @@ struct rdg_failover {
  * @failover_ms: the least time that the peer gets to answer
  * @pace_ms: the time between probes of a path that stays silent
  * @retry_ms: the same for a path that fails at once
+ * @crowd_ms: the least that either is for a path that has missed several probes, so that many
+ *	connections in trouble probe no faster than a few
  * @share_ms: on a fallback, the least time between probes of a better path that is down.
  *	One that is on hold gets two in that time.
  * @state: the attempt's
@@ -116,6 +118,7 @@ struct rdg_failover_facts {
 	u32 failover_ms;
 	u32 pace_ms;
 	u32 retry_ms;
+	u32 crowd_ms;
 	u32 share_ms;
 	enum rdg_state state;
 	bool wanted;

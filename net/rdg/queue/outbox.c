@@ -23,6 +23,7 @@ struct rdg_outbox *rdg_outbox_create(struct sock *sk, struct rdg_user *user)
 	if (!box)
 		return NULL;
 	spin_lock_init(&box->lock);
+	seqcount_spinlock_init(&box->peer_changes, &box->lock);
 	box->sk = sk;
 	box->rn = rdg_net(sock_net(sk));
 	rdg_account_open(&box->account, user, RDG_SENDING);
@@ -99,8 +100,10 @@ void rdg_outbox_close(struct rdg_outbox *box)
 void rdg_outbox_connect(struct rdg_outbox *box, const struct rdg_endpoint *peer)
 {
 	spin_lock_bh(&box->lock);
+	write_seqcount_begin(&box->peer_changes);
 	box->connected = peer;
 	box->peer = peer ? *peer : (struct rdg_endpoint){};
+	write_seqcount_end(&box->peer_changes);
 	WRITE_ONCE(box->sk->sk_err, 0);
 	spin_unlock_bh(&box->lock);
 }
@@ -110,17 +113,19 @@ void rdg_outbox_connect(struct rdg_outbox *box, const struct rdg_endpoint *peer)
  * @box: the outbox
  * @peer: gets the destination, or zeros
  *
- * Context: Process context. Takes the outbox's lock.
+ * Context: Process context. Takes no lock.
  * Return: whether there is one.
  */
 bool rdg_outbox_get_peer(struct rdg_outbox *box, struct rdg_endpoint *peer)
 {
+	unsigned int changes;
 	bool connected;
 
-	spin_lock_bh(&box->lock);
-	connected = box->connected;
-	*peer = box->peer;
-	spin_unlock_bh(&box->lock);
+	do {
+		changes = read_seqcount_begin(&box->peer_changes);
+		connected = box->connected;
+		*peer = box->peer;
+	} while (read_seqcount_retry(&box->peer_changes, changes));
 	return connected;
 }
 
@@ -222,6 +227,8 @@ static int rdg_dest_reserve(struct rdg_dest *dest, u32 len)
  * @box: the outbox
  * @to: the address and port
  * @len: the datagram's length
+ * @cached: NULL, or where to put the memory of a resolved datagram that suits, on success and
+ *	if there is any. The caller must pass that to rdg_tx_dgram_create(), or free it.
  *
  * The room is held until rdg_dest_unreserve() or rdg_dest_resolve().
  *
@@ -230,7 +237,8 @@ static int rdg_dest_reserve(struct rdg_dest *dest, u32 len)
  * -EAGAIN if there is no room, in which case the socket is woken when there is;
  * -EDQUOT at the user's limit; or -ENOMEM.
  */
-struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_endpoint *to, u32 len)
+struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_endpoint *to, u32 len,
+				    struct rdg_tx_dgram **cached)
 {
 	struct rdg_dest *dest;
 	int err;
@@ -245,29 +253,11 @@ struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_end
 		err = rdg_dest_reserve(dest, len);
 		if (err)
 			rdg_dest_tidy(dest);
+		else if (cached)
+			*cached = rdg_tx_cache_take(&box->cache, len);
 	}
 	spin_unlock_bh(&box->lock);
 	return err ? ERR_PTR(err) : dest;
-}
-
-/**
- * rdg_outbox_take_cached() - get the memory of a resolved datagram for a new one
- * @box: the outbox
- * @len: the new datagram's length
- *
- * Context: Process context. Takes the outbox's lock.
- * Return: an empty datagram, for rdg_tx_dgram_create(), or NULL.
- */
-struct rdg_tx_dgram *rdg_outbox_take_cached(struct rdg_outbox *box, u32 len)
-{
-	struct rdg_tx_dgram *dgram;
-
-	if (!READ_ONCE(box->cache.bytes))
-		return NULL;
-	spin_lock_bh(&box->lock);
-	dgram = rdg_tx_cache_take(&box->cache, len);
-	spin_unlock_bh(&box->lock);
-	return dgram;
 }
 
 static void rdg_outbox_note_relief(struct rdg_outbox *box, enum rdg_relief relief,
@@ -282,8 +272,8 @@ static void rdg_outbox_note_relief(struct rdg_outbox *box, enum rdg_relief relie
 		rdg_outbox_announce_room(box);
 }
 
-/* Gives a datagram's room back, and wakes senders if any refused destination now has room. */
-static void rdg_dest_release(struct rdg_dest *dest, u32 len)
+/* Gives room back, and wakes senders if any refused destination now has room. */
+static void rdg_dest_release(struct rdg_dest *dest, u32 cost)
 {
 	struct rdg_outbox *box = dest->box;
 	struct rdg_sndbuf *buf = box->sk ? rdg_outbox_sndbuf(box) : &box->sndbuf;
@@ -291,7 +281,7 @@ static void rdg_dest_release(struct rdg_dest *dest, u32 len)
 	enum rdg_relief relief;
 	u64 room;
 
-	relief = rdg_sndbuf_give(buf, &dest->share, rdg_cost(len), &relieved);
+	relief = rdg_sndbuf_give(buf, &dest->share, cost, &relieved);
 	/* The cache must fit in the buffer and not exceed what is in use, so it empties too. */
 	room = min3(buf->used, buf->pool - min(buf->pool, buf->used), (u64)RDG_MAX_CACHED_BYTES);
 	rdg_tx_cache_trim(&box->cache, box->sk ? room : 0);
@@ -313,7 +303,7 @@ void rdg_dest_unreserve(struct rdg_dest *dest, u32 len)
 
 	spin_lock_bh(&box->lock);
 	rdg_account_uncharge(&box->account, rdg_tx_dgram_truesize(len));
-	rdg_dest_release(dest, len);
+	rdg_dest_release(dest, rdg_cost(len));
 	spin_unlock_bh(&box->lock);
 }
 
@@ -370,31 +360,39 @@ void rdg_dest_accept(struct rdg_dest *dest, struct rdg_tx_dgram *dgram)
 }
 
 /**
- * rdg_dest_resolve() - take a datagram back from its connection
- * @dgram: the datagram
- * @verdict: what became of it
+ * rdg_dest_resolve() - take datagrams back from their connection
+ * @dgrams: the datagrams, which have the same destination
+ * @count: how many; from 1 to %RDG_BATCH
+ * @verdict: what became of them
  *
- * This reports the outcome if the socket wants that, gives the room back and wakes
- * senders. It frees or caches @dgram, and may free the destination and the outbox.
+ * This reports the outcomes if the socket wants that, gives the room back and wakes
+ * senders. It frees or caches @dgrams, and may free the destination and the outbox.
  *
  * Context: The caller holds the connection's lock. Takes the outbox's lock.
  */
-void rdg_dest_resolve(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict)
+void rdg_dest_resolve(struct rdg_tx_dgram *const *dgrams, u32 count, enum rdg_verdict verdict)
 {
-	struct rdg_dest *dest = dgram->dest;
+	struct rdg_dest *dest = dgrams[0]->dest;
 	struct rdg_outbox *box = dest->box;
-	u32 len = dgram->entry.len;
+	u32 i, bytes = 0, truesize = 0;
+
+	for (i = 0; i < count; i++) {
+		bytes += dgrams[i]->entry.len;
+		truesize += rdg_tx_dgram_truesize(dgrams[i]->entry.len);
+	}
 
 	spin_lock_bh(&box->lock);
-	list_del(&dgram->in_dest);
-	box->count--;
-	box->bytes -= len;
-	/* First, so that a full quota has room for the report. */
-	rdg_account_uncharge(&box->account, rdg_tx_dgram_truesize(len));
-	rdg_report_outcome(dgram, verdict);
-	if (unlikely(dgram->entry.transfer))
-		rdg_tx_dgram_end_transfer(dgram, rdg_verdict_errno(verdict));
-	rdg_tx_cache_add(&box->cache, dgram);
-	rdg_dest_release(dest, len);
+	box->count -= count;
+	box->bytes -= bytes;
+	/* First, so that a full quota has room for the reports. */
+	rdg_account_uncharge(&box->account, truesize);
+	for (i = 0; i < count; i++) {
+		list_del(&dgrams[i]->in_dest);
+		rdg_report_outcome(dgrams[i], verdict);
+		if (unlikely(dgrams[i]->entry.transfer))
+			rdg_tx_dgram_end_transfer(dgrams[i], rdg_verdict_errno(verdict));
+		rdg_tx_cache_add(&box->cache, dgrams[i]);
+	}
+	rdg_dest_release(dest, bytes + count * rdg_cost(0));
 	rdg_outbox_unlock(box);
 }

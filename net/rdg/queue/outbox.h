@@ -2,6 +2,8 @@
 #ifndef _RDG_OUTBOX_H
 #define _RDG_OUTBOX_H
 
+#include <linux/seqlock.h>
+
 #include "pollout.h"
 #include "quota.h"
 #include "report.h"
@@ -83,6 +85,7 @@ struct rdg_dest {
  * @bytes: their payload
  * @next_number: the &rdg_tx_dgram.number of the next datagram
  * @peer: the default destination, if @connected
+ * @peer_changes: lets a send read those two without the lock
  * @deadline_ms: %RDG_DEADLINE
  * @connected: @peer is set
  * @confirm: %RDG_CONFIRM
@@ -106,6 +109,7 @@ struct rdg_outbox {
 	u64 bytes;
 	u64 next_number;
 	struct rdg_endpoint peer;
+	seqcount_spinlock_t peer_changes;
 	u32 deadline_ms;
 	bool connected;
 	bool confirm;
@@ -135,10 +139,10 @@ void rdg_outbox_connect(struct rdg_outbox *box, const struct rdg_endpoint *peer)
 bool rdg_outbox_get_peer(struct rdg_outbox *box, struct rdg_endpoint *peer);
 bool rdg_outbox_is_writable(struct rdg_outbox *box);
 bool rdg_outbox_linger(struct rdg_outbox *box);
-struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_endpoint *to, u32 len);
-struct rdg_tx_dgram *rdg_outbox_take_cached(struct rdg_outbox *box, u32 len);
+struct rdg_dest *rdg_outbox_reserve(struct rdg_outbox *box, const struct rdg_endpoint *to, u32 len,
+				    struct rdg_tx_dgram **cached);
 void rdg_dest_unreserve(struct rdg_dest *dest, u32 len);
 void rdg_dest_accept(struct rdg_dest *dest, struct rdg_tx_dgram *dgram);
-void rdg_dest_resolve(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict);
+void rdg_dest_resolve(struct rdg_tx_dgram *const *dgrams, u32 count, enum rdg_verdict verdict);
 
 #endif /* _RDG_OUTBOX_H */

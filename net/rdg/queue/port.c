@@ -264,41 +264,56 @@ void rdg_port_unadmit(struct rdg_port *port, u32 len)
 	spin_unlock(&port->lock);
 }
 
-/* Queues @dgram before @next, and wakes one reader. */
+/* Queues @dgram before @next. */
 static void rdg_port_enqueue(struct rdg_port *port, struct rdg_rx_dgram *dgram,
-			     struct list_head *next, struct sock *sk)
+			     struct list_head *next)
 {
 	if (!port->count++)
 		port->unread_since = jiffies;
 	port->bytes += dgram->len;
 	list_add_tail(&dgram->node, next);
-	sk->sk_data_ready(sk);
+}
+
+/* Each call wakes one reader, and a reader that has been woken leaves the wait queue. */
+static void rdg_port_wake(struct sock *sk, u32 count)
+{
+	do
+		sk->sk_data_ready(sk);
+	while (--count && wq_has_sleeper(sk_sleep(sk)));
 }
 
 /**
- * rdg_port_deliver() - queue a datagram, and wake a reader
- * @port: the port
- * @dgram: a datagram that was admitted, and is complete
+ * rdg_port_deliver() - queue datagrams, and wake a reader for each
+ * @port: the port, which has been found open since bottom halves went off
+ * @dgrams: datagrams that were admitted, and are complete. A reader may free them at once.
+ * @count: how many; from 1 to %RDG_BATCH
+ *
+ * If the socket has closed meanwhile, they go the way of its other unread datagrams.
  *
  * Context: Bottom halves are off. Takes the port's lock.
- * Return: true if the port now owns @dgram, which a reader may free at once. False
- * if the socket has closed, and then the caller still has @dgram and its room.
  */
-bool rdg_port_deliver(struct rdg_port *port, struct rdg_rx_dgram *dgram)
+void rdg_port_deliver(struct rdg_port *port, struct rdg_rx_dgram *const *dgrams, u32 count)
 {
-	struct sock *sk;
+	struct rdg_rx_dgram *dgram;
+	u32 i;
 
 	spin_lock(&port->lock);
-	sk = port->sk;
-	if (sk) {
+	for (i = 0; i < count; i++) {
+		dgram = dgrams[i];
+		if (unlikely(port->closed)) {
+			rdg_port_release(port, dgram->len, rdg_rx_dgram_max_truesize(dgram->len));
+			rdg_rx_dgram_free(dgram);
+			continue;
+		}
 		if (dgram->nr_vecs < dgram->max_vecs)
 			rdg_port_uncharge(port, rdg_rx_dgram_max_truesize(dgram->len) -
 						rdg_rx_dgram_truesize(dgram));
 		dgram->number = port->next_number++;
-		rdg_port_enqueue(port, dgram, &port->queue, sk);
+		rdg_port_enqueue(port, dgram, &port->queue);
 	}
+	if (port->sk)
+		rdg_port_wake(port->sk, count);
 	spin_unlock(&port->lock);
-	return sk;
 }
 
 /**
@@ -413,7 +428,8 @@ void rdg_port_put_back(struct rdg_port *port, struct rdg_rx_dgram *dgram, struct
 	list_for_each_entry(next, &port->queue, node)
 		if ((s32)(next->number - dgram->number) > 0)
 			break;
-	rdg_port_enqueue(port, dgram, &next->node, sk);
+	rdg_port_enqueue(port, dgram, &next->node);
+	rdg_port_wake(sk, 1);
 	spin_unlock_bh(&port->lock);
 }
 
@@ -481,21 +497,29 @@ u32 rdg_port_next_len(struct rdg_port *port)
 	return len;
 }
 
+static void rdg_port_stop(struct rdg_port *port, bool closed)
+{
+	spin_lock_bh(&port->lock);
+	WRITE_ONCE(port->sk, NULL);
+	port->closed = closed;
+	rdg_rcvbuf_close(&port->rcvbuf);
+	spin_unlock_bh(&port->lock);
+}
+
 /**
  * rdg_port_shutdown() - stop taking datagrams
  * @port: the port
  *
  * From now on senders find the port unbound, and its waiters are woken to learn
- * that. What is queued can still be read.
+ * that. What is queued can still be read, and nothing is added once this returns.
  *
- * Context: Process context. Takes the port's lock.
+ * Context: Process context. Takes the port's lock. May sleep.
  */
 void rdg_port_shutdown(struct rdg_port *port)
 {
-	spin_lock_bh(&port->lock);
-	port->sk = NULL;
-	rdg_rcvbuf_close(&port->rcvbuf);
-	spin_unlock_bh(&port->lock);
+	rdg_port_stop(port, false);
+	/* A connection may have found the port open, and have yet to queue its batch. */
+	synchronize_net();
 }
 
 /**
@@ -510,7 +534,7 @@ void rdg_port_close(struct rdg_port *port)
 
 	if (port->key.number)
 		rhashtable_remove_fast(&rdg_ports, &port->node, rdg_port_params);
-	rdg_port_shutdown(port);
+	rdg_port_stop(port, true);
 	while ((dgram = rdg_port_take(port, false))) {
 		rdg_port_consume(port, dgram);
 		cond_resched();

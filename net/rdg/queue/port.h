@@ -27,6 +27,7 @@ struct rdg_port_key {
  *	They keep neither the socket nor the module.
  * @lock: guards all below
  * @sk: the socket, or NULL once it takes no more datagrams
+ * @closed: the socket has closed, so nobody will read @queue
  * @rcvbuf: decides which datagrams are admitted, and who waits
  * @account: pays for datagrams from their admission until they are freed, and for
  *	the flows that refer to the port
@@ -49,6 +50,7 @@ struct rdg_port {
 	refcount_t references;
 	spinlock_t lock; /* nests inside a connection's */
 	struct sock *sk;
+	bool closed;
 	struct rdg_rcvbuf rcvbuf;
 	struct rdg_account account;
 	struct rdg_cgroup_account cgroup;
@@ -88,10 +90,15 @@ enum rdg_refusal rdg_port_attach(struct rdg_port *port);
 void rdg_port_detach(struct rdg_port *port);
 enum rdg_refusal rdg_port_admit(struct rdg_port *port, struct rdg_rcvbuf_waiter *waiter, u32 len);
 void rdg_port_unadmit(struct rdg_port *port, u32 len);
-bool rdg_port_deliver(struct rdg_port *port, struct rdg_rx_dgram *dgram);
+void rdg_port_deliver(struct rdg_port *port, struct rdg_rx_dgram *const *dgrams, u32 count);
 bool rdg_port_wait(struct rdg_port *port, struct rdg_rcvbuf_waiter *waiter, u32 cost);
 void rdg_port_serve(struct rdg_port *port);
 void rdg_port_leave(struct rdg_port *port, struct rdg_rcvbuf_waiter *waiter);
+
+static inline bool rdg_port_takes_datagrams(const struct rdg_port *port)
+{
+	return READ_ONCE(port->sk);
+}
 
 static inline bool rdg_port_is_readable(const struct rdg_port *port)
 {

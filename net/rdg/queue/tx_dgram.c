@@ -95,8 +95,7 @@ static struct rdg_tx_dgram *rdg_tx_dgram_alloc(struct rdg_net *rn, u32 len)
  * @rn: where to count
  * @from: the payload
  * @len: the datagram's length
- * @cached: NULL, or what rdg_outbox_take_cached() returned for @len. It is used up
- *	even on failure.
+ * @cached: NULL, or what rdg_outbox_reserve() gave for @len. It is used up even on failure.
  *
  * Context: Process context. May sleep.
  * Return: the datagram, or an error pointer: -ENOMEM or -EFAULT.
@@ -220,14 +219,14 @@ void rdg_tx_cache_add(struct rdg_tx_cache *cache, struct rdg_tx_dgram *dgram)
 	}
 	cache->nr_shorts += is_short;
 	list_add(&dgram->in_dest, rdg_tx_cache_list(cache, dgram->entry.len));
-	WRITE_ONCE(cache->bytes, cache->bytes + rdg_cost(dgram->entry.len));
+	cache->bytes += rdg_cost(dgram->entry.len);
 }
 
 static void rdg_tx_cache_remove(struct rdg_tx_cache *cache, struct rdg_tx_dgram *dgram)
 {
 	list_del(&dgram->in_dest);
 	cache->nr_shorts -= dgram->entry.len <= RDG_DGRAM_SHORT;
-	WRITE_ONCE(cache->bytes, cache->bytes - rdg_cost(dgram->entry.len));
+	cache->bytes -= rdg_cost(dgram->entry.len);
 }
 
 /*
@@ -243,7 +242,7 @@ struct rdg_tx_dgram *rdg_tx_cache_take(struct rdg_tx_cache *cache, u32 len)
 	    rdg_tx_dgram_is_in_flight(dgram))
 		return NULL;
 	rdg_tx_cache_remove(cache, dgram);
-	*dgram = (struct rdg_tx_dgram){ .nr_large = dgram->nr_large };
+	*dgram = (struct rdg_tx_dgram){ .entry.len = len, .nr_large = dgram->nr_large };
 	return dgram;
 }
 

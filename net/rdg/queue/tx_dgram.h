@@ -62,7 +62,7 @@ struct rdg_tx_transfer {
  * @shorts: those without pages, latest first
  * @paged: the others, likewise
  * @nr_shorts: how many are in @shorts
- * @bytes: what they all cost in a send buffer; may be read without the owner's lock
+ * @bytes: what they all cost in a send buffer
  */
 struct rdg_tx_cache {
 	struct list_head shorts;

@@ -34,7 +34,7 @@ static int rdg_send_check(struct rdg_sock *rs, struct msghdr *msg, size_t len,
 }
 
 static struct rdg_dest *rdg_send_reserve(struct rdg_sock *rs, const struct rdg_endpoint *to,
-					 u32 len)
+					 u32 len, struct rdg_tx_dgram **cached)
 {
 	struct rdg_endpoint peer;
 	int err = 0;
@@ -45,7 +45,7 @@ static struct rdg_dest *rdg_send_reserve(struct rdg_sock *rs, const struct rdg_e
 	if (READ_ONCE(rs->sk.sk_err) && rdg_outbox_get_peer(rs->outbox, &peer) &&
 	    !rdg_endpoint_cmp(to, &peer))
 		err = sock_error(&rs->sk);
-	return err ? ERR_PTR(err) : rdg_outbox_reserve(rs->outbox, to, len);
+	return err ? ERR_PTR(err) : rdg_outbox_reserve(rs->outbox, to, len, cached);
 }
 
 /* Ignores the wake-ups for arriving datagrams, which share the wait queue. */
@@ -57,14 +57,14 @@ static int rdg_send_wake(struct wait_queue_entry *wait, unsigned int mode, int s
 }
 
 static struct rdg_dest *rdg_send_wait(struct rdg_sock *rs, const struct rdg_endpoint *to,
-				      u32 len, long timeout)
+				      u32 len, struct rdg_tx_dgram **cached, long timeout)
 {
 	DEFINE_WAIT_FUNC(wait, rdg_send_wake);
 	struct rdg_dest *dest;
 
 	add_wait_queue(sk_sleep(&rs->sk), &wait);
 	for (;;) {
-		dest = rdg_send_reserve(rs, to, len);
+		dest = rdg_send_reserve(rs, to, len, cached);
 		if (dest != ERR_PTR(-EAGAIN) || !timeout)
 			break;
 		if (signal_pending(current)) {
@@ -95,8 +95,8 @@ static void rdg_send_fix_lane(struct rdg_sock *rs)
 }
 
 /* On success the datagram has taken over @control's transfer and payload. */
-static int rdg_send_datagram(struct rdg_sock *rs, struct rdg_dest *dest,
-			     struct iov_iter *from, u32 len, struct rdg_control *control)
+static int rdg_send_datagram(struct rdg_sock *rs, struct rdg_dest *dest, struct iov_iter *from,
+			     u32 len, struct rdg_tx_dgram *cached, struct rdg_control *control)
 {
 	struct rdg_outbox *box = rs->outbox;
 	struct rdg_tx_dgram *dgram;
@@ -106,7 +106,7 @@ static int rdg_send_datagram(struct rdg_sock *rs, struct rdg_dest *dest,
 	if (unlikely(control->payload))
 		dgram = rdg_tx_dgram_wrap(box->rn, control->payload);
 	else
-		dgram = rdg_tx_dgram_create(box->rn, from, len, rdg_outbox_take_cached(box, len));
+		dgram = rdg_tx_dgram_create(box->rn, from, len, cached);
 	if (IS_ERR(dgram))
 		return PTR_ERR(dgram);
 	control->payload = NULL;
@@ -124,17 +124,23 @@ static int rdg_send_datagram(struct rdg_sock *rs, struct rdg_dest *dest,
 	return err;
 }
 
+static bool rdg_send_is_plain(const struct msghdr *msg)
+{
+	return !msg->msg_controllen && !(msg->msg_flags & MSG_ZEROCOPY);
+}
+
+/* Only a plain send has @cached. */
 static int rdg_send_reserved(struct rdg_sock *rs, struct rdg_dest *dest, struct msghdr *msg,
-			     u32 len)
+			     u32 len, struct rdg_tx_dgram *cached)
 {
 	struct rdg_control control = {};
 	bool zerocopy;
 	int err = 0;
 
-	if (unlikely(msg->msg_controllen || msg->msg_flags & MSG_ZEROCOPY))
+	if (unlikely(!rdg_send_is_plain(msg)))
 		err = rdg_control_prepare(rs, &control, msg, len);
 	zerocopy = control.payload;
-	err = err ?: rdg_send_datagram(rs, dest, &msg->msg_iter, len, &control);
+	err = err ?: rdg_send_datagram(rs, dest, &msg->msg_iter, len, cached, &control);
 	if (unlikely(err)) {
 		rdg_dest_unreserve(dest, len);
 		rdg_control_undo(rs, &control);
@@ -147,6 +153,7 @@ static int rdg_send_reserved(struct rdg_sock *rs, struct rdg_dest *dest, struct 
 int rdg_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
 {
 	struct rdg_sock *rs = rdg_sk(sock->sk);
+	struct rdg_tx_dgram *cached = NULL, **take = rdg_send_is_plain(msg) ? &cached : NULL;
 	struct rdg_net *rn = rs->outbox->rn;
 	struct rdg_endpoint to;
 	struct rdg_dest *dest;
@@ -157,15 +164,15 @@ int rdg_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
 	if (err)
 		return err;
 
-	dest = rdg_send_reserve(rs, &to, len);
+	dest = rdg_send_reserve(rs, &to, len, take);
 	if (dest == ERR_PTR(-EAGAIN)) {
 		rdg_count(rn, tx_buffer_full);
 		timeout = sock_sndtimeo(&rs->sk, msg->msg_flags & MSG_DONTWAIT);
 		if (timeout)
-			dest = rdg_send_wait(rs, &to, len, timeout);
+			dest = rdg_send_wait(rs, &to, len, take, timeout);
 	}
 
-	err = PTR_ERR_OR_ZERO(dest) ?: rdg_send_reserved(rs, dest, msg, len);
+	err = PTR_ERR_OR_ZERO(dest) ?: rdg_send_reserved(rs, dest, msg, len, cached);
 	if (err == -EDQUOT || err == -ENOSPC)
 		rdg_count(rn, limit_hits);
 	if (err)

@@ -7,6 +7,7 @@
 #include "../proto/failover.h"
 #include "../proto/meter.h"
 #include "../proto/stream.h"
+#include "../proto/window.h"
 #include "../queue/sndbuf.h"
 
 EXPORT_SYMBOL_GPL(rdg_attempt_ms);
@@ -96,3 +97,6 @@ EXPORT_SYMBOL_GPL(rdg_target_moved);
 EXPORT_SYMBOL_GPL(rdg_tx_queue);
 EXPORT_SYMBOL_GPL(rdg_tx_resolve);
 EXPORT_SYMBOL_GPL(rdg_tx_retry);
+EXPORT_SYMBOL_GPL(rdg_window_completed);
+EXPORT_SYMBOL_GPL(rdg_window_init);
+EXPORT_SYMBOL_GPL(rdg_window_posted);

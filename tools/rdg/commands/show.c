@@ -72,6 +72,9 @@ static void note_link(struct table *table,
 	table_note(table, "receives posted %u of %u (lowest %u), credits %u here and %u there",
 		   info->recv_posted, info->ring_depth, info->recv_posted_min,
 		   info->send_credits, info->peer_credits);
+	if (info->send_window)
+		table_note(table, "a window of %s%s", count_text(info->send_window, "frame"),
+			   info->flags & RDG_CONN_LIGHT ? ", on a light link" : "");
 }
 
 static void note_measurements(struct table *table, const struct rdg_info_connection *info)

@@ -117,6 +117,8 @@ const struct field connection_fields[] = {
 	FIELD(served_bytes, TOTAL, .metric = "Bytes that the peer's transfers read or wrote here"),
 	FIELD(chunks, NUMBER, .metric = "Chunks of transfers that await their results"),
 	FIELD(keys, NUMBER, .metric = "Memory registrations in use for transfers"),
+	FIELD(send_window, NUMBER, .metric = "Long frames that may be in flight", .measured = true,
+	      .of_link = true),
 	{}
 };
 

@@ -76,6 +76,7 @@ const struct names module_flag_names = NAMES({ "tcp", "rails", "isolated" });
 
 const struct names connection_flag_names = NAMES({
 	"local", "dialled", "unreachable", "black_hole", "starved", "tcp", "fallback", "keys",
+	"light",
 });
 
 const struct names socket_flag_names = NAMES({ "bound", "connected", "rds" });

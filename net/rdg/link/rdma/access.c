@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The device's access to programs' memory. Each chunk is mapped and registered for as long as
- * it takes, in the link's own protection domain. An offer gives the peer a key to exactly those
+ * The device's access to programs' memory. Each chunk is mapped for as long as it takes. An offer
+ * registers it, in the link's own protection domain, and so gives the peer a key to exactly those
  * bytes. A move is an RDMA READ or WRITE with such a key of the peer's.
  *
  * A worker sets them up: that can sleep, and takes too long for the link's lock.
@@ -57,6 +57,22 @@ static void rdg_mr_done(struct ib_cq *cq, struct ib_wc *wc)
 	spin_unlock_bh(link->lock);
 }
 
+/* The most pieces that one request of a move can have. */
+static u32 rdg_move_max_sges(const struct rdg_rc *rc)
+{
+	return min_t(u32, rc->send.max_sges, rc->device->ib->attrs.max_sge_rd);
+}
+
+/*
+ * A move needs no registration if a few requests can name all its pages. That spares the device
+ * an invalidation, for which it may wait until it is idle. On iWARP a READ always needs one.
+ */
+static bool rdg_mr_is_needed(const struct rdg_rc *rc, const struct rdg_mr *mr)
+{
+	return mr->access.is_offer || rc->iwarp ||
+	       rdg_move_max_sges(rc) * RDG_ACCESS_REQUESTS < RDG_CHUNK_PAGES;
+}
+
 static int rdg_mr_alloc(struct rdg_rc *rc, struct rdg_mr *mr)
 {
 	struct ib_mr *ib;
@@ -64,6 +80,8 @@ static int rdg_mr_alloc(struct rdg_rc *rc, struct rdg_mr *mr)
 	mr->sg = mr->sg ?: kmalloc_array(RDG_CHUNK_PAGES, sizeof(*mr->sg), GFP_KERNEL);
 	if (!mr->sg)
 		return -ENOMEM;
+	if (!rdg_mr_is_needed(rc, mr))
+		return 0;
 	ib = mr->ib ?: ib_alloc_mr(rc->pd, IB_MR_TYPE_MEM_REG, RDG_CHUNK_PAGES);
 	if (IS_ERR(ib))
 		return PTR_ERR(ib);
@@ -76,7 +94,7 @@ static int rdg_mr_map(struct rdg_rc *rc, struct rdg_mr *mr)
 	const struct rdg_access *access = &mr->access;
 	const struct rdg_span *span = rdg_buffer_find(access->buffer, access->offset);
 	struct bio_vec part;
-	int count = 0, mapped;
+	int count = 0;
 	u32 n;
 
 	sg_init_table(mr->sg, RDG_CHUNK_PAGES);
@@ -86,11 +104,13 @@ static int rdg_mr_map(struct rdg_rc *rc, struct rdg_mr *mr)
 	}
 	sg_mark_end(&mr->sg[count - 1]);
 
-	mapped = ib_dma_map_sg(rc->device->ib, mr->sg, count, rdg_mr_direction(mr));
-	if (!mapped)
+	mr->nr_pieces = ib_dma_map_sg(rc->device->ib, mr->sg, count, rdg_mr_direction(mr));
+	if (!mr->nr_pieces)
 		return -ENOMEM;
 	mr->nr_mapped = count;
-	if (ib_map_mr_sg(mr->ib, mr->sg, mapped, NULL, PAGE_SIZE) != mapped)
+	if (!rdg_mr_is_needed(rc, mr))
+		return 0;
+	if (ib_map_mr_sg(mr->ib, mr->sg, mr->nr_pieces, NULL, PAGE_SIZE) != mr->nr_pieces)
 		return -EINVAL;
 	/*
 	 * A DMA address is none of the peer's business. One that stays off the wire is left
@@ -126,6 +146,40 @@ static struct ib_send_wr rdg_mr_invalidation(struct rdg_mr *mr)
 	};
 }
 
+static struct ib_rdma_wr rdg_move_request(struct rdg_mr *mr, struct ib_sge *sges)
+{
+	return (struct ib_rdma_wr){
+		.wr = { .wr_cqe = &mr->cqe, .sg_list = sges,
+			.opcode = mr->access.inbound ? IB_WR_RDMA_READ : IB_WR_RDMA_WRITE },
+		.remote_addr = mr->access.address,
+		.rkey = mr->access.key,
+	};
+}
+
+/* Posts a move that has no registration. */
+static void rdg_move_start(struct rdg_rc *rc, struct rdg_mr *mr)
+{
+	struct ib_sge sges[RDG_FRAME_PIECES];
+	struct ib_rdma_wr move = rdg_move_request(mr, sges);
+	struct scatterlist *sg;
+	u32 i, len = 0;
+
+	for_each_sg(mr->sg, sg, mr->nr_pieces, i) {
+		sges[move.wr.num_sge++] = (struct ib_sge){
+			sg_dma_address(sg), sg_dma_len(sg), rc->pd->local_dma_lkey
+		};
+		len += sg_dma_len(sg);
+		if (i == mr->nr_pieces - 1)
+			move.wr.send_flags = IB_SEND_SIGNALED;
+		else if (move.wr.num_sge < rdg_move_max_sges(rc))
+			continue;
+		if (!rdg_link_has_failed(&rc->link))
+			rdg_mr_post(rc, &move.wr);
+		move.remote_addr = mr->access.address + len;
+		move.wr.num_sge = 0;
+	}
+}
+
 /*
  * Registers the mapped memory under a new key, and for a move posts the READ or WRITE. A key
  * that the peer cannot use stays valid until the next access, which saves a completion.
@@ -136,13 +190,7 @@ static void rdg_mr_start(struct rdg_rc *rc, struct rdg_mr *mr)
 	struct ib_send_wr invalidation = rdg_mr_invalidation(mr);
 	u32 key = ib_inc_rkey(mr->ib->rkey);
 	struct ib_sge sge = { mr->ib->iova, access->len };
-	struct ib_rdma_wr move = {
-		.wr = { .wr_cqe = &mr->cqe, .sg_list = &sge, .num_sge = 1,
-			.opcode = access->inbound ? IB_WR_RDMA_READ : IB_WR_RDMA_WRITE,
-			.send_flags = IB_SEND_SIGNALED },
-		.remote_addr = access->address,
-		.rkey = access->key,
-	};
+	struct ib_rdma_wr move = rdg_move_request(mr, &sge);
 	struct ib_reg_wr registration = {
 		.wr = { .wr_cqe = &mr->cqe, .opcode = IB_WR_REG_MR,
 			.next = access->is_offer ? NULL : &move.wr },
@@ -158,6 +206,8 @@ static void rdg_mr_start(struct rdg_rc *rc, struct rdg_mr *mr)
 
 	ib_update_fast_reg_key(mr->ib, key);
 	sge.lkey = mr->ib->lkey;
+	move.wr.num_sge = 1;
+	move.wr.send_flags = IB_SEND_SIGNALED;
 	mr->valid = !(registration.access & (IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE));
 	if (rc->iwarp && access->inbound) {
 		move.wr.opcode = IB_WR_RDMA_READ_WITH_INV;
@@ -190,16 +240,19 @@ static void rdg_access_work(struct work_struct *work)
 	int err = 0;
 
 	spin_lock_bh(link->lock);
-	while (!err && !rdg_link_has_failed(link) && !list_empty(&rc->mrs.waiting)) {
+	while (!rdg_link_has_failed(link) && !list_empty(&rc->mrs.waiting)) {
 		mr = list_first_entry(&rc->mrs.waiting, struct rdg_mr, node);
 		spin_unlock_bh(link->lock);
 		err = rdg_mr_alloc(rc, mr) ?: rdg_mr_map(rc, mr);
 		cond_resched();
 		spin_lock_bh(link->lock);
-		if (!err && !rdg_link_has_failed(link)) {
+		if (err || rdg_link_has_failed(link))
+			break;
+		if (rdg_mr_is_needed(rc, mr))
 			rdg_mr_start(rc, mr);
-			rdg_mr_announce(rc, mr);
-		}
+		else
+			rdg_move_start(rc, mr);
+		rdg_mr_announce(rc, mr);
 	}
 	if (err && err != -ENOMEM)
 		rdg_link_fail_locked(link, RDG_CAUSE_LOCAL_ERROR, -err, 0);

@@ -337,6 +337,7 @@ static void rdg_cm_start(struct rdg_link *link, const struct rdg_hello *terms)
 	/* On iWARP, a frame can establish the link before rdma_cm says so. */
 	WRITE_ONCE(to_rc(link)->connected, true);
 	rdg_recv_set_depth(to_rc(link), terms->depth);
+	link->window = to_rc(link)->send.window.size;
 }
 
 /*
@@ -443,6 +444,7 @@ static const struct rdg_link_ops rdg_rc_ops = {
 	.diagnose = rdg_cm_diagnose,
 	.poll = rdg_route_poll,
 	.inspect = rdg_route_inspect,
+	.wrong_size = rdg_budget_wrong_size,
 	.resume = rdg_recv_resume,
 	.get_frame = rdg_send_get_frame,
 	.send = rdg_send_frame,
@@ -478,7 +480,7 @@ void rdg_rc_free(struct rdg_rc *rc)
 {
 	if (rc->rdma)
 		atomic_dec(&rc->rdma->links);
-	rdg_sizes_release(rc);
+	rdg_budget_release(rc);
 	kfree(rc);
 }
 

@@ -14,7 +14,8 @@
 /*
  * A program cannot read a datagram until it is whole, so the pages of long ones
  * come back late. While those keep arriving, the cache grows by enough to hold
- * a few of them, within a limit for the link and one for the device.
+ * a few of them and a burst that fills half the ring, within a limit for the
+ * link and one for the device.
  */
 #define RDG_EXTRA_DATAGRAMS	4
 #define RDG_EXTRA_HOLD		HZ
@@ -29,7 +30,7 @@ void rdg_recv_page_drop(struct rdg_rc *rc, struct rdg_recv_page page)
 
 static struct rdg_recv_page *rdg_rx_page_cache_at(struct rdg_rx_page_cache *cache, u32 nth)
 {
-	u32 size = cache->base + RDG_EXTRA_PER_LINK;
+	u32 size = cache->base + cache->max_extra;
 	u32 i = cache->oldest + nth;
 
 	return &cache->pages[i < size ? i : i - size];
@@ -92,11 +93,11 @@ static void rdg_rx_page_cache_set_extra(struct rdg_rc *rc, u32 extra)
 /* Called for each frame, with the length of the longest datagram that borrows from it. */
 void rdg_rx_page_cache_adapt(struct rdg_rc *rc, u32 longest)
 {
-	u32 extra = min_t(u32, longest / PAGE_SIZE * RDG_EXTRA_DATAGRAMS, RDG_EXTRA_PER_LINK);
 	struct rdg_rx_page_cache *cache = &rc->page_cache;
+	u32 burst = longest > PAGE_SIZE ? rc->recv.depth * rc->recv.nr_pages / 2 : 0;
+	u32 extra = min_t(u32, longest / PAGE_SIZE * RDG_EXTRA_DATAGRAMS + burst, cache->max_extra);
 
-	/* Bounce buffers are too scarce to be kept for speed. */
-	if (rc->bounced || (extra < cache->extra && time_before(jiffies, cache->hold_until)))
+	if (extra < cache->extra && time_before(jiffies, cache->hold_until))
 		return;
 	cache->hold_until = jiffies + RDG_EXTRA_HOLD;
 	if (extra != cache->extra)
@@ -114,7 +115,10 @@ int rdg_rx_page_cache_open(struct rdg_rc *rc)
 	struct rdg_rx_page_cache *cache = &rc->page_cache;
 
 	cache->base = rdg_rx_page_cache_base(rc->recv.depth * rc->recv.nr_pages);
-	cache->pages = kvmalloc_node(array_size(cache->base + RDG_EXTRA_PER_LINK,
+	/* A light link is to stay small, and bounce buffers are too scarce to be kept for speed. */
+	if (rc->shares[RDG_BUDGET_RINGS] && !rc->shares[RDG_BUDGET_BOUNCE])
+		cache->max_extra = RDG_EXTRA_PER_LINK;
+	cache->pages = kvmalloc_node(array_size(cache->base + cache->max_extra,
 						sizeof(*cache->pages)),
 				     GFP_KERNEL, ibdev_to_node(rc->device->ib));
 	return cache->pages ? 0 : -ENOMEM;

@@ -86,7 +86,7 @@ static int rdg_qp_create_with(struct rdg_rc *rc, u32 inline_size)
 		.qp_context = rc,
 		.send_cq = rc->cq,
 		.recv_cq = rc->cq,
-		.cap.max_send_wr = rc->send.depth + rdg_extra_send_slots(rc),
+		.cap.max_send_wr = rc->send.window.max + rdg_extra_send_slots(rc),
 		.cap.max_recv_wr = rc->recv.depth + RDG_DRAIN_SLOTS,
 		.cap.max_send_sge = rc->send.max_sges,
 		.cap.max_recv_sge = rc->recv.nr_pages,
@@ -137,7 +137,7 @@ static void rdg_qp_describe(struct rdg_rc *rc)
 	struct rdma_cm_id *id = rc->id;
 	struct rdg_link_place place = {
 		.qp_num = rc->qp->qp_num,
-		.send_depth = rc->send.depth,
+		.send_depth = rc->send.window.max,
 		.send_sges = rc->send.max_sges,
 		.port = id->port_num,
 	};
@@ -159,6 +159,7 @@ static int rdg_qp_attach(struct rdg_rc *rc)
 {
 	INIT_WORK(&rc->qp_event_work, rdg_qp_event_work);
 	INIT_DELAYED_WORK(&rc->recv.refill, rdg_recv_refill);
+	rdg_send_init(rc);
 	rdg_access_init(rc);
 	return rdg_device_attach(rc);
 }
@@ -175,7 +176,8 @@ static int rdg_qp_create_pd(struct rdg_rc *rc)
 
 static int rdg_qp_create_cq(struct rdg_rc *rc)
 {
-	u32 entries = rc->recv.depth + RDG_DRAIN_SLOTS + rc->send.depth + rdg_extra_send_slots(rc);
+	u32 entries = rc->recv.depth + RDG_DRAIN_SLOTS + rc->send.window.max +
+		      rdg_extra_send_slots(rc);
 	/* "Any" spreads the links over the device's completion vectors. */
 	struct ib_cq *cq = ib_alloc_cq_any(rc->device->ib, rc, entries, IB_POLL_SOFTIRQ);
 
@@ -197,7 +199,7 @@ int rdg_qp_open(struct rdg_rc *rc, const struct rdg_hello *terms)
 	if (err)
 		return err;
 	rdg_qp_describe(rc);
-	return rdg_send_open(rc) ?: rdg_rx_page_cache_open(rc) ?: rdg_recv_open(rc);
+	return rdg_slots_open(rc) ?: rdg_rx_page_cache_open(rc) ?: rdg_recv_open(rc);
 }
 
 /*

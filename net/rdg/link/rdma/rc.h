@@ -9,14 +9,23 @@
 #include <rdma/rdma_cm.h>
 
 #include "buffer.h"
+#include "proto/window.h"
 #include "rdma.h"
 
 /* ib_drain_qp() posts one more request on each queue. */
 #define RDG_DRAIN_SLOTS 1
 
-/* Registrations for the chunks of both sides, each of which has three requests at most. */
+/*
+ * This many links can fill a device, each with the smallest window. When more have long frames
+ * to send, each keeps fewer in flight, down to one. More would only wait in queues, and where
+ * that wait counts towards the ack timeout, be sent twice or cost the link.
+ */
+#define RDG_FULL_LINKS 8
+
+/* Registrations for the chunks of both sides, and the most requests that each of them has. */
 #define RDG_MRS			(2 * RDG_MAX_CHUNKS)
-#define RDG_ACCESS_SLOTS	(3 * RDG_MRS)
+#define RDG_ACCESS_REQUESTS	4
+#define RDG_ACCESS_SLOTS	(RDG_ACCESS_REQUESTS * RDG_MRS)
 #define RDG_CHUNK_PAGES		(DIV_ROUND_UP(RDG_MAX_CHUNK, PAGE_SIZE) + 1)
 
 /**
@@ -41,6 +50,13 @@ struct rdg_device {
 	int inline_size;
 	atomic_t bulk_links;
 	atomic_t extra_cached;
+};
+
+/* What links take their rings from; see budget.c. */
+enum rdg_budget {
+	RDG_BUDGET_RINGS,	/* max_ring_kbytes */
+	RDG_BUDGET_BOUNCE,	/* max_bounce_kbytes */
+	RDG_NR_BUDGETS
 };
 
 /* Whether a namespace may have rdma_cm ids; see lease.c. */
@@ -138,6 +154,7 @@ struct rdg_recv_page {
  * @count: how many are in use
  * @base: how many entries may always be in use; at least 1
  * @extra: how many more may be in use for now; counted in &rdg_device.extra_cached
+ * @max_extra: the most that @extra can be
  * @hold_until: @extra does not shrink before this time, in jiffies
  */
 struct rdg_rx_page_cache {
@@ -146,6 +163,7 @@ struct rdg_rx_page_cache {
 	u32 count;
 	u32 base;
 	u32 extra;
+	u32 max_extra;
 	unsigned long hold_until;
 };
 
@@ -177,6 +195,7 @@ struct rdg_recv_ring {
 
 /* The first wr.num_sge pieces that have a page are mapped and referenced. */
 struct rdg_send_slot {
+	struct list_head node;	/* in a list of struct rdg_send_ring */
 	struct ib_cqe cqe;
 	struct ib_send_wr wr;
 	struct ib_sge sges[RDG_FRAME_PIECES];
@@ -185,15 +204,24 @@ struct rdg_send_slot {
 };
 
 /**
- * struct rdg_send_ring - the sends; &rdg_link.in_flight of them are in use
- * @slots: all of them
- * @depth: how many
+ * struct rdg_send_ring - the sends
+ * @busy: the &rdg_link.in_flight slots that are in use, oldest first
+ * @free: the other slots, latest first
+ * @nr_slots: how many there are in all; at least the smallest @window
+ * @wanted: how many @resize is to make that, or 0
+ * @peak: the most that were in use since @resize last freed any
+ * @trim_at: when @resize may do that again, in jiffies
+ * @ask_at: when it may try again to make more, after it could not
+ * @resize: makes slots for a @window that has grown, and frees them again
+ * @window: the limit on @bulk
+ * @timed: the slot that is being timed for @window, or NULL
+ * @timed_at: when that was posted
  * @buf_size: of each slot's buffer
  * @max_sges: the most pieces in a frame
  * @max_inline: the longest frame to send inline
- * @oldest: the first slot in use
  * @unsignalled: sends since one asked for a completion
  * @bulk: long frames in flight
+ * @owes_signal: one of those needs a completion soon, so the end of @chain will ask for one
  * @counted: it counts in &rdg_device.bulk_links
  * @moving: a long frame has completed, or the first was posted, since @stall_timer ran
  * @stall_timer: stops counting a link that is not @moving
@@ -201,14 +229,23 @@ struct rdg_send_slot {
  * @chain_end: where to add to it
  */
 struct rdg_send_ring {
-	struct rdg_send_slot *slots;
-	u32 depth;
+	struct list_head busy;
+	struct list_head free;
+	u32 nr_slots;
+	u32 wanted;
+	u32 peak;
+	unsigned long trim_at;
+	unsigned long ask_at;
+	struct delayed_work resize;
+	struct rdg_window window;
+	struct rdg_send_slot *timed;
+	ktime_t timed_at;
 	u32 buf_size;
 	u32 max_sges;
 	u32 max_inline;
-	u32 oldest;
 	u32 unsignalled;
 	u32 bulk;
+	bool owes_signal;
 	bool counted;
 	bool moving;
 	struct timer_list stall_timer;
@@ -221,9 +258,10 @@ struct rdg_send_ring {
  * @cqe: for all its requests
  * @node: in a list of &struct rdg_mr_pool, or in none while its last request is out
  * @access: its buffer is NULL while there is none
- * @ib: allocated at its first use, like @sg
+ * @ib: allocated when it is first needed, like @sg
  * @sg: the access's pages
  * @nr_mapped: how many of those are mapped
+ * @nr_pieces: how many stretches the device sees them as
  * @valid: its key must be invalidated before the next access
  */
 struct rdg_mr {
@@ -233,6 +271,7 @@ struct rdg_mr {
 	struct ib_mr *ib;
 	struct scatterlist *sg;
 	u32 nr_mapped;
+	u32 nr_pieces;
 	bool valid;
 };
 
@@ -270,7 +309,8 @@ struct rdg_mr_pool {
  * @max_reads: the most READs that may be under way; 0 once it is settled that it has no keys
  * @qp_event: the first fatal event of the queue pair, plus 1
  * @qp_event_work: reports that; the event can come in a hard interrupt
- * @bounced: the bytes that it counts for in max_bounce_kbytes
+ * @shares: the bytes that it has of each budget
+ * @full_bytes: what full rings would take of %RDG_BUDGET_RINGS
  * @hello: our half of the handshake
  * @param: the connection parameters that carry @hello
  * @probe: it has dialled with %RDG_FEATURE_PROBE
@@ -298,7 +338,8 @@ struct rdg_rc {
 	u8 max_reads;
 	atomic_t qp_event;
 	struct work_struct qp_event_work;
-	u32 bounced;
+	u32 shares[RDG_NR_BUDGETS];
+	u32 full_bytes;
 	struct rdg_wire_hello hello;
 	struct rdma_conn_param param;
 	bool probe;
@@ -374,7 +415,13 @@ void rdg_route_doubt_next_hop(struct rdg_rc *rc, unsigned long grace);
 bool rdg_device_bounces(struct ib_device *ib);
 void rdg_sizes_limit(struct rdg_link *link, struct rdg_hello *hello);
 int rdg_sizes_apply(struct rdg_rc *rc, const struct rdg_hello *terms);
-void rdg_sizes_release(struct rdg_rc *rc);
+
+/* budget.c */
+bool rdg_budget_set(struct rdg_rc *rc, enum rdg_budget budget, u32 bytes);
+bool rdg_budget_take_full(struct rdg_rc *rc, bool busy);
+bool rdg_budget_take_bounce(struct rdg_rc *rc, u32 bytes);
+bool rdg_budget_wrong_size(struct rdg_link *link, bool busy);
+void rdg_budget_release(struct rdg_rc *rc);
 
 /* device.c */
 extern struct workqueue_struct *rdg_rdma_wq;
@@ -421,8 +468,14 @@ void rdg_access_withdraw(struct rdg_link *link);
 bool rdg_access_involves(struct rdg_link *link, const struct rdg_buffer *buffer);
 void rdg_access_drain(struct rdg_rc *rc);
 
+/* slots.c */
+void rdg_slots_init(struct rdg_rc *rc);
+int rdg_slots_open(struct rdg_rc *rc);
+void rdg_slots_ask(struct rdg_rc *rc);
+void rdg_slots_close(struct rdg_rc *rc);
+
 /* send.c */
-int rdg_send_open(struct rdg_rc *rc);
+void rdg_send_init(struct rdg_rc *rc);
 void rdg_send_drain(struct rdg_rc *rc);
 void rdg_send_close(struct rdg_rc *rc);
 struct rdg_outframe *rdg_send_get_frame(struct rdg_link *link);

@@ -8,18 +8,8 @@
 #include "compat.h"
 #include "rc.h"
 
-/*
- * Longer frames always ask for a completion: they pin pages, and siw may still
- * read a long unsignalled buffer after a later one has completed.
- */
+/* Longer frames pin pages, so their completion must not wait for later sends. */
 #define RDG_UNSIGNALLED_MAX 1024
-
-/*
- * This many links can fill a device. When more have long frames to send, each
- * keeps fewer in flight, down to one. More would only wait in queues, and where
- * that wait counts towards the ack timeout, be sent twice or cost the link.
- */
-#define RDG_FULL_LINKS 8
 
 /*
  * A link that completes no long frame for this long is not using the device, so
@@ -30,13 +20,6 @@
 static bool rdg_frame_is_long(const struct rdg_outframe *frame)
 {
 	return frame->len > RDG_UNSIGNALLED_MAX || frame->has_buffer;
-}
-
-static struct rdg_send_slot *rdg_send_slot(struct rdg_send_ring *ring, u32 nth)
-{
-	u32 i = ring->oldest + nth;
-
-	return &ring->slots[i < ring->depth ? i : i - ring->depth];
 }
 
 static void rdg_send_set_counted(struct rdg_rc *rc, bool counted)
@@ -74,7 +57,7 @@ static void rdg_send_stall_timer(struct timer_list *timer)
 /* Frees the oldest slot, and returns it. */
 static struct rdg_send_slot *rdg_send_release(struct rdg_rc *rc)
 {
-	struct rdg_send_slot *slot = rdg_send_slot(&rc->send, 0);
+	struct rdg_send_slot *slot = list_first_entry(&rc->send.busy, struct rdg_send_slot, node);
 	struct ib_device *ib = rc->device->ib;
 	int i;
 
@@ -95,27 +78,63 @@ static struct rdg_send_slot *rdg_send_release(struct rdg_rc *rc)
 	rc->send.bulk -= rdg_frame_is_long(&slot->frame);
 	rc->link.nr_batching -= slot->frame.batching;
 	rc->link.in_flight--;
-	rc->send.oldest = rdg_send_slot(&rc->send, 1) - rc->send.slots;
+	list_move(&slot->node, &rc->send.free);
 	return slot;
+}
+
+/* A long frame has been taken, and the window may want to know how long it is under way. */
+static void rdg_send_time(struct rdg_rc *rc, struct rdg_send_slot *slot)
+{
+	struct rdg_send_ring *ring = &rc->send;
+
+	if (!rdg_window_posted(&ring->window, ring->bulk, list_empty(&ring->free), rdg_now_ms()))
+		return;
+	ring->timed = slot;
+	ring->timed_at = ktime_get();
+}
+
+static void rdg_send_end_timing(struct rdg_rc *rc)
+{
+	struct rdg_send_ring *ring = &rc->send;
+	s64 us = ktime_us_delta(ktime_get(), ring->timed_at);
+
+	ring->timed = NULL;
+	rdg_window_completed(&ring->window, min_t(s64, us, U32_MAX),
+			     time_before64(get_jiffies_64(), rc->link.shared_until), rdg_now_ms());
+	rc->link.window = ring->window.size;
+	if (ring->window.size > ring->nr_slots)
+		rdg_slots_ask(rc);
+}
+
+/* In a stream the first frame is as long as any, which ends the search. */
+static void rdg_send_find_largest(struct rdg_rc *rc)
+{
+	u32 before = rc->link.largest_in_flight, largest = 0;
+	struct rdg_send_slot *slot;
+
+	list_for_each_entry(slot, &rc->send.busy, node) {
+		largest = max(largest, slot->frame.len);
+		if (largest == before)
+			break;
+	}
+	rc->link.largest_in_flight = largest;
 }
 
 static void rdg_send_completed(struct rdg_rc *rc, const struct rdg_send_slot *last)
 {
 	struct rdg_link *link = &rc->link;
 	struct rdg_send_slot *slot;
-	u32 i;
+	u32 bulk = rc->send.bulk;
 
 	do {
 		slot = rdg_send_release(rc);
 		link->largest_completed = max(link->largest_completed, slot->frame.len);
 	} while (slot != last);
-	if (rdg_frame_is_long(&last->frame))
+	if (rc->send.bulk != bulk)
 		rdg_send_note_progress(rc);
-
-	link->largest_in_flight = 0;
-	for (i = 0; i < link->in_flight; i++)
-		link->largest_in_flight = max(link->largest_in_flight,
-					      rdg_send_slot(&rc->send, i)->frame.len);
+	if (last == rc->send.timed)
+		rdg_send_end_timing(rc);
+	rdg_send_find_largest(rc);
 	rdg_count(link->rn, tx_completions);
 }
 
@@ -138,16 +157,14 @@ struct rdg_outframe *rdg_send_get_frame(struct rdg_link *link)
 	struct rdg_send_ring *ring = &rc->send;
 
 	lockdep_assert_held(link->lock);
-	if (link->in_flight == ring->depth)
-		return NULL;
 	/*
-	 * Keep to this link's share of the device. A long frame is in flight and
-	 * always has a completion, so ready() will make the owner ask again.
+	 * Keep to the window, and to this link's share of the device. A long frame is in
+	 * flight and a completion will follow it, so ready() will make the owner ask again.
 	 */
-	if (ring->bulk &&
-	    ring->bulk * atomic_read(&rc->device->bulk_links) >= RDG_FULL_LINKS * ring->depth)
+	if (list_empty(&ring->free) || ring->bulk >= ring->window.size ||
+	    ring->bulk * atomic_read(&rc->device->bulk_links) >= RDG_FULL_LINKS * ring->window.min)
 		return NULL;
-	return &rdg_send_slot(ring, link->in_flight)->frame;
+	return &list_first_entry(&ring->free, struct rdg_send_slot, node)->frame;
 }
 
 /* Maps a piece of a datagram's page. Returns false if the device has no room for it. */
@@ -198,6 +215,27 @@ static void rdg_send_map(struct rdg_rc *rc, struct rdg_send_slot *slot)
 	ib_dma_sync_single_for_device(ib, slot->dma, frame->staged, DMA_TO_DEVICE);
 }
 
+/*
+ * One completion stands for all the sends before it. With one for each half of the window, a
+ * stream posts and is interrupted once for several frames, while the other half keeps the path
+ * busy. But siw may still read a long unsignalled buffer after a later one has completed.
+ */
+static bool rdg_send_needs_signal(struct rdg_rc *rc, const struct rdg_send_slot *slot)
+{
+	struct rdg_send_ring *ring = &rc->send;
+	u32 window = ring->owes_signal ? ring->window.size : ring->window.min;
+
+	return ++ring->unsignalled >= window / 2 || slot == ring->timed ||
+	       (rc->iwarp && rdg_frame_is_long(&slot->frame));
+}
+
+static void rdg_send_signal(struct rdg_send_ring *ring, struct rdg_send_slot *slot)
+{
+	slot->wr.send_flags |= IB_SEND_SIGNALED;
+	ring->unsignalled = 0;
+	ring->owes_signal = false;
+}
+
 void rdg_send_frame(struct rdg_link *link, struct rdg_outframe *frame)
 {
 	struct rdg_send_slot *slot = container_of(frame, struct rdg_send_slot, frame);
@@ -205,12 +243,17 @@ void rdg_send_frame(struct rdg_link *link, struct rdg_outframe *frame)
 	struct rdg_send_ring *ring = &rc->send;
 
 	lockdep_assert_held(link->lock);
-	link->in_flight++;
+	list_move_tail(&slot->node, &ring->busy);
+	ring->peak = max(ring->peak, ++link->in_flight);
 	link->nr_batching += frame->batching;
 	link->largest_in_flight = max(link->largest_in_flight, frame->len);
-	if (rdg_frame_is_long(frame) && !ring->bulk++)
-		rdg_send_note_progress(rc);
+	if (rdg_frame_is_long(frame)) {
+		if (!ring->bulk++)
+			rdg_send_note_progress(rc);
+		rdg_send_time(rc, slot);
+	}
 
+	slot->cqe.done = rdg_send_done;
 	slot->wr.send_flags = 0;
 	if (frame->nr_pieces == 1 && frame->len <= ring->max_inline) {
 		/* Inline data is read by the CPU, from a CPU address. */
@@ -223,11 +266,9 @@ void rdg_send_frame(struct rdg_link *link, struct rdg_outframe *frame)
 		rdg_send_map(rc, slot);
 	}
 
-	if (frame->batching || rdg_frame_is_long(frame) ||
-	    ++ring->unsignalled >= ring->depth / 2) {
-		slot->wr.send_flags |= IB_SEND_SIGNALED;
-		ring->unsignalled = 0;
-	}
+	ring->owes_signal |= frame->batching || rdg_frame_is_long(frame);
+	if (rdg_send_needs_signal(rc, slot))
+		rdg_send_signal(ring, slot);
 	slot->wr.next = NULL;
 	*ring->chain_end = &slot->wr;
 	ring->chain_end = &slot->wr.next;
@@ -243,6 +284,8 @@ void rdg_send_flush(struct rdg_link *link)
 	if (rdg_link_has_failed(link))
 		return;
 
+	if (ring->owes_signal)
+		rdg_send_signal(ring, list_last_entry(&ring->busy, struct rdg_send_slot, node));
 	err = ib_post_send(rc->qp, ring->chain, NULL);
 	ring->chain_end = &ring->chain;
 	if (err)
@@ -251,54 +294,17 @@ void rdg_send_flush(struct rdg_link *link)
 		rdg_count(link->rn, tx_posts);
 }
 
-static int rdg_send_slot_open(struct rdg_rc *rc, struct rdg_send_slot *slot)
+void rdg_send_init(struct rdg_rc *rc)
 {
-	struct ib_device *ib = rc->device->ib;
-	u32 i, size = rc->send.buf_size;
-	u8 *buf;
-
-	buf = kmalloc_node(size, GFP_KERNEL | __GFP_NOWARN, ibdev_to_node(ib));
-	if (!buf)
-		return -ENOMEM;
-	slot->dma = ib_dma_map_single(ib, buf, size, DMA_TO_DEVICE);
-	if (ib_dma_mapping_error(ib, slot->dma)) {
-		kfree(buf);
-		return -ENOMEM;
-	}
-	ib_dma_sync_single_for_cpu(ib, slot->dma, size, DMA_TO_DEVICE);
-
-	slot->frame.buf = buf;
-	slot->frame.max_pieces = rc->send.max_sges;
-	slot->frame.takes_buffers = true;
-	slot->cqe.done = rdg_send_done;
-	slot->wr.wr_cqe = &slot->cqe;
-	slot->wr.sg_list = slot->sges;
-	slot->wr.opcode = IB_WR_SEND;
-	for (i = 0; i < rc->send.max_sges; i++)
-		slot->sges[i].lkey = rc->pd->local_dma_lkey;
-	return 0;
-}
-
-int rdg_send_open(struct rdg_rc *rc)
-{
-	struct rdg_send_ring *ring = &rc->send;
-	int err = 0;
-	u32 i;
-
-	timer_setup(&ring->stall_timer, rdg_send_stall_timer, 0);
-	ring->chain_end = &ring->chain;
-	ring->slots = kvzalloc_node(array_size(ring->depth, sizeof(*ring->slots)),
-				    GFP_KERNEL, ibdev_to_node(rc->device->ib));
-	if (!ring->slots)
-		return -ENOMEM;
-	for (i = 0; i < ring->depth && !err; i++)
-		err = rdg_send_slot_open(rc, &ring->slots[i]);
-	return err;
+	timer_setup(&rc->send.stall_timer, rdg_send_stall_timer, 0);
+	rc->send.chain_end = &rc->send.chain;
+	rdg_slots_init(rc);
 }
 
 /* The queue pair has stopped, so whatever did not complete can be let go. */
 void rdg_send_drain(struct rdg_rc *rc)
 {
+	cancel_delayed_work_sync(&rc->send.resize);
 	spin_lock_bh(rc->link.lock);
 	while (rc->link.in_flight)
 		rdg_send_release(rc);
@@ -308,17 +314,7 @@ void rdg_send_drain(struct rdg_rc *rc)
 /* A queue pair that has had sends has been drained. */
 void rdg_send_close(struct rdg_rc *rc)
 {
-	struct rdg_send_ring *ring = &rc->send;
-	u32 i;
-
-	if (!ring->slots)
-		return;
-	timer_delete_sync(&ring->stall_timer);
+	timer_delete_sync(&rc->send.stall_timer);
 	rdg_send_set_counted(rc, false);
-	for (i = 0; i < ring->depth && ring->slots[i].frame.buf; i++) {
-		ib_dma_unmap_single(rc->device->ib, ring->slots[i].dma, ring->buf_size,
-				    DMA_TO_DEVICE);
-		kfree(ring->slots[i].frame.buf);
-	}
-	kvfree(ring->slots);
+	rdg_slots_close(rc);
 }

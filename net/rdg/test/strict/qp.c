@@ -61,6 +61,7 @@ int rdg_strict_create_qp(struct rdma_cm_id *id, struct ib_pd *pd, struct ib_qp_i
 	if (!sqp)
 		return -ENOMEM;
 	sqp->cap = attr->cap;
+	sqp->dma_lkey = pd->local_dma_lkey;
 	sqp->sends = kvcalloc(sqp->cap.max_send_wr, sizeof(*sqp->sends), GFP_KERNEL);
 	err = sqp->sends ? rdma_create_qp(id, pd, attr) : -ENOMEM;
 	if (err)
@@ -124,9 +125,10 @@ static void rdg_strict_check_send(struct rdg_strict_qp *sqp, const struct ib_sen
 		rdg_strict_violation("a send of %d entries", wr->num_sge);
 	for (i = 0; i < wr->num_sge; i++) {
 		len += wr->sg_list[i].length;
-		/* A READ or a WRITE names a registration, which the driver checks. */
-		if (wr->opcode == IB_WR_SEND && !(wr->send_flags & IB_SEND_INLINE))
-			rdg_strict_check_sge(&wr->sg_list[i], DMA_TO_DEVICE);
+		/* Any other key names a registration, which the driver checks. */
+		if (wr->sg_list[i].lkey == sqp->dma_lkey && !(wr->send_flags & IB_SEND_INLINE))
+			rdg_strict_check_sge(&wr->sg_list[i], wr->opcode == IB_WR_RDMA_READ ?
+					     DMA_FROM_DEVICE : DMA_TO_DEVICE);
 	}
 	if (wr->send_flags & IB_SEND_INLINE &&
 	    (len > sqp->cap.max_inline_data || rdg_strict_profile->breaks_inline))

@@ -79,6 +79,7 @@ struct rdg_strict_state {
 /**
  * struct rdg_strict_qp - what an adapter would know of a queue pair
  * @cap: its sizes
+ * @dma_lkey: the key under which its requests name DMA addresses
  * @handler: rdg's handler of its id's events
  * @connected: it has been ready to send
  * @held: its id, if a dial has gone on after siw's was interrupted
@@ -90,6 +91,7 @@ struct rdg_strict_state {
  */
 struct rdg_strict_qp {
 	struct ib_qp_cap cap;
+	u32 dma_lkey;
 	rdma_cm_event_handler handler;
 	bool connected;
 	struct rdma_cm_id *held;
