@@ -73,14 +73,11 @@ def measure(rig: Rig, results: Results, transports: Sequence[str],
             rounds: int | None, precision: float) -> None:
     """Every other round goes backwards, so that a drift favours nobody."""
     start = time.monotonic()
-    setups = sorted({(row.group, row.mtu) for row in results.rows},
-                    key=lambda setup: (setup[0] == "tcp", -setup[1]))
-    for group, mtu in setups:
-        if group == "tcp":
+    for network in sorted({row.network for row in results.rows}):
+        rows = [row for row in results.rows if row.network == network]
+        if rows[0].group == "tcp":
             rig.remove_rdma()
-        rig.set_mtu(mtu)
-        rows = [row for row in results.rows
-                if (row.group, row.mtu) == (group, mtu)]
+        rig.set_network(rows[0].mtu, rows[0].delay_ms)
         for done in range(rounds or MAX_ROUNDS):
             if not rounds and done >= MIN_ROUNDS:
                 unsettled = results.unsettled(precision)

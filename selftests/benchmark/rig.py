@@ -6,7 +6,7 @@ import json
 import re
 from typing import Any, Iterator, Mapping
 
-from lib import Failure, Guest, parallel, wait_for
+from lib import Failure, Guest, netem, parallel, wait_for
 from lib.workspace import RELEASE
 
 TRANSPORTS = {"rdg": "rdg", "rds": "RDS", "verbs": "verbs",
@@ -43,8 +43,14 @@ class Rig:
     def _each(self, command: str) -> None:
         parallel(lambda guest: guest.run(command), self.guests)
 
-    def set_mtu(self, mtu: int) -> None:
+    def set_network(self, mtu: int, delay_ms: int) -> None:
+        """Only while no link is up: rxe does not survive a change of qdisc."""
         self._each(f"ip link set eth0 mtu {mtu}")
+        for guest in self.guests:
+            if delay_ms:
+                netem(guest, f"delay {delay_ms}ms")
+            else:
+                guest.run("tc qdisc del dev eth0 root", check=False)
 
     def remove_rdma(self) -> None:
         """From now on rdg and RDS run over TCP."""

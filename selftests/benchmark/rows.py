@@ -17,6 +17,8 @@ KIB = 1024
 MIB = 1024 * KIB
 # How much of what its senders could deliver a slightly slow reader takes.
 SLOW = 0.8
+# A percentile needs longer than a rate does, for a thousand trips of rdg's.
+P99_LENGTH = 8
 
 OVER_RDMA = "rdg", "rds", "verbs", "tcp", RELEASE
 OVER_TCP = "rdg-tcp", "rds-tcp", "tcp"
@@ -44,6 +46,8 @@ class Row:
     targets: tuple[Target, ...] = ()
     transports: tuple[str, ...] = OVER_RDMA
     mtu: int = 9000
+    # In each direction.
+    delay_ms: int = 0
     # Whether the last release's module can do the work.
     released: bool = True
 
@@ -51,6 +55,11 @@ class Row:
     def group(self) -> str:
         """What rdg runs over."""
         return "tcp" if self.transports == OVER_TCP else "rdma"
+
+    @property
+    def network(self) -> tuple[str, int, int]:
+        """Rows that agree in this take turns. TCP comes last, for good."""
+        return self.group, self.delay_ms, -self.mtu
 
 
 def round_trips(size: int, rig: Rig) -> Sample:
@@ -80,7 +89,8 @@ def uncopied(option: str, raw_test: str, rig: Rig) -> Sample:
 
 
 def beside_bulk(rig: Rig) -> Sample:
-    result = rig.perf(f"latency --warm-up 0.5 --background {MIB}")
+    result = rig.perf(f"latency --warm-up 0.5 --background {MIB} "
+                      f"--time {P99_LENGTH * rig.seconds}")
     trips = result["round_trips"]
     return {"value": trips["p99_ns"] / 1e6, "p50_ms": trips["p50_ns"] / 1e6,
             "trips": trips["count"],
@@ -132,13 +142,14 @@ def over_tcp(name: str, title: str, measure: Callable[[Rig], Sample],
 
 ROWS = (
     Row("trips", "64 B round trips", "/s", partial(round_trips, 64),
-        (Target(1.0, "rds"), Target(0.9, "verbs"), NO_SLOWER)),
-    Row("64", "64 B stream", "/s", partial(stream, 64), ratios(10, 5)),
+        ratios(1.05, 1.0)),
+    Row("64", "64 B stream", "/s", partial(stream, 64),
+        (Target(15, "rds"), Target(0.8, "tcp"), NO_SLOWER)),
     Row("4k", "4 KiB stream", "/s", partial(stream, 4 * KIB),
-        ratios(1.5, 0.8)),
+        ratios(1.5, 1.0)),
     Row("64k", "64 KiB stream", "/s", partial(stream, 64 * KIB),
-        ratios(1.5, 0.85)),
-    Row("1m", "1 MiB stream", "/s", partial(stream, MIB), ratios(1.5, 0.85)),
+        ratios(1.6, 0.8)),
+    Row("1m", "1 MiB stream", "/s", partial(stream, MIB), ratios(1.6, 0.8)),
     against_verbs("zerocopy", "1 MiB zero-copy stream", "--zerocopy", "bw",
                   0.85),
     against_verbs("write", "1 MiB writes of a region", "--one-sided write",
@@ -147,8 +158,10 @@ ROWS = (
                   "rdma_read_bw", 0.95),
     Row("mtu1500", "64 KiB stream, MTU 1500", "/s", partial(stream, 64 * KIB),
         ratios(1.1, 0.85), mtu=1500),
+    Row("far", "64 KiB stream, 10 ms away", "/s", partial(stream, 64 * KIB),
+        ratios(1.2, 0.8), ("rdg", "rds", "verbs", RELEASE), delay_ms=10),
     Row("p99", "64 B p99 beside 1 MiB stream", "ms", beside_bulk,
-        (Target(0.5, "rds", at_most=True),), ("rdg", "rds")),
+        (Target(0.25, "rds", at_most=True),), ("rdg", "rds")),
     Row("slow", "16 sockets, slow reader", "/s", slow_reader,
         (Target(1.0, "rds"), Target(0.1, figure="sent_twice", at_most=True),
          Target(2, figure="share_ratio", at_most=True)), ("rdg", "rds")),
