@@ -21,7 +21,7 @@ PATIENT = {"ack_timeout": 21, "connect_timeout_ms": 60000,
 UNTIMED = {**PATIENT, "ack_timeout": 24, "keepalive_ms": 0,
            "idle_timeout_ms": 0}
 # The last release lacks these, and tune() leaves them out for its module.
-SINCE_THE_RELEASE = {"failover_ms"}
+SINCE_THE_RELEASE = {"failover_ms", "full_links"}
 
 
 def tune(*guests: Guest, **settings: int) -> None:

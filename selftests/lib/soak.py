@@ -30,6 +30,8 @@ from .workspace import RELEASE
 SETTINGS = {"ack_timeout": 15, "keepalive_ms": 500, "peer_timeout_ms": 30000,
             "connect_timeout_ms": 1500, "reconnect_max_ms": 200,
             "failover_ms": 300, "ring_depth": 8, "frame_size": 16384,
+            # Links then also change their size among the faults.
+            "full_links": 0,
             # Every datagram has a report, or else is an orphan that arrives.
             "max_reports": 65536, "orphan_timeout_ms": 3600000}
 UNBOUND_PORT = 4999

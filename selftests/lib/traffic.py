@@ -214,7 +214,11 @@ class Traffic:
 
     def reset(self, guest: Guest, peer: str) -> int:
         """Drop the links to an address, and return how many there were."""
-        return int(self._running[guest].ask("reset", peer))
+        return self.reset_many(guest, [peer])
+
+    def reset_many(self, guest: Guest, peers: Sequence[str]) -> int:
+        return sum(map(int, self._running[guest].ask_all(
+            [("reset", peer) for peer in peers])))
 
     def live(self) -> list[Stream]:
         """The streams whose senders still run."""

@@ -1,49 +1,67 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What many connections cost. KASAN would inflate the figures."""
+"""What a thousand connections cost. KASAN would inflate the figures."""
 
 import itertools
 import time
 
-from lib import Guest, note, parallel, test
+from lib import Guest, drop, heal, note, parallel, test, wait_for
 from lib.links import PATIENT, aliases, resources, tune
-from lib.memory import KIB, MIB, available
-from lib.traffic import Traffic
+from lib.memory import KIB, available
+from lib.traffic import Socket, Traffic
 
-STEPS = 25, 128, 256
+STEPS = 250, 1000
+# A port can use only 256 GIDs, its own included, so both guests have aliases.
+SOURCES, TARGETS = 25, 40
+
+on_stock = test(kernels="stock-6.12")
 
 
-@test(kernels=("stock-6.1", "stock-6.12"))
-def many_connections(a: Guest, b: Guest) -> None:
+class Crowd:
+    """Each alias of a's talks to each of b's."""
+
+    def __init__(self, a: Guest, b: Guest) -> None:
+        self.guests = a, b
+        self.traffic = Traffic(a, b)
+        self.ends: list[list[Socket]] = []
+        for network, guest, count in (1, a, SOURCES), (2, b, TARGETS):
+            addresses = aliases(network, count)
+            guest.add_addresses(addresses)
+            self.ends.append([self.traffic.bind(guest, address)
+                              for address in addresses])
+        self.pairs = [(source, to) for to, source
+                      in itertools.product(*self.ends[::-1])]
+
+    def greet(self, pairs: slice) -> None:
+        """All at once. The pairs of a target follow each other."""
+        self.traffic.settle(*self.traffic.send_many(
+            self.pairs[pairs], (16, 200), count=3))
+
+    def await_links(self, count: int) -> None:
+        for guest in self.guests:
+            wait_for(lambda: self.traffic.links_up(guest) == count,
+                     f"{count} links on {guest.name}")
+
+
+@on_stock
+def quiet_peers(a: Guest, b: Guest) -> None:
     tune(a, b, **PATIENT)
-    traffic = Traffic(a, b)
-    # A port can use only 256 GIDs, its own included, so both have aliases.
-    ends = []
-    for network, guest in enumerate((a, b), 1):
-        addresses = aliases(network, 16)
-        guest.add_addresses(addresses)
-        ends.append([traffic.bind(guest, address) for address in addresses])
-    pairs = list(itertools.product(*ends))
-
+    crowd = Crowd(a, b)
     free = parallel(available, (a, b))
-    costs = []
-    for done, total in zip((0, *STEPS), STEPS):
-        start = time.monotonic()
-        traffic.settle(*(traffic.send(source, to, (0, 5000), count=2)
-                         for source, to in pairs[done:total]))
-        each_ms = (time.monotonic() - start) * 1000 / (total - done)
-        assert parallel(traffic.links_up, (a, b)) == [total, total]
-        before, free = free, parallel(available, (a, b))
-        costs.append([(was - now) // (total - done)
-                      for was, now in zip(before, free)])
-        note(f"up to {total}: each took {each_ms:.0f} ms, "
-             f"{costs[-1][0] // KIB} KiB on a, {costs[-1][1] // KIB} KiB on b")
-    for side in zip(*costs):
-        assert max(side) <= 1.5 * MIB
-        assert max(side) <= 1.15 * min(side)
+    crowd.greet(slice(STEPS[-1]))
+    crowd.await_links(STEPS[-1])
+    costs = [(was - now) // STEPS[-1]
+             for was, now in zip(free, parallel(available, (a, b)))]
+    note(f"each took {costs[0] // KIB} KiB on a, {costs[1] // KIB} KiB on b")
+    assert max(costs) <= 128 * KIB
 
-    traffic.finish()
-    traffic.close()
-    assert len(resources(b, "qp")) == STEPS[-1]
+    # Any of them gets full rings when it needs them.
+    stream = crowd.traffic.send(*crowd.pairs[500], (65536, 65536), count=100)
+    crowd.traffic.settle(stream)
+    assert any(crowd.traffic.counters(guest)["links_grown"]
+               for guest in (a, b))
+
+    crowd.traffic.finish()
+    crowd.traffic.close()
     # b goes first, with every link up.
     for guest in b, a:
         start = time.monotonic()
@@ -51,3 +69,52 @@ def many_connections(a: Guest, b: Guest) -> None:
         note(f"rmmod on {guest.name} took {time.monotonic() - start:.1f} s")
         for kind in "cm_id", "qp", "cq", "pd", "mr":
             assert resources(guest, kind) == []
+
+
+@on_stock
+def return_after_a_reset(a: Guest, b: Guest) -> None:
+    """With default timers. The sockets watch their peers, and so redial."""
+    crowd = Crowd(a, b)
+    traffic = crowd.traffic
+    for source in crowd.ends[0]:
+        source.watch()
+    traffic.both_ways(a, b, sizes=(16, 64), window=1)
+    for done, total in zip((0, *STEPS), STEPS):
+        crowd.greet(slice(done, total))
+        crowd.await_links(total + 1)
+        before = traffic.counters(a)
+        traffic.longest_stall(a)
+        start = time.monotonic()
+        assert traffic.reset_many(a, [to.address[0] for to in crowd.ends[1][
+            :total // SOURCES]]) == total
+        wait_for(lambda: traffic.counters(a)["links_up"]
+                 >= before["links_up"] + total, "the links to return")
+        seconds, after = time.monotonic() - start, traffic.counters(a)
+        failed = after["attempts_failed"] - before["attempts_failed"]
+        note(f"{total} links returned in {seconds:.1f} s, after {failed} "
+             "failed attempts; a bystander waited at most "
+             f"{traffic.longest_stall(a):.2f} s")
+        assert after["dials_paced"] > before["dials_paced"]
+        assert failed < total / 4
+    traffic.finish()
+
+
+@test()
+def silent_peers_keep_no_turn(a: Guest, b: Guest) -> None:
+    """Their dials last a minute, and there are more of them than turns."""
+    tune(a, b, **PATIENT)
+    traffic = Traffic(a, b)
+    silent = aliases(1, 40)
+    b.add_addresses(silent)
+    drop(b, match="ip daddr 198.18.1.0/24")
+    source = traffic.bind(a)
+    traffic.send_many([(source, traffic.bind(b, address))
+                       for address in silent], (16, 16), count=1)
+    traffic.settle(traffic.send(source, traffic.bind(b), count=1))
+    wait_for(lambda: all(link["state"] != "resolving"
+                         for link in a.info()["connections"]), "every turn")
+    counters = traffic.counters(a)
+    assert counters["dials_paced"] and counters["links_up"] == 1
+    assert not counters["attempts_failed"]
+    heal(b)
+    traffic.finish()
