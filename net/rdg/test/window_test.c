@@ -11,7 +11,7 @@
 #define SECOND_US	1000000
 
 /* A sender that always has frames, on a path that takes @frame_us for each and then @delay_us. */
-struct path {
+struct wire {
 	struct rdg_window window;
 	u32 frame_us;
 	u32 delay_us;
@@ -26,17 +26,17 @@ struct path {
 	bool alone;
 };
 
-static struct path *new_path(struct kunit *test, u32 frame_us, u32 delay_us)
+static struct wire *new_path(struct kunit *test, u32 frame_us, u32 delay_us)
 {
-	struct path *path = kunit_kzalloc(test, sizeof(*path), GFP_KERNEL);
+	struct wire *path = kunit_kzalloc(test, sizeof(*path), GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, path);
-	*path = (struct path){ .frame_us = frame_us, .delay_us = delay_us };
+	*path = (struct wire){ .frame_us = frame_us, .delay_us = delay_us };
 	rdg_window_init(&path->window, SMALLEST, LARGEST);
 	return path;
 }
 
-static void post(struct path *path)
+static void post(struct wire *path)
 {
 	path->free_at_us = max(path->free_at_us, path->now_us) + path->frame_us;
 	path->done_at_us[path->posted++ % LARGEST] = path->free_at_us + path->delay_us;
@@ -48,7 +48,7 @@ static void post(struct path *path)
 }
 
 /* Returns the percentage of the time for which the path was in use, and sets @path->largest. */
-static u32 run(struct path *path, u32 us)
+static u32 run(struct wire *path, u32 us)
 {
 	u64 end = path->now_us + us;
 	u32 before = path->completed;
@@ -68,7 +68,7 @@ static u32 run(struct path *path, u32 us)
 
 static void stays_small_on_a_short_path(struct kunit *test)
 {
-	struct path *path = new_path(test, 500, 700);
+	struct wire *path = new_path(test, 500, 700);
 
 	KUNIT_EXPECT_GE(test, run(path, 30 * SECOND_US), 99);
 	KUNIT_EXPECT_EQ(test, path->largest, SMALLEST);
@@ -76,7 +76,7 @@ static void stays_small_on_a_short_path(struct kunit *test)
 
 static void keeps_a_reserve_only_alone(struct kunit *test)
 {
-	struct path *path = new_path(test, 500, 700);
+	struct wire *path = new_path(test, 500, 700);
 
 	path->alone = true;
 	run(path, SECOND_US / 10);
@@ -89,7 +89,7 @@ static void keeps_a_reserve_only_alone(struct kunit *test)
 /* 100 Gb/s with a round trip of 40 us, and 10 Gb/s with 0.4 ms. Each holds about 16 frames. */
 static void fills_a_fast_or_long_path(struct kunit *test)
 {
-	struct path *fast = new_path(test, 3, 40), *far = new_path(test, 26, 400);
+	struct wire *fast = new_path(test, 3, 40), *far = new_path(test, 26, 400);
 
 	KUNIT_EXPECT_GE(test, run(fast, SECOND_US / 10), 99);
 	KUNIT_EXPECT_EQ(test, fast->largest, 2 * (3 + 40) / 3);
@@ -99,7 +99,7 @@ static void fills_a_fast_or_long_path(struct kunit *test)
 
 static void keeps_to_its_limit(struct kunit *test)
 {
-	struct path *path = new_path(test, 26, 20000);
+	struct wire *path = new_path(test, 26, 20000);
 
 	/* The limit allows 6.2%, and the probes must cost little of that. */
 	KUNIT_EXPECT_EQ(test, run(path, 60 * SECOND_US), 6);
@@ -108,7 +108,7 @@ static void keeps_to_its_limit(struct kunit *test)
 
 static void follows_a_change_of_route(struct kunit *test)
 {
-	struct path *path = new_path(test, 500, 700);
+	struct wire *path = new_path(test, 500, 700);
 
 	run(path, SECOND_US);
 	path->delay_us = 8000;
@@ -122,7 +122,7 @@ static void follows_a_change_of_route(struct kunit *test)
 
 static void ignores_one_slow_probe(struct kunit *test)
 {
-	struct path *path = new_path(test, 500, 700);
+	struct wire *path = new_path(test, 500, 700);
 
 	run(path, SECOND_US / 2);
 	while (!path->window.probing)
