@@ -65,6 +65,7 @@ def sysctl_ranges(a: Guest) -> None:
     total_kbytes = int(a.read("/proc/meminfo").split()[1])
     declared["max_user_kbytes"][0] = total_kbytes // 16
     declared["max_orphan_kbytes"][0] = total_kbytes // 8
+    declared["max_ring_kbytes"][0] = total_kbytes // 16
 
     for name, (default, low, high) in declared.items():
         path = f"/proc/sys/net/rdg/{name}"
