@@ -17,6 +17,7 @@ static int rdg_conn_queue(struct rdg_conn *conn, void *arg)
 	struct rdg_submission *submission = arg;
 	struct rdg_tx_dgram *dgram = submission->dgram;
 	struct rdg_outbox *box = dgram->dest->box;
+	struct rdg_link *link = attempt->link;
 	struct rdg_tx *tx = &conn->engine.tx;
 	u32 deadline_ms = READ_ONCE(box->deadline_ms);
 	int err;
@@ -41,12 +42,19 @@ static int rdg_conn_queue(struct rdg_conn *conn, void *arg)
 		attempt->busy_since = jiffies;
 		rdg_attempt_check_silence(attempt);
 	}
+	if (!rdg_attempt_is_up(attempt)) {
+		rdg_conn_pump(conn);
+		return 0;
+	}
 
-	if (tx->nr_flows > 1 && tx->bytes >= RDG_BUSY_BYTES && attempt->link)
-		attempt->link->shared_until = get_jiffies_64() + RDG_SHARED_HOLD;
-	if (rdg_attempt_is_up(attempt) && attempt->link->ops->claim &&
-	    attempt->link->ops->claim(attempt->link))
-		submission->claimed = attempt->link;
+	if (tx->nr_flows > 1 && tx->bytes >= RDG_BUSY_BYTES)
+		link->shared_until = get_jiffies_64() + RDG_SHARED_HOLD;
+	/* In a stream most datagrams only join a batch, and nothing else has changed. */
+	if (link->nr_batching && !dgram->entry.transfer &&
+	    !rdg_tx_due(tx, attempt->channel.frame_size, true))
+		return 0;
+	if (link->ops->claim && link->ops->claim(link))
+		submission->claimed = link;
 	rdg_conn_pump(conn);
 	return 0;
 }
