@@ -327,8 +327,10 @@ struct rdg_fault {
 #define RDG_CONN_STARVED	0x10	/* short of memory for receives now */
 #define RDG_CONN_TCP		0x20	/* the latest link is a TCP connection */
 #define RDG_CONN_FALLBACK	0x40	/* the latest link is not on the best path */
-#define RDG_CONN_KEYS		0x80	/* its link moves transfers by RDMA READ and WRITE */
-#define RDG_CONN_LIGHT		0x100	/* this host keeps its link small while it is quiet */
+
+/* In link_flags, while a link is up. More may be added. */
+#define RDG_LINK_KEYS		0x1	/* it moves transfers by RDMA READ and WRITE */
+#define RDG_LINK_LIGHT		0x2	/* this host keeps it small while it is quiet */
 
 /*
  * Device, queue pair and recv_posted_min are the latest link's; id and terms may be an
@@ -412,7 +414,7 @@ struct rdg_info_connection {
 	__u32 chunks;			/* of this side's transfers, awaiting their results */
 	__u32 keys;			/* registrations in use, for either side's */
 	__u32 send_window;		/* long frames allowed in flight; 0 if not on RDMA */
-	__u32 reserved2;
+	__u32 link_flags;
 };
 
 enum rdg_transport {

@@ -33,11 +33,11 @@ static void rdg_attempt_describe(const struct rdg_attempt *attempt,
 		info->keys = link->keys;
 	}
 	if (link && attempt->dial.state == RDG_STATE_UP) {
-		info->flags |= link->light ? RDG_CONN_LIGHT : 0;
 		info->send_window = link->window;
+		info->link_flags = link->light ? RDG_LINK_LIGHT : 0;
+		if (attempt->dial.terms.features & RDG_FEATURE_KEYS)
+			info->link_flags |= RDG_LINK_KEYS;
 	}
-	if (attempt->dial.state == RDG_STATE_UP && attempt->dial.terms.features & RDG_FEATURE_KEYS)
-		info->flags |= RDG_CONN_KEYS;
 	/* 0 would say that a ring had run empty. */
 	if (link && attempt->dial.state == RDG_STATE_UP)
 		info->recv_posted_min = link->posted_min;

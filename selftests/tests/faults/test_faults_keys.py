@@ -35,7 +35,8 @@ class Scene:
         self._unused = aliases(1, tries)
         self.address = ""
         a.add_addresses(self._unused)
-        tune(a, b, **PATIENT)
+        # A light link would have no keys.
+        tune(a, b, **PATIENT, full_links=100)
         b.spawn(f"rdg recv {b.addr}:4000").expect("listening")
         self.traffic = Traffic(a, b)
         self.traffic.both_ways(a, b, sizes=(0, 2000), burst=(1, 4), gap_ms=300)

@@ -40,7 +40,7 @@ def grow(sender: Guest, receiver: Guest, thrifty: Guest) -> Traffic:
     traffic.settle(traffic.send(*ends, SMALL, count=50))
     assert size_of(connection(sender, receiver)) == LIGHT
     other = receiver if thrifty is sender else sender
-    assert "light" in connection(thrifty, other)["flags"]
+    assert "light" in connection(thrifty, other)["link_flags"]
 
     traffic.send(*ends, BULK)
     traffic.send(*ends[::-1], SMALL)

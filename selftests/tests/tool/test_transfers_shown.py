@@ -50,7 +50,7 @@ def members_are_optional() -> None:
     for each in old, new:
         each["sockets"][0]["flags"] = ["bound"]
     new["connections"][0].update(OF_CONNECTIONS)
-    new["connections"][0]["flags"].append("keys")
+    new["connections"][0]["link_flags"] = ["keys"]
     new["sockets"][0].update(OF_SOCKETS)
     for each in old, new:
         again = json.loads(rdg("info --json --file", each).stdout)
@@ -145,7 +145,7 @@ def live(a: Guest, b: Guest) -> None:
         entry, = snapshot["connections"]
         assert members(entry, "transfers", "served_bytes") == totals, entry
         assert not any(members(entry, "pending_transfers", "chunks", "keys"))
-        assert ("keys" in entry["flags"]) == keyed, entry
+        assert ("keys" in entry["link_flags"]) == keyed, entry
         assert snapshot["counters"]["transfer_copied_bytes"] == (
             0 if keyed else 4096)
     assert members(socket_at(ours, 5000), *OF_SOCKETS) == [0, 0, 0, 1]

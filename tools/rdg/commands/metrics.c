@@ -121,7 +121,7 @@ static bool is_on_fallback(const struct connection *connection)
 
 static bool has_keys(const struct connection *connection)
 {
-	return connection->info.flags & RDG_CONN_KEYS;
+	return connection->info.link_flags & RDG_LINK_KEYS;
 }
 
 static void print_condition(const char *name, const char *help,
@@ -211,13 +211,13 @@ static void print_path_use(const struct series_list *connections)
 	free(list.at);
 }
 
-/* An older module or file lacks the flag as it lacks the member, and that does not mean "no". */
+/* An older module or file lacks the member, and that does not mean "no". */
 static void print_key_use(const struct series_list *connections)
 {
 	struct series_list list = {};
 
 	for_each(series, connections)
-		if (member_known(connection_fields, "keys", series->record))
+		if (member_known(connection_fields, "link_flags", series->record))
 			*append(&list) = *series;
 	print_condition("rdg_connection_has_keys",
 			"Whether a link is up that moves transfers by RDMA READ and WRITE",

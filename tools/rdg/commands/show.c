@@ -74,7 +74,7 @@ static void note_link(struct table *table,
 		   info->send_credits, info->peer_credits);
 	if (info->send_window)
 		table_note(table, "a window of %s%s", count_text(info->send_window, "frame"),
-			   info->flags & RDG_CONN_LIGHT ? ", on a light link" : "");
+			   info->link_flags & RDG_LINK_LIGHT ? ", on a light link" : "");
 }
 
 static void note_measurements(struct table *table, const struct rdg_info_connection *info)
@@ -91,7 +91,7 @@ static void note_measurements(struct table *table, const struct rdg_info_connect
 
 static void note_transfers(struct table *table, const struct rdg_info_connection *info)
 {
-	const char *means = info->flags & RDG_CONN_KEYS ? ", now by RDMA READ and WRITE" :
+	const char *means = info->link_flags & RDG_LINK_KEYS ? ", now by RDMA READ and WRITE" :
 			    info->state == RDG_STATE_UP ? ", now by copying" : "";
 
 	if (info->transfers || info->served_bytes)
@@ -122,7 +122,7 @@ static void note_trouble(struct table *table,
 {
 	const struct rdg_info_connection *info = &connection->info;
 	__u32 flags = info->flags &
-		      ~(RDG_CONN_LOCAL | RDG_CONN_DIALLED | RDG_CONN_TCP | RDG_CONN_KEYS);
+		      ~(RDG_CONN_LOCAL | RDG_CONN_DIALLED | RDG_CONN_TCP);
 
 	if (flags)
 		table_note(table, "flags: %s",

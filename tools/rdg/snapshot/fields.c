@@ -119,6 +119,7 @@ const struct field connection_fields[] = {
 	FIELD(keys, NUMBER, .metric = "Memory registrations in use for transfers"),
 	FIELD(send_window, NUMBER, .metric = "Long frames that may be in flight", .measured = true,
 	      .of_link = true),
+	FIELD(link_flags, FLAGS, .names = &link_flag_names),
 	{}
 };
 

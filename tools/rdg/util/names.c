@@ -75,9 +75,10 @@ const struct names health_names = NAMES({
 const struct names module_flag_names = NAMES({ "tcp", "rails", "isolated" });
 
 const struct names connection_flag_names = NAMES({
-	"local", "dialled", "unreachable", "black_hole", "starved", "tcp", "fallback", "keys",
-	"light",
+	"local", "dialled", "unreachable", "black_hole", "starved", "tcp", "fallback",
 });
+
+const struct names link_flag_names = NAMES({ "keys", "light" });
 
 const struct names socket_flag_names = NAMES({ "bound", "connected", "rds" });
 

@@ -19,7 +19,8 @@ struct names {
 
 extern const struct names state_names, cause_names, stall_names;
 extern const struct names transport_names, health_names;
-extern const struct names module_flag_names, connection_flag_names, socket_flag_names;
+extern const struct names module_flag_names, connection_flag_names, link_flag_names;
+extern const struct names socket_flag_names;
 
 /* What name_value() makes of a name from a later release. */
 #define NAME_UNKNOWN 255

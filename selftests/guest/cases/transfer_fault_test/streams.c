@@ -218,11 +218,14 @@ FIXTURE_TEARDOWN_PARENT(moves)
 	ask_host("heal");
 }
 
-static bool is_up_with(struct load *load, int flag)
+enum { ON_RDMA, ON_TCP };
+
+static bool link_is_up(struct load *load, bool tcp)
 {
 	struct rdg_info_connection conn = link_of(load);
 
-	return conn.state == RDG_STATE_UP && (conn.flags & (RDG_CONN_TCP | RDG_CONN_KEYS)) == flag;
+	return conn.state == RDG_STATE_UP && !!(conn.flags & RDG_CONN_TCP) == tcp &&
+	       !(conn.link_flags & RDG_LINK_KEYS) == tcp;
 }
 
 TEST_F(moves, to_tcp_and_back)
@@ -230,14 +233,14 @@ TEST_F(moves, to_tcp_and_back)
 	struct load *load = start_load();
 	long copied;
 
-	WAIT_UNTIL(is_up_with(load, RDG_CONN_KEYS));
+	WAIT_UNTIL(link_is_up(load, ON_RDMA));
 	copied = counter("transfer_copied_bytes");
 	ask_host("mute_far");
-	WAIT_UNTIL(is_up_with(load, RDG_CONN_TCP));
+	WAIT_UNTIL(link_is_up(load, ON_TCP));
 	advance(load);
 	EXPECT_GE(counter("transfer_copied_bytes"), copied + 4 * LEN);
 
 	ask_host("heal");
-	WAIT_UNTIL(is_up_with(load, RDG_CONN_KEYS));
+	WAIT_UNTIL(link_is_up(load, ON_RDMA));
 	finish_load(load);
 }

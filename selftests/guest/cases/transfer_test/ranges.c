@@ -105,7 +105,7 @@ TEST(only_keys_save_the_copy)
 	after = connection_of(near, far, 0);
 	copied = counter("transfer_copied_bytes") - copied;
 
-	EXPECT_EQ(expects_keys(), !!(after.flags & RDG_CONN_KEYS));
+	EXPECT_EQ(expects_keys(), !!(after.link_flags & RDG_LINK_KEYS));
 	EXPECT_EQ(before.transfers + 2, after.transfers);
 	EXPECT_EQ(before.served_bytes + 2 * len, after.served_bytes);
 	EXPECT_EQ(0, after.pending_transfers + after.chunks);
