@@ -316,6 +316,7 @@ struct rdg_outframe *rdg_tcp_get_frame(struct rdg_link *link)
 	frame = &tx->slots[tx->nr_slots];
 	frame->buf = tx->buf + tx->buf_used + RDG_PREFIX_LEN;
 	frame->max_pieces = RDG_FRAME_PIECES;
+	frame->takes_buffers = false;
 	return frame;
 }
 
