@@ -6,6 +6,8 @@
  *
  * A worker sets them up: that can sleep, and takes too long for the link's lock.
  */
+#include <linux/dma-map-ops.h>
+
 #include "rc.h"
 
 /* How soon to try again when there was no memory for a registration or a mapping. */
@@ -352,8 +354,9 @@ void rdg_access_drain(struct rdg_rc *rc)
 
 /*
  * How many READs the device can have under way in each direction, or 0 if the link should move
- * chunks in frames. Bounce buffers would not line up as the pages of a key must, and the newer
- * hns adapters claim to register memory but cannot invalidate a key.
+ * chunks in frames. Bounce buffers would not line up as the pages of a key must. Two chunks can
+ * share a cache line, which only a coherent device may write to. The newer hns adapters claim to
+ * register memory but cannot invalidate a key.
  */
 u8 rdg_access_depth(const struct rdg_rc *rc)
 {
@@ -361,6 +364,7 @@ u8 rdg_access_depth(const struct rdg_rc *rc)
 	const struct ib_device_attr *attrs = &ib->attrs;
 
 	if (!(attrs->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) || rdg_device_bounces(ib) ||
+	    (!ib_uses_virt_dma(ib) && !dev_is_dma_coherent(ib->dma_device)) ||
 	    ib->ops.driver_id == RDMA_DRIVER_HNS ||
 	    attrs->max_fast_reg_page_list_len < RDG_CHUNK_PAGES ||
 	    attrs->max_qp_wr < 2 * RDG_ACCESS_SLOTS ||

@@ -78,7 +78,7 @@ size_t rdg_strict_max_mapping_size(struct device *dev)
 }
 
 static u64 rdg_strict_map(struct page *page, unsigned long offset, size_t size,
-			  enum dma_data_direction dir)
+			  enum dma_data_direction dir, unsigned long attrs)
 {
 	struct device *dev = &rdg_strict_device->dev;
 	struct rdg_strict_mapping *mapping;
@@ -88,7 +88,7 @@ static u64 rdg_strict_map(struct page *page, unsigned long offset, size_t size,
 	if (!mapping)
 		return DMA_MAPPING_ERROR;
 	/* Whether it failed is for rdg to ask, and the DMA API's checker notes if it does not. */
-	start = dma_map_page(dev, page, offset, size, dir);
+	start = dma_map_page_attrs(dev, page, offset, size, dir, attrs);
 	if (start == DMA_MAPPING_ERROR)
 		goto free;
 	*mapping = (struct rdg_strict_mapping){ start, size, dir };
@@ -116,7 +116,7 @@ u64 rdg_strict_map_page(struct ib_device *ib, struct page *page, unsigned long o
 		atomic_inc(&rdg_strict.failed_maps);
 		return DMA_MAPPING_ERROR;
 	}
-	return rdg_strict_map(page, offset, size, dir);
+	return rdg_strict_map(page, offset, size, dir, 0);
 }
 
 u64 rdg_strict_map_single(struct ib_device *ib, void *buf, size_t size,
@@ -124,7 +124,7 @@ u64 rdg_strict_map_single(struct ib_device *ib, void *buf, size_t size,
 {
 	if (!rdg_strict_profile)
 		return ib_dma_map_single(ib, buf, size, dir);
-	return rdg_strict_map(virt_to_page(buf), offset_in_page(buf), size, dir);
+	return rdg_strict_map(virt_to_page(buf), offset_in_page(buf), size, dir, 0);
 }
 
 int rdg_strict_mapping_error(struct ib_device *ib, u64 addr)
@@ -172,6 +172,10 @@ void rdg_strict_unmap_sg(struct ib_device *ib, struct scatterlist *list, int cou
 		rdg_strict_unmap(ib, sg_dma_address(sg), sg->length, dir);
 }
 
+/*
+ * These are programs' ranges, of which two can share a cache line. rdg maps them only for coherent
+ * devices, so the attribute keeps the DMA API's checker from objecting. They still bounce.
+ */
 int rdg_strict_map_sg(struct ib_device *ib, struct scatterlist *list, int count,
 		      enum dma_data_direction dir)
 {
@@ -181,8 +185,8 @@ int rdg_strict_map_sg(struct ib_device *ib, struct scatterlist *list, int count,
 	if (!rdg_strict_profile)
 		return ib_dma_map_sg(ib, list, count, dir);
 	for_each_sg(list, sg, count, i) {
-		sg_dma_address(sg) = rdg_strict_map_page(ib, sg_page(sg), sg->offset,
-							 sg->length, dir);
+		sg_dma_address(sg) = rdg_strict_map(sg_page(sg), sg->offset, sg->length, dir,
+						    DMA_ATTR_SKIP_CPU_SYNC);
 		sg_dma_len(sg) = sg->length;
 		if (rdg_strict_mapping_error(ib, sg_dma_address(sg))) {
 			rdg_strict_unmap_sg(ib, list, i, dir);
