@@ -6,6 +6,11 @@
 /* A longer frame is cheaper for the device to fetch than for the CPU to write to it. */
 #define RDG_INLINE_MAX 192
 
+/* The tests' strict mode has its own, to pass a software device off as an adapter. */
+#ifndef rdg_driver_id
+#define rdg_driver_id(ib) ((ib)->ops.driver_id)
+#endif
+
 /*
  * What a flushed work request means. On iWARP a peer that disconnects stops our
  * queue pair; on other transports only our own side does.
@@ -66,7 +71,7 @@ static void rdg_qp_event(struct ib_event *event, void *context)
 /* The longest inline send that the driver gets right, whatever it accepts. */
 static u32 rdg_qp_inline_limit(const struct ib_device *ib)
 {
-	switch (ib->ops.driver_id) {
+	switch (rdg_driver_id(ib)) {
 	case RDMA_DRIVER_BNXT_RE:
 		/* It copies a kernel user's inline data to one place, and sends from another. */
 		return 0;

@@ -38,37 +38,34 @@ struct rdg_strict_state rdg_strict;
 static struct dentry *rdg_strict_dir;
 static struct ib_client rdg_strict_client;
 
-/* A device's own description, to be put back. */
-struct rdg_strict_saved {
-	struct ib_device_attr attrs;
-	enum rdma_driver_id driver_id;
-};
-
+/* The device's own driver id stays, because rxe finds the device of each packet by it. */
 static int rdg_strict_disguise(struct ib_device *ib)
 {
 	const struct rdg_strict_profile *profile = rdg_strict_profile;
-	struct rdg_strict_saved *saved = kmalloc(sizeof(*saved), GFP_KERNEL);
+	struct ib_device_attr *saved = kmemdup(&ib->attrs, sizeof(*saved), GFP_KERNEL);
 
 	if (!saved)
 		return -ENOMEM;
-	*saved = (struct rdg_strict_saved){ ib->attrs, ib->ops.driver_id };
 	ib_set_client_data(ib, &rdg_strict_client, saved);
 
 	ib->attrs.max_send_sge = min_t(u32, ib->attrs.max_send_sge, profile->send_sges);
 	ib->attrs.max_recv_sge = min_t(u32, ib->attrs.max_recv_sge, profile->recv_sges);
 	ib->attrs.max_qp_wr = min_t(u32, ib->attrs.max_qp_wr, profile->max_wr);
 	ib->attrs.local_ca_ack_delay = profile->ack_delay;
-	ib->ops.driver_id = profile->driver_id ?: ib->ops.driver_id;
 	return 0;
 }
 
 static void rdg_strict_unmask(struct ib_device *ib, void *data)
 {
-	struct rdg_strict_saved *saved = data;
+	struct ib_device_attr *saved = data;
 
-	ib->attrs = saved->attrs;
-	ib->ops.driver_id = saved->driver_id;
+	ib->attrs = *saved;
 	kfree(saved);
+}
+
+enum rdma_driver_id rdg_strict_driver_id(const struct ib_device *ib)
+{
+	return (rdg_strict_profile ? rdg_strict_profile->driver_id : 0) ?: ib->ops.driver_id;
 }
 
 static struct ib_client rdg_strict_client = {

@@ -7,6 +7,7 @@
 
 #define ib_register_client		rdg_strict_register_client
 #define ib_unregister_client		rdg_strict_unregister_client
+#define rdg_driver_id			rdg_strict_driver_id
 
 #define ib_uses_virt_dma		rdg_strict_uses_virt_dma
 #define dma_max_mapping_size		rdg_strict_max_mapping_size

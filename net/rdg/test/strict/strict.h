@@ -108,6 +108,7 @@ struct rdg_strict_qp {
 /* profile.c; rdg_strict_profile is NULL unless strict mode is on. */
 extern const struct rdg_strict_profile *rdg_strict_profile;
 extern struct rdg_strict_state rdg_strict;
+enum rdma_driver_id rdg_strict_driver_id(const struct ib_device *ib);
 int rdg_strict_register_client(struct ib_client *client);
 void rdg_strict_unregister_client(struct ib_client *client);
 
