@@ -5,23 +5,27 @@ from typing import Any
 
 from lib import Guest, netem, parallel, test, wait_for
 from lib.links import PATIENT, aliases, connection, tune
+from lib.memory import KIB, MIB
 from lib.traffic import Traffic
 from lib.workspace import RELEASE
 
-LIGHT = 4096, 8
-FULL = 32768, 32
+LIGHT, FULL = "light", "full"
+RING_DEPTH = 32
 SMALL = 0, 200
 BULK = 30000, 70000
 SMALLEST_WINDOW = 6
 
 
-def size_of(link: Any) -> tuple[int, int] | None:
-    return (link["frame_size"], link["ring_depth"]) if link[
-        "state"] == "up" else None
+def size_of(link: Any) -> str | None:
+    """The frames of a full ring depend on the device, but it holds 1 MiB."""
+    if link["state"] != "up":
+        return None
+    ring = link["frame_size"] * link["ring_depth"]
+    return LIGHT if ring == 32 * KIB else FULL if ring >= MIB else None
 
 
-def await_size(a: Guest, b: Guest, size: tuple[int, int]) -> None:
-    wait_for(lambda: size_of(connection(a, b)) == size, f"rings of {size}")
+def await_size(a: Guest, b: Guest, size: str) -> None:
+    wait_for(lambda: size_of(connection(a, b)) == size, f"a {size} link")
 
 
 def assert_no_faults(*guests: Guest) -> None:
@@ -116,7 +120,7 @@ def window_grows_on_a_long_path(a: Guest, b: Guest) -> None:
     traffic = far_stream(a, b)
     wait_for(lambda: connection(a, b)["sends_in_flight"] > SMALLEST_WINDOW,
              "more frames in flight")
-    assert SMALLEST_WINDOW <= connection(a, b)["send_window"] <= FULL[1]
+    assert SMALLEST_WINDOW <= connection(a, b)["send_window"] <= RING_DEPTH
     traffic.finish()
 
 
