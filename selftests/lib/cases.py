@@ -3,7 +3,7 @@
 
 import re
 
-from .faults import drop, heal
+from .faults import TCP_PORT, drop, heal
 from .guest import Guest, Params
 from .report import note
 from .suites import kselftest
@@ -34,7 +34,9 @@ class Host:
     def _deafen(self, guest: Guest, match: str = "") -> None:
         self._faulty.append(guest)
         if guest.driver == "siw":
-            match += f" tcp sport != {PUPPET_PORT} tcp dport != {PUPPET_PORT}"
+            # Debian's nft wrongly merges plain inequalities of both ports.
+            spared = f"{{ {PUPPET_PORT}, {TCP_PORT} }}"
+            match += f" tcp sport != {spared} tcp dport != {spared}"
         drop(guest, match=match)
 
     def mute_far(self) -> None:

@@ -242,6 +242,8 @@ class Guest:
         try:
             # Blocked tasks go to the log, after the rest of any warning.
             self.run("echo w >/proc/sysrq-trigger", timeout=15)
+            state = self.run("rdg info", check=False, timeout=15)
+            jobs.append(f"{self.name}: {state.stdout[:3000]}")
         except Failure:
             jobs.append(f"{self.name} does not answer")
         return jobs + self.qemu.console.report()
