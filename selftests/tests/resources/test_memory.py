@@ -52,14 +52,10 @@ def pages_are_reused(a: Guest, b: Guest) -> None:
     def allocations() -> list[int]:
         return [traffic.counters(guest)["allocations"] for guest in (a, b)]
 
-    def completed() -> bool:
-        count = traffic.counters(a)
-        return (count["tx_completions"]
-                >= count["tx_frames"] - count["tx_control_frames"])
-
     def deliver() -> None:
         traffic.settle(traffic.send(source, to, (size, size), count=1))
-        wait_for(completed, "the device to finish with the pages")
+        wait_for(lambda: not connection(a, b)["sends_in_flight"],
+                 "the device to finish with the pages")
         wait_for(lambda: not any(entry["recv_datagrams"]
                                  for entry in b.info()["sockets"]), "a read")
 
