@@ -145,7 +145,10 @@ def dead_peers(a: Guest, b: Guest) -> None:
         assert traffic.reset(a, b.addr) == 1
     traffic.advance([live], by=5)
     alive = connection(a, b)
-    assert (alive["attempts"], alive["last_error"]) == (4, None), alive
+    # A connection tries RDMA first, and finds that there is no device.
+    expected = (5, "no_device") if a.driver == "tcp" else (4, None)
+    assert (alive["attempts"],
+            (alive["last_error"] or {}).get("cause")) == expected, alive
 
     for stream in dead:
         stream.abandoned = True
