@@ -18,7 +18,7 @@ MIB = 1024 * KIB
 # How much of what its senders could deliver a slightly slow reader takes.
 SLOW = 0.8
 # A percentile needs longer than a rate does, for a thousand trips of rdg's.
-P99_LENGTH = 8
+P99_LENGTH = 30
 
 OVER_RDMA = "rdg", "rds", "verbs", "tcp", RELEASE
 OVER_TCP = "rdg-tcp", "rds-tcp", "tcp"

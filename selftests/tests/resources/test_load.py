@@ -123,7 +123,7 @@ def full_host_wakes_writer(a: Guest, b: Guest) -> None:
 def dead_links_throttle_nobody(a: Guest, b: Guest) -> None:
     # On this clock, a gets its sends done before the first is acknowledged.
     check_sharing("dead_links", a, b, ack_timeout=24, send_depth=6,
-                  full_links=100)
+                  full_links=100, max_ring_kbytes=262144)
 
 
 @ordinary
