@@ -94,7 +94,7 @@ static void rdg_rx_page_cache_set_extra(struct rdg_rc *rc, u32 extra)
 void rdg_rx_page_cache_adapt(struct rdg_rc *rc, u32 longest)
 {
 	struct rdg_rx_page_cache *cache = &rc->page_cache;
-	u32 burst = longest > PAGE_SIZE ? rc->recv.depth * rc->recv.nr_pages / 2 : 0;
+	u32 burst = longest ? rc->recv.depth * rc->recv.nr_pages / 2 : 0;
 	u32 extra = min_t(u32, longest / PAGE_SIZE * RDG_EXTRA_DATAGRAMS + burst, cache->max_extra);
 
 	if (extra < cache->extra && time_before(jiffies, cache->hold_until))
