@@ -21,7 +21,21 @@ rdg-y += $(addprefix net/rdg/conn/, batch.o deliver.o expiry.o history.o info.o 
 rdg-y += $(addprefix net/rdg/sock/, address.o af_rdg.o control.o info.o \
 	lend.o rds.o rds_info.o rds_rdma.o recv.o send.o sockopt.o)
 
-ccflags-y := -I$(src)/include -I$(src)/net/rdg -I$(obj)
+ccflags-y := -I$(src)/include -I$(src)/net/rdg -I$(obj) \
+	-include $(src)/net/rdg/backports.h -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
+
+# A vendor's RDMA stack replaces the kernel's modules, so its headers and symbol
+# versions must win. It has a tree for each kernel, or else a single one. Where
+# "default" is a link to the first kind, it may be another kernel's.
+OFA_DIR ?= /usr/src/ofa_kernel
+ofa-trees := $(shell uname -m)/$(KERNELRELEASE) $(KERNELRELEASE) \
+	$(filter default,$(notdir $(realpath $(OFA_DIR)/default))) .
+ofa := $(if $(OFA_DIR),$(dir $(firstword $(wildcard $(ofa-trees:%=$(OFA_DIR)/%/Module.symvers)))))
+ifneq ($(ofa),)
+LINUXINCLUDE := -I$(ofa)include -I$(ofa)include/uapi $(LINUXINCLUDE) \
+	$(addprefix -include ,$(wildcard $(ofa)include/linux/compat-2.6.h))
+KBUILD_EXTRA_SYMBOLS += $(ofa)Module.symvers
+endif
 
 ifeq ($(CONFIG_RDG_KUNIT_TEST),m)
 obj-m += rdg_test.o
@@ -50,6 +64,6 @@ quiet_cmd_probe = PROBE   $@
 $(obj)/rdg_features.h: $(rdg-probes) $(objtree)/include/generated/autoconf.h FORCE
 	$(call if_changed,probe)
 
-$(addprefix $(obj)/, $(rdg-y)): $(obj)/rdg_features.h
+$(addprefix $(obj)/, $(rdg-y) $(rdg_test-y)): $(obj)/rdg_features.h
 targets += rdg_features.h
 clean-files += rdg_features.h

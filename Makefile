@@ -5,14 +5,16 @@
 
 O ?= build ## where everything is built
 KDIR ?= /lib/modules/$(shell uname -r)/build ## the kernel that "make" builds for
-KERNEL ?= debug-6.12 ## the guests' kernel: debug-6.1, -6.12, -7.3, stock-6.1 or -6.12
+OFA_DIR ?= /usr/src/ofa_kernel ## where a vendor's RDMA stack would be; empty ignores it
+KERNEL ?= debug-6.12 ## the guests' kernel: debug-6.1, -6.12, -7.3, stock-5.10, -6.1 or -6.12
 TEST ?= ## names or globs of tests, each with an optional :CASE
 SHORT ?= ## 1 runs the tests that TEST names in their short forms
 MODULE ?= tree ## the module that guests load: tree, or release for the last release's
-CHECKS ?= ## some of checkpatch, kerneldoc, module, layers, shell, python, lua, newest and arm64
+CHECKS ?= ## some of checkpatch, kerneldoc, module, layers, shell, python, lua, go, manual, newest and arm64
 
 override O := $(abspath $(O))
-export O
+override OFA_DIR := $(abspath $(OFA_DIR))
+export O OFA_DIR
 export RDG_MODULE := $(strip $(MODULE))
 export PYTHONPYCACHEPREFIX := $(O)/pycache
 MAKEFLAGS += --no-print-directory
@@ -51,7 +53,7 @@ shell: ## open shells in two guests that have rdg loaded
 	@$(MAKE) -s selftests
 	@selftests/shell --kernel $(KERNEL)
 
-lint: ## run checkpatch, sparse, kernel-doc, W=1, shellcheck, flake8, mypy and luacheck
+lint: ## run checkpatch, sparse, kernel-doc, W=1, shellcheck, flake8, mypy, luacheck, go vet and Sphinx
 	@scripts/lint.sh $(CHECKS)
 
 clean: ## remove what was built, but not the cache of kernels

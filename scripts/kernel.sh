@@ -15,7 +15,6 @@ shopt -s inherit_errexit
 
 top=$(cd "$(dirname "$0")/.." && pwd)
 cache=$(realpath -m "${RDG_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/rdg}")
-backports=trixie-backports
 apt_options=(-o APT::Sandbox::User="$(id -un)")
 
 # A calling make must not pass its variables, O above all, on to kbuild.
@@ -46,6 +45,20 @@ debian_mirror() {
 		'Origin: Debian' 'Label: Debian' | sed -n 1p
 }
 
+# Turn to the suite that has this version's packages, if Debian 12 does not.
+apt_update_for_version() {
+	local suite
+
+	apt_update
+	case $version in
+	5.10) suite=bullseye ;;
+	7.3) suite=trixie-backports ;;
+	*) return ;;
+	esac
+	apt_update deb "[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
+		"$(debian_mirror)" $suite main
+}
+
 # The dependency of package $1 whose name matches $2.
 dependency() {
 	apt-cache "${apt_options[@]}" depends "$1" |
@@ -66,11 +79,7 @@ unpack() {
 }
 
 make_source() {
-	apt_update
-	if ! apt-cache "${apt_options[@]}" show "linux-source-$version" &>/dev/null; then
-		apt_update deb "[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
-			"$(debian_mirror)" $backports main
-	fi
+	apt_update_for_version
 	unpack "linux-source-$version"
 	say "unpacking the source"
 	tar -C "$dir" --strip-components=1 -I 'xz -T0' -xf "$dir/usr/src/linux-source-$version.tar.xz"
@@ -98,8 +107,8 @@ extract_vmlinux() {
 make_stock() {
 	local flavour=$version-amd64 image headers common kbuild release
 
-	[ "$version" != 6.1 ] || flavour=amd64
-	apt_update
+	[ "$version" = 6.12 ] || flavour=amd64
+	apt_update_for_version
 	image=$(dependency "linux-image-$flavour" ^linux-image)
 	release=${image#linux-image-}
 	headers=linux-headers-$release
@@ -108,6 +117,8 @@ make_stock() {
 	unpack "$image" "$headers" "$common" "$kbuild"
 
 	sed -i "s|/usr/src/|$dir/usr/src/|" "$dir/usr/src/$headers/Makefile"
+	# Debian 12 lacks the compiler that 5.10 was built with.
+	sed -i 's/gcc-10/gcc/' "$dir/usr/src/$headers/.kernelvariables"
 	ln -s "usr/src/$headers" "$dir/build"
 	[ -d "$dir/lib" ] || ln -s usr/lib "$dir/lib"
 	extract_vmlinux "$dir/boot/vmlinuz-$release"
@@ -208,12 +219,12 @@ main() {
 	name=${1:-kernel.sh}
 	version=${name#*-}
 	case $name in
-	stock-6.1 | stock-6.12 | source-6.1 | source-6.12 | source-7.3 | arm64-6.12)
+	stock-5.10 | stock-6.1 | stock-6.12 | source-6.1 | source-6.12 | source-7.3 | arm64-6.12)
 		dir=$cache/$name ;;
 	debug-6.1 | debug-6.12 | debug-7.3)
 		dir=$cache/$name-$(debug_digest) ;;
 	*)
-		die "choose from stock-6.1, stock-6.12, arm64-6.12, and debug- or source- 6.1, 6.12 or 7.3" ;;
+		die "choose from stock- 5.10, 6.1 or 6.12, arm64-6.12, and debug- or source- 6.1, 6.12 or 7.3" ;;
 	esac
 
 	if [ ! -e "$dir/.done" ]; then

@@ -16,7 +16,11 @@ copy=
 [ "${1:---}" = -- ] || { copy=$1; shift; }
 [ $# = 0 ] || shift
 
-[[ $kdir == */* ]] || kdir=$("$top/scripts/kernel.sh" "$kdir")/build
+if [[ $kdir != */* ]]; then
+	kdir=$("$top/scripts/kernel.sh" "$kdir")/build
+	# Guests have their kernel's own RDMA stack, whatever the host has.
+	export OFA_DIR=
+fi
 if [ ! -e "$kdir/Makefile" ]; then
 	echo "No kernel headers in $kdir: install them, or set KDIR." >&2
 	exit 1

@@ -9,8 +9,6 @@
 #include <net/net_namespace.h>
 #include <net/tcp.h>
 
-#include "rdg_features.h"
-
 #ifndef RDG_HAVE_SOCKADDR_UNSIZED
 #define sockaddr_unsized sockaddr
 #endif
@@ -37,6 +35,32 @@ register_net_sysctl_sz(struct net *net, const char *path, struct ctl_table *tabl
 
 #ifndef timer_container_of
 #define timer_container_of from_timer
+#endif
+
+#ifndef ITER_SOURCE
+#define ITER_SOURCE WRITE
+#endif
+
+#ifndef RDG_HAVE_SK_ERROR_REPORT
+static inline void sk_error_report(struct sock *sk)
+{
+	sk->sk_error_report(sk);
+}
+#endif
+
+#ifndef RDG_HAVE_SK_MEM_RECLAIM_FINAL
+#define sk_mem_reclaim_final sk_mem_reclaim
+#endif
+
+/* io_uring's zero-copy sends. An older io_uring refuses them by itself. */
+#ifdef RDG_HAVE_SOCK_SUPPORT_ZC
+#define rdg_allow_uring_zerocopy(sock)	set_bit(SOCK_SUPPORT_ZC, &(sock)->flags)
+#define rdg_msg_ubuf(msg)		((msg)->msg_ubuf)
+#else
+#define rdg_allow_uring_zerocopy(sock)	((void)(sock))
+#define rdg_msg_ubuf(msg)		((struct ubuf_info *)NULL)
+#define net_zcopy_get(ubuf)		((void)(ubuf))
+#define net_zcopy_put(ubuf)		((void)(ubuf))
 #endif
 
 /* Has the options at level SOL_SOCKET come to the socket's own setsockopt(), if they can. */

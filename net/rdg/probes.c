@@ -39,3 +39,48 @@ const size_t rdg_probe = offsetof(struct rdma_link_ops, dellink);
 #include <linux/net.h>
 const int rdg_probe = SOCK_CUSTOM_SOCKOPT;
 #endif
+
+#ifdef PROBE_RB_ADD
+#include <linux/rbtree.h>
+const void *rdg_probe = rb_add;
+#endif
+
+#ifdef PROBE_KMALLOC_SIZE_ROUNDUP
+#include <linux/slab.h>
+const void *rdg_probe = kmalloc_size_roundup;
+#endif
+
+#ifdef PROBE_KMAP_LOCAL_PAGE
+#include <linux/highmem.h>
+const void *rdg_probe = kmap_local_page;
+#endif
+
+#ifdef PROBE_BVEC_KMAP_LOCAL
+#include <linux/bvec.h>
+const void *rdg_probe = bvec_kmap_local;
+#endif
+
+#ifdef PROBE_IOV_ITER_GET_PAGES2
+#include <linux/uio.h>
+const void *rdg_probe = iov_iter_get_pages2;
+#endif
+
+#ifdef PROBE_SK_ERROR_REPORT
+#include <net/sock.h>
+const void *rdg_probe = sk_error_report;
+#endif
+
+#ifdef PROBE_SK_MEM_RECLAIM_FINAL
+#include <net/sock.h>
+const void *rdg_probe = sk_mem_reclaim_final;
+#endif
+
+#ifdef PROBE_PER_CPU_FW_ALLOC
+#include <net/sock.h>
+const size_t rdg_probe = offsetof(struct proto, per_cpu_fw_alloc);
+#endif
+
+#ifdef PROBE_SOCK_SUPPORT_ZC
+#include <linux/net.h>
+const int rdg_probe = SOCK_SUPPORT_ZC;
+#endif

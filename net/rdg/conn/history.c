@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Why links ended: the records, and the lines in the kernel's log. */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include "internal.h"
 
 static const char *const rdg_cause_words[] = {

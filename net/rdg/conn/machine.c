@@ -6,8 +6,6 @@
  * routed, established or failed, and kick the worker. Each action is called with
  * the lock held, and drops it around calls that sleep.
  */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include "internal.h"
 #include "trace.h"
 

@@ -129,7 +129,7 @@ void rdg_attempt_tell_rails(struct rdg_attempt *attempt)
 	if (!attempt->link->ops->needs_keepalive || (!own.on_rail && !conn->paths.told_rails))
 		return;
 
-	static_assert(sizeof(own.addrs) == sizeof(record->addrs));
+	BUILD_BUG_ON(sizeof(own.addrs) != sizeof(record->addrs));
 	if (record->on_rail == own.on_rail && time_before(jiffies, attempt->retell_at) &&
 	    !memcmp(record->addrs, own.addrs, sizeof(own.addrs)))
 		return;

@@ -5,6 +5,7 @@
  */
 #include <net/sock.h>
 
+#include "compat.h"
 #include "outbox.h"
 #include "sysctl.h"
 

@@ -90,7 +90,7 @@ static int rdg_port_insert(struct rdg_port *port, u32 number)
  */
 int rdg_port_bind(struct rdg_port *port, const struct rdg_port_key *key)
 {
-	u32 i, start = get_random_u16();
+	u32 i, start = get_random_u32();
 	int err = -EADDRINUSE;
 
 	port->key = *key;

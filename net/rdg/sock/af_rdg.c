@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The socket family: its registration, and creating, polling and closing sockets. */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <asm/ioctls.h>
 #include <linux/compat.h>
 #include <linux/module.h>
@@ -14,17 +12,30 @@
 
 /* Socket memory accounting serves to charge cgroups; the limits are in quota.c. */
 static atomic_long_t rdg_memory_allocated;
+#ifdef RDG_HAVE_PER_CPU_FW_ALLOC
 static DEFINE_PER_CPU(int, rdg_memory_per_cpu);
-static long rdg_memory_limits[3] = { LONG_MAX, LONG_MAX, LONG_MAX };
+#endif
+/* Old kernels scale these up where pages are large. */
+static long rdg_memory_limits[3] = { [0 ... 2] = LONG_MAX >> PAGE_SHIFT };
 
 static struct proto rdg_proto = {
 	.name = "RDG",
 	.owner = THIS_MODULE,
 	.obj_size = sizeof(struct rdg_sock),
 	.memory_allocated = &rdg_memory_allocated,
+#ifdef RDG_HAVE_PER_CPU_FW_ALLOC
 	.per_cpu_fw_alloc = &rdg_memory_per_cpu,
+#endif
 	.sysctl_mem = rdg_memory_limits,
 };
+
+/* Old kernels need preemption off for this. */
+static void rdg_sock_count(struct net *net, int change)
+{
+	preempt_disable();
+	sock_prot_inuse_add(net, &rdg_proto, change);
+	preempt_enable();
+}
 
 /* Records the calling process as the socket's owner, and lists the socket in its namespace. */
 void rdg_sock_set_owner(struct rdg_sock *rs)
@@ -70,7 +81,7 @@ static int rdg_release(struct socket *sock)
 
 	/* Some kernels allow SO_RESERVE_MEM on any socket that has accounting. */
 	sk_mem_reclaim_final(sk);
-	sock_prot_inuse_add(sock_net(sk), &rdg_proto, -1);
+	rdg_sock_count(sock_net(sk), -1);
 	sock_orphan(sk);
 	sock->sk = NULL;
 	sock_put(sk);
@@ -206,10 +217,10 @@ static int rdg_create(struct net *net, struct socket *sock, int protocol, int ke
 	}
 
 	sock->ops = &rdg_ops;
-	set_bit(SOCK_SUPPORT_ZC, &sock->flags);
+	rdg_allow_uring_zerocopy(sock);
 	rdg_take_socket_options(sock);
 	sock_init_data(sock, sk);
-	sock_prot_inuse_add(net, &rdg_proto, 1);
+	rdg_sock_count(net, 1);
 	sk->sk_sndbuf = 2 * rdg_sysctl(wmem_default);
 	sk->sk_rcvbuf = 2 * rdg_sysctl(rmem_default);
 

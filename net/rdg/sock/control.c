@@ -114,15 +114,15 @@ static int rdg_control_zerocopy(struct rdg_sock *rs, struct rdg_control *control
 	if (IS_ERR(payload))
 		return PTR_ERR(payload);
 	control->payload = payload;
-	if (msg->msg_ubuf) {
-		net_zcopy_get(msg->msg_ubuf);
-		payload->ubuf = msg->msg_ubuf;
+	payload->ubuf = rdg_msg_ubuf(msg);
+	if (payload->ubuf) {
+		net_zcopy_get(payload->ubuf);
 	} else {
 		payload->notify = RDG_NOTIFY_ALWAYS;
 		payload->numbered = !rdg_sock_is_rds(rs);
 		payload->first = control->zerocopy_cookie;
 	}
-	err = rdg_buffer_take_pages(&payload->buffer, &msg->msg_iter, len, !msg->msg_ubuf);
+	err = rdg_buffer_take_pages(&payload->buffer, &msg->msg_iter, len, !payload->ubuf);
 	return err == -ENOBUFS && rdg_sock_is_rds(rs) ? -ENOMEM : err;
 }
 
@@ -148,7 +148,7 @@ int rdg_control_prepare(struct rdg_sock *rs, struct rdg_control *control, struct
 	if (err)
 		return err;
 	/* RDS names each zero-copy send with a cookie. */
-	if (rdg_sock_is_rds(rs) && !msg->msg_ubuf &&
+	if (rdg_sock_is_rds(rs) && !rdg_msg_ubuf(msg) &&
 	    (control->has_zerocopy_cookie ? !zerocopy : msg->msg_flags & MSG_ZEROCOPY))
 		return -EINVAL;
 	return zerocopy ? rdg_control_zerocopy(rs, control, msg, len) : 0;

@@ -15,7 +15,8 @@ static int rdg_send_check(struct rdg_sock *rs, struct msghdr *msg, size_t len,
 
 	if (msg->msg_flags & ~RDG_SEND_FLAGS)
 		return -EOPNOTSUPP;
-	if (msg->msg_flags & MSG_ZEROCOPY && !msg->msg_ubuf && !sock_flag(&rs->sk, SOCK_ZEROCOPY))
+	if (msg->msg_flags & MSG_ZEROCOPY && !rdg_msg_ubuf(msg) &&
+	    !sock_flag(&rs->sk, SOCK_ZEROCOPY))
 		return -EOPNOTSUPP;
 	if (!rdg_sock_is_bound(rs))
 		return -ENOTCONN;

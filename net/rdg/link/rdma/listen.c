@@ -6,8 +6,6 @@
  * if one refuses, as erdma does for IPv6, it gives up the listener or else that
  * device, for all its users. Here a refusal costs only the address.
  */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/hash.h>
 #include <linux/inetdevice.h>
 #include <linux/rhashtable.h>
@@ -331,7 +329,8 @@ void rdg_listen_refresh(struct rdg_rdma_net *rdma, enum rdg_listen_news news)
 	WRITE_ONCE(all->follow_devices, !list_empty(&all->list));
 
 	/* Nothing announces that an address has stopped being tentative, or a port is free. */
-	all->retry_ms = news ? RDG_RETRY_MIN_MS : min(2 * all->retry_ms, RDG_RETRY_MAX_MS);
+	all->retry_ms = news ? RDG_RETRY_MIN_MS :
+			min_t(u32, 2 * all->retry_ms, RDG_RETRY_MAX_MS);
 	if (!all->err)
 		return;
 	mod_delayed_work(rdg_rdma_wq, &all->work, msecs_to_jiffies(all->retry_ms));

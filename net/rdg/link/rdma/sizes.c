@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How large a link's frames and rings are, on a given device. */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/sizes.h>
 
 #include "proto/demand.h"

@@ -7,8 +7,6 @@
 #ifndef _RDG_STRICT_H
 #define _RDG_STRICT_H
 
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_cm.h>
 
