@@ -19,7 +19,7 @@ rdg-y += $(addprefix net/rdg/conn/, batch.o deliver.o expiry.o history.o info.o 
 	io.o machine.o measure.o paths.o ping.o probe.o reap.o request.o revoke.o \
 	sched.o size.o submit.o table.o timer.o transfer.o turns.o usage.o watch.o)
 rdg-y += $(addprefix net/rdg/sock/, address.o af_rdg.o control.o info.o \
-	lend.o rds.o rds_info.o rds_rdma.o recv.o send.o sockopt.o)
+	lend.o rds.o rds_info.o rds_rdma.o recv.o send.o sizes.o sockopt.o)
 
 ccflags-y := -I$(src)/include -I$(src)/net/rdg -I$(obj) \
 	-include $(src)/net/rdg/backports.h -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'

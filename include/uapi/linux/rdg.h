@@ -25,18 +25,22 @@
 #define SOL_RDG			0x7264
 
 #define RDG_CANCEL_SENT_TO	1	/* set: a sockaddr, or nothing for all */
-#define RDG_RECVERR		2	/* int: report failures; on by default */
+#define RDG_RECVERR		2	/* int: report failures; on for SOCK_SEQPACKET */
 #define RDG_DEADLINE		3	/* int: milliseconds, 0 for none */
 #define RDG_CONFIRM		4	/* int: report deliveries too */
 #define RDG_PEER_EVENTS		5	/* int: report on the peers sent to */
 #define RDG_LANE		6	/* int: 0 to 255, until the first send */
 #define RDG_NEXT_NUMBER		7	/* get, __u64: the next datagram's number */
 #define RDG_ZEROCOPY		8	/* int: SO_ZEROCOPY, on any kernel */
+#define RDG_EVICT		9	/* set: a sockaddr; cancel for its host, and unwatch it */
+#define RDG_RECVINSTANCE	10	/* int: add RDG_CMSG_INSTANCE to peer events */
+#define RDG_INSTANCE		11	/* get, __u64: this host's instance */
 
 /* Control messages at level SOL_RDG. */
 #define RDG_CMSG_REPORT		1	/* from MSG_ERRQUEUE: struct rdg_report */
 #define RDG_CMSG_TRANSFER	2	/* to sendmsg(): struct rdg_transfer_request */
 #define RDG_CMSG_COMPLETION	3	/* from MSG_ERRQUEUE: struct rdg_completion */
+#define RDG_CMSG_INSTANCE	4	/* after a peer event's report: struct rdg_instance */
 
 enum rdg_report_kind {
 	RDG_REPORT_FAILED		= 1,
@@ -54,8 +58,8 @@ enum rdg_report_kind {
  * struct rdg_report - what became of datagrams, or of a peer
  * @kind: an &enum rdg_report_kind
  * @flags: %RDG_REPORT_MAY_HAVE_ARRIVED
- * @error: 0, or for a failure ECONNREFUSED, ECONNRESET or ETIMEDOUT. A datagram with a
- *	transfer can also fail as &struct rdg_completion says.
+ * @error: 0, or for a failure ECONNREFUSED, ECONNRESET, ETIMEDOUT or, after %RDG_EVICT,
+ *	ECANCELED. A datagram with a transfer can also fail as &struct rdg_completion says.
  * @first: the number of the first datagram
  * @last: the number of the last datagram
  * @count: how many datagrams
@@ -72,6 +76,18 @@ struct rdg_report {
 	__aligned_u64 first;
 	__aligned_u64 last;
 	__aligned_u64 count;
+};
+
+/**
+ * struct rdg_instance - which incarnation of a host a peer event is about
+ * @latest: the one that last answered, or 0 if none has
+ * @former: for %RDG_REPORT_PEER_RESTARTED, the one that is gone; otherwise 0
+ *
+ * An instance is a random number that a host takes each time it loads the module.
+ */
+struct rdg_instance {
+	__aligned_u64 latest;
+	__aligned_u64 former;
 };
 
 #define RDG_IOC_LEND		0x89EC	/* struct rdg_lend_request */
@@ -507,6 +523,7 @@ struct rdg_info_stall {
 #define RDG_SOCK_BOUND		0x1
 #define RDG_SOCK_CONNECTED	0x2
 #define RDG_SOCK_RDS		0x4
+#define RDG_SOCK_DGRAM		0x8
 
 /*
  * The pid and command are those of the process that bound it, or else made it.

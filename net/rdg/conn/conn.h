@@ -214,6 +214,7 @@ struct rdg_usage {
  * @told: the &struct rdg_peer of each socket that has had every event
  * @untold: those of the sockets that have yet to be given @event
  * @down_since: when the connection began to want a link and have none
+ * @instance: the incarnation that @event is about
  * @event: an &enum rdg_report_kind
  * @unreachable: the peer has been reported so
  */
@@ -221,6 +222,7 @@ struct rdg_watchers {
 	struct list_head told;
 	struct list_head untold;
 	unsigned long down_since;
+	struct rdg_instance instance;
 	u8 event;
 	bool unreachable;
 };
@@ -339,9 +341,11 @@ bool rdg_conns_have_backlog(struct net *net);
 bool rdg_conn_request(struct rdg_link *link, struct rdg_hello *refusal);
 int rdg_conn_send(const struct rdg_key *key, struct rdg_tx_dgram *dgram);
 void rdg_conn_cancel(const struct rdg_key *key, struct rdg_outbox *box, u16 port);
+void rdg_conn_evict(const struct rdg_key *key, struct rdg_outbox *box, u16 port);
 void rdg_conn_orphan(const struct rdg_key *key, struct rdg_outbox *box, u16 port);
 void rdg_conns_revoke(struct net *net, struct rdg_buffer *buffer, unsigned long deadline);
 void rdg_conns_shed_orphans(void);
+void rdg_conn_unwatch(struct rdg_outbox *box, const struct in6_addr *addr);
 void rdg_conn_unwatch_all(struct rdg_outbox *box);
 void rdg_conn_describe(const struct rdg_conn *conn, struct rdg_info_connection *info);
 bool rdg_conn_describe_drop(const struct rdg_conn *conn, u32 nth, struct rdg_info_drop *info);

@@ -82,10 +82,11 @@ int rdg_conn_send(const struct rdg_key *key, struct rdg_tx_dgram *dgram)
 	return err;
 }
 
-/* One socket's datagrams for one destination. */
+/* One socket's datagrams for one destination, and the @verdict for cancelling them. */
 struct rdg_selection {
 	struct rdg_outbox *box;
 	struct rdg_endpoint to;
+	enum rdg_verdict verdict;
 	bool begun;
 };
 
@@ -111,7 +112,7 @@ static int rdg_conn_cancel_some(struct rdg_conn *conn, void *arg)
 			return 0;
 		}
 		dgram = list_last_entry(&dest->cancelled, struct rdg_tx_dgram, in_dest);
-		rdg_tx_resolve(&conn->engine.tx, &dgram->entry, RDG_VERDICT_CANCELLED);
+		rdg_tx_resolve(&conn->engine.tx, &dgram->entry, selection->verdict);
 	}
 	return -EAGAIN;
 }
@@ -130,7 +131,22 @@ static int rdg_conn_cancel_some(struct rdg_conn *conn, void *arg)
  */
 void rdg_conn_cancel(const struct rdg_key *key, struct rdg_outbox *box, u16 port)
 {
-	struct rdg_selection selection = { box, { key->peer, port } };
+	struct rdg_selection selection = { box, { key->peer, port }, RDG_VERDICT_CANCELLED };
+
+	rdg_conn_in_steps(key, rdg_conn_cancel_some, &selection);
+}
+
+/**
+ * rdg_conn_evict() - like rdg_conn_cancel(), but the datagrams are reported
+ * @key: the connection's key
+ * @box: the socket's outbox
+ * @port: the destination port
+ *
+ * Context: As for rdg_conn_cancel().
+ */
+void rdg_conn_evict(const struct rdg_key *key, struct rdg_outbox *box, u16 port)
+{
+	struct rdg_selection selection = { box, { key->peer, port }, RDG_VERDICT_EVICTED };
 
 	rdg_conn_in_steps(key, rdg_conn_cancel_some, &selection);
 }

@@ -25,6 +25,7 @@ enum rdg_verdict {
 	RDG_VERDICT_RESET,	/* the peer lost its state */
 	RDG_VERDICT_EXPIRED,
 	RDG_VERDICT_CANCELLED,
+	RDG_VERDICT_EVICTED,	/* cancelled, by a program that wants a report */
 	/* Its transfer was refused, with the like-named &enum rdg_status. */
 	RDG_VERDICT_NO_REGION,
 	RDG_VERDICT_RANGE,

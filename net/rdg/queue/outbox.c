@@ -69,13 +69,12 @@ static void rdg_outbox_set_recent(struct rdg_outbox *box, struct rdg_dest *dest)
  */
 void rdg_outbox_close(struct rdg_outbox *box)
 {
-	struct rdg_endpoint about;
-	struct rdg_report report;
+	struct rdg_notice unread;
 
 	spin_lock_bh(&box->lock);
 	box->reports.closed = true;
 	spin_unlock_bh(&box->lock);
-	while (rdg_report_take(box, &about, &report))
+	while (rdg_report_take(box, &unread))
 		cond_resched();
 	rdg_completions_discard(box);
 

@@ -58,7 +58,7 @@ struct rdg_port *rdg_port_create(struct sock *sk, struct rdg_user *user)
 	spin_lock_init(&port->lock);
 	port->sk = sk;
 	rdg_rcvbuf_init(&port->rcvbuf, 0);
-	INIT_LIST_HEAD(&port->queue);
+	port->queue_end = &port->queue;
 	INIT_LIST_HEAD(&port->regions);
 	rdg_account_open(&port->account, user, RDG_RECEIVING);
 	if (rdg_cgroup_account_open(&port->cgroup, sk)) {
@@ -264,14 +264,17 @@ void rdg_port_unadmit(struct rdg_port *port, u32 len)
 	spin_unlock(&port->lock);
 }
 
-/* Queues @dgram before @next. */
+/* Queues @dgram before the one that @at points to. */
 static void rdg_port_enqueue(struct rdg_port *port, struct rdg_rx_dgram *dgram,
-			     struct list_head *next)
+			     struct rdg_rx_dgram **at)
 {
 	if (!port->count++)
 		port->unread_since = jiffies;
 	port->bytes += dgram->len;
-	list_add_tail(&dgram->node, next);
+	dgram->next = *at;
+	WRITE_ONCE(*at, dgram);
+	if (!dgram->next)
+		port->queue_end = &dgram->next;
 }
 
 /* Each call wakes one reader, and a reader that has been woken leaves the wait queue. */
@@ -295,9 +298,12 @@ static void rdg_port_wake(struct sock *sk, u32 count)
 void rdg_port_deliver(struct rdg_port *port, struct rdg_rx_dgram *const *dgrams, u32 count)
 {
 	struct rdg_rx_dgram *dgram;
+	ktime_t arrival = 0;
 	u32 i;
 
 	spin_lock(&port->lock);
+	if (port->sk && sock_flag(port->sk, SOCK_RCVTSTAMP))
+		arrival = ktime_get_real();
 	for (i = 0; i < count; i++) {
 		dgram = dgrams[i];
 		if (unlikely(port->closed)) {
@@ -309,7 +315,8 @@ void rdg_port_deliver(struct rdg_port *port, struct rdg_rx_dgram *const *dgrams,
 			rdg_port_uncharge(port, rdg_rx_dgram_max_truesize(dgram->len) -
 						rdg_rx_dgram_truesize(dgram));
 		dgram->number = port->next_number++;
-		rdg_port_enqueue(port, dgram, &port->queue);
+		dgram->arrival = arrival;
+		rdg_port_enqueue(port, dgram, port->queue_end);
 	}
 	if (port->sk)
 		rdg_port_wake(port->sk, count);
@@ -372,12 +379,6 @@ void rdg_port_leave(struct rdg_port *port, struct rdg_rcvbuf_waiter *waiter)
 	spin_unlock(&port->lock);
 }
 
-/* The datagram after @dgram in the queue, or NULL. */
-static struct rdg_rx_dgram *rdg_port_after(const struct rdg_port *port, struct rdg_rx_dgram *dgram)
-{
-	return list_is_last(&dgram->node, &port->queue) ? NULL : list_next_entry(dgram, node);
-}
-
 /**
  * rdg_port_take() - get the first datagram, to copy it with no lock held
  * @port: the port
@@ -394,13 +395,15 @@ struct rdg_rx_dgram *rdg_port_take(struct rdg_port *port, bool peek)
 	struct rdg_rx_dgram *dgram;
 
 	spin_lock_bh(&port->lock);
-	dgram = list_first_entry_or_null(&port->queue, struct rdg_rx_dgram, node);
+	dgram = port->queue;
 	if (dgram && peek) {
 		refcount_inc(&dgram->references);
 	} else if (dgram) {
 		if (dgram == port->bookmark)
-			port->bookmark = rdg_port_after(port, dgram);
-		list_del(&dgram->node);
+			port->bookmark = dgram->next;
+		WRITE_ONCE(port->queue, dgram->next);
+		if (!dgram->next)
+			port->queue_end = &port->queue;
 		port->count--;
 		port->bytes -= dgram->len;
 		port->unread_since = jiffies;
@@ -422,13 +425,12 @@ struct rdg_rx_dgram *rdg_port_take(struct rdg_port *port, bool peek)
  */
 void rdg_port_put_back(struct rdg_port *port, struct rdg_rx_dgram *dgram, struct sock *sk)
 {
-	struct rdg_rx_dgram *next;
+	struct rdg_rx_dgram **at = &port->queue;
 
 	spin_lock_bh(&port->lock);
-	list_for_each_entry(next, &port->queue, node)
-		if ((s32)(next->number - dgram->number) > 0)
-			break;
-	rdg_port_enqueue(port, dgram, &next->node);
+	while (*at && (s32)((*at)->number - dgram->number) < 0)
+		at = &(*at)->next;
+	rdg_port_enqueue(port, dgram, at);
 	rdg_port_wake(sk, 1);
 	spin_unlock_bh(&port->lock);
 }
@@ -466,10 +468,10 @@ void rdg_port_list(struct rdg_port *port, rdg_port_fn fn, void *arg)
 	u32 left;
 
 	spin_lock_bh(&port->lock);
-	port->bookmark = list_first_entry_or_null(&port->queue, struct rdg_rx_dgram, node);
+	port->bookmark = port->queue;
 	for (left = port->count; left && port->bookmark; left--) {
 		fn(port, port->bookmark, arg);
-		port->bookmark = rdg_port_after(port, port->bookmark);
+		port->bookmark = port->bookmark->next;
 		if (!(left % RDG_STEP)) {
 			spin_unlock_bh(&port->lock);
 			cond_resched();
@@ -492,7 +494,7 @@ u32 rdg_port_next_len(struct rdg_port *port)
 
 	spin_lock_bh(&port->lock);
 	if (port->count)
-		len = list_first_entry(&port->queue, struct rdg_rx_dgram, node)->len;
+		len = port->queue->len;
 	spin_unlock_bh(&port->lock);
 	return len;
 }

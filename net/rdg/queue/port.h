@@ -32,7 +32,8 @@ struct rdg_port_key {
  * @account: pays for datagrams from their admission until they are freed, and for
  *	the flows that refer to the port
  * @cgroup: charges the same to the socket's cgroup, while the socket is open
- * @queue: unread datagrams
+ * @queue: the first unread datagram, or NULL; may be read without the lock
+ * @queue_end: where to add the next
  * @bookmark: for listing @queue with breaks, under the namespace's lock: the
  *	datagram to list next. It moves on when that is read.
  * @next_number: the &rdg_rx_dgram.number of the next datagram
@@ -54,7 +55,8 @@ struct rdg_port {
 	struct rdg_rcvbuf rcvbuf;
 	struct rdg_account account;
 	struct rdg_cgroup_account cgroup;
-	struct list_head queue;
+	struct rdg_rx_dgram *queue;
+	struct rdg_rx_dgram **queue_end;
 	struct rdg_rx_dgram *bookmark;
 	u32 next_number;
 	u32 count;
@@ -102,7 +104,7 @@ static inline bool rdg_port_takes_datagrams(const struct rdg_port *port)
 
 static inline bool rdg_port_is_readable(const struct rdg_port *port)
 {
-	return !list_empty(&port->queue);
+	return READ_ONCE(port->queue);
 }
 
 #endif /* _RDG_PORT_H */

@@ -57,14 +57,39 @@ static struct rdg_notice *rdg_report_add(struct rdg_outbox *box, const struct rd
 	return notice;
 }
 
+/* A datagram can join at either end, because an eviction takes the newest first. */
 static bool rdg_report_merge(struct rdg_notice *notice, const struct rdg_report *report, u32 index)
 {
-	if (!notice || notice->next_index != index || notice->report.error != report->error ||
+	if (!notice || notice->report.error != report->error ||
 	    notice->report.flags != report->flags)
 		return false;
-	notice->report.last = report->last;
+	if (index == notice->next_index) {
+		notice->report.last = report->last;
+		notice->next_index++;
+	} else if (index == (u32)(notice->next_index - notice->report.count - 1)) {
+		notice->report.first = report->first;
+	} else {
+		return false;
+	}
 	notice->report.count++;
-	notice->next_index++;
+	return true;
+}
+
+/* Like UDP, a connected SOCK_DGRAM socket gets errors even if it wants no reports. */
+static bool rdg_error_stands_alone(const struct rdg_outbox *box)
+{
+	return box->sk->sk_type == SOCK_DGRAM && !box->reports.errors;
+}
+
+/* Returns whether it has set the pending error. */
+static bool rdg_report_set_error(const struct rdg_dest *dest, int error)
+{
+	struct rdg_outbox *box = dest->box;
+
+	/* A program that evicts a peer needs no failed call to tell it so. */
+	if (error == ECANCELED || !box->connected || rdg_endpoint_cmp(&dest->to, &box->peer))
+		return false;
+	WRITE_ONCE(box->sk->sk_err, error);
 	return true;
 }
 
@@ -92,8 +117,6 @@ static void rdg_report_datagram(struct rdg_tx_dgram *dgram, int error)
 			notice->next_index = dgram->index + 1;
 		}
 	}
-	if (error && box->connected && !rdg_endpoint_cmp(&dest->to, &box->peer))
-		WRITE_ONCE(box->sk->sk_err, error);
 	sk_error_report(box->sk);
 }
 
@@ -104,6 +127,7 @@ int rdg_verdict_errno(enum rdg_verdict verdict)
 		[RDG_VERDICT_RESET] = ECONNRESET,
 		[RDG_VERDICT_EXPIRED] = ETIMEDOUT,
 		[RDG_VERDICT_CANCELLED] = ECANCELED,
+		[RDG_VERDICT_EVICTED] = ECANCELED,
 		[RDG_VERDICT_NO_REGION] = ENOENT,
 		[RDG_VERDICT_RANGE] = ERANGE,
 		[RDG_VERDICT_RIGHTS] = EACCES,
@@ -118,6 +142,7 @@ int rdg_verdict_errno(enum rdg_verdict verdict)
 void rdg_report_outcome(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict)
 {
 	struct rdg_outbox *box = dgram->dest->box;
+	int error = rdg_verdict_errno(verdict);
 
 	lockdep_assert_held(&box->lock);
 	switch (verdict) {
@@ -129,6 +154,9 @@ void rdg_report_outcome(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict)
 	case RDG_VERDICT_CANCELLED:
 		rdg_count(box->rn, tx_cancelled);
 		return;
+	case RDG_VERDICT_EVICTED:
+		rdg_count(box->rn, tx_cancelled);
+		break;
 	case RDG_VERDICT_REFUSED:
 		rdg_count(box->rn, tx_failed_refused);
 		break;
@@ -145,9 +173,15 @@ void rdg_report_outcome(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict)
 		rdg_count(box->rn, tx_failed_transfer);
 		break;
 	}
-	box->reports.failures++;
-	if (box->reports.errors && !box->reports.closed)
-		rdg_report_datagram(dgram, rdg_verdict_errno(verdict));
+	box->reports.failures += verdict != RDG_VERDICT_EVICTED;
+	if (box->reports.closed)
+		return;
+	if (box->reports.errors) {
+		rdg_report_set_error(dgram->dest, error);
+		rdg_report_datagram(dgram, error);
+	} else if (rdg_error_stands_alone(box) && rdg_report_set_error(dgram->dest, error)) {
+		sk_error_report(box->sk);
+	}
 }
 
 /**
@@ -155,19 +189,24 @@ void rdg_report_outcome(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict)
  * @box: the outbox
  * @peer: the peer's address
  * @kind: the event
+ * @instance: the incarnation that it is about
  *
  * If the queue is full, the event is counted in its overflow report.
  *
  * Context: The caller holds the lock of a connection that the socket watches, which
  * keeps the socket open. Takes the outbox's lock.
  */
-void rdg_report_peer(struct rdg_outbox *box, const struct in6_addr *peer, enum rdg_report_kind kind)
+void rdg_report_peer(struct rdg_outbox *box, const struct in6_addr *peer, enum rdg_report_kind kind,
+		     struct rdg_instance instance)
 {
 	struct rdg_endpoint about = { .addr = *peer };
 	struct rdg_report report = { .kind = kind };
+	struct rdg_notice *notice;
 
 	spin_lock_bh(&box->lock);
-	rdg_report_add(box, &about, &report);
+	notice = rdg_report_add(box, &about, &report);
+	if (notice)
+		notice->instance = instance;
 	sk_error_report(box->sk);
 	spin_unlock_bh(&box->lock);
 }
@@ -175,15 +214,14 @@ void rdg_report_peer(struct rdg_outbox *box, const struct in6_addr *peer, enum r
 /**
  * rdg_report_take() - remove the oldest report from the error queue
  * @box: the outbox of an open socket
- * @about: gets the destination or peer that the report is about
- * @report: gets the report
+ * @taken: gets a copy of the entry, whose pointers mean nothing
  *
- * Taking the last report also clears the socket's pending error.
+ * Taking the last report also clears the socket's pending error, which stood for one of them.
  *
  * Context: Process context. Takes the outbox's lock.
  * Return: false if the queue is empty.
  */
-bool rdg_report_take(struct rdg_outbox *box, struct rdg_endpoint *about, struct rdg_report *report)
+bool rdg_report_take(struct rdg_outbox *box, struct rdg_notice *taken)
 {
 	struct rdg_notice *notice;
 
@@ -193,13 +231,12 @@ bool rdg_report_take(struct rdg_outbox *box, struct rdg_endpoint *about, struct 
 		spin_unlock_bh(&box->lock);
 		return false;
 	}
-	*about = notice->about;
-	*report = notice->report;
-	report->first = min(report->first, report->last);
+	*taken = *notice;
+	taken->report.first = min(notice->report.first, notice->report.last);
 
 	list_del_init(&notice->node);
 	WRITE_ONCE(box->reports.count, box->reports.count - 1);
-	if (!box->reports.count)
+	if (!box->reports.count && !rdg_error_stands_alone(box))
 		WRITE_ONCE(box->sk->sk_err, 0);
 	if (notice->dest) {
 		notice->dest->notice = NULL;

@@ -16,6 +16,8 @@
 #define RDG_RX_DGRAM_PIECE	min_t(u32, PAGE_SIZE, SZ_32K)
 #define RDG_RX_DGRAM_GFP	(GFP_ATOMIC | __GFP_NOWARN | __GFP_NOMEMALLOC)
 
+static_assert(sizeof(struct rdg_rx_dgram) <= RDG_DATAGRAM_OVERHEAD);
+
 static struct bio_vec *rdg_rx_dgram_vecs(const struct rdg_rx_dgram *dgram)
 {
 	return (struct bio_vec *)dgram->data;

@@ -3,6 +3,7 @@
 #define _RDG_RX_DGRAM_H
 
 #include <linux/in6.h>
+#include <linux/ktime.h>
 #include <linux/refcount.h>
 #include <linux/uio.h>
 
@@ -11,7 +12,8 @@
 
 /**
  * struct rdg_rx_dgram - a datagram that has arrived, or is arriving
- * @node: in its port's queue
+ * @next: in its port's queue
+ * @arrival: when it was queued, if the socket wanted to know; otherwise 0
  * @references: the queue's or its reader's, and those of readers that peek
  * @number: counts the datagrams of its port, so that it can be put back in order
  * @from: the sender's address
@@ -25,9 +27,12 @@
  * @max_vecs: entries of @data; 0 if that is the payload itself
  * @lane: the lane that it came by
  * @data: a short payload, or else an array of struct bio_vec
+ *
+ * It must not outgrow %RDG_DATAGRAM_OVERHEAD, or a socket could hold more than its buffer.
  */
 struct rdg_rx_dgram {
-	struct list_head node;
+	struct rdg_rx_dgram *next;
+	ktime_t arrival;
 	refcount_t references;
 	u32 number;
 	struct in6_addr from;

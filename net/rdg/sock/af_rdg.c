@@ -22,6 +22,7 @@ static struct proto rdg_proto = {
 	.name = "RDG",
 	.owner = THIS_MODULE,
 	.obj_size = sizeof(struct rdg_sock),
+	.release_cb = rdg_sock_check_sizes,
 	.memory_allocated = &rdg_memory_allocated,
 #ifdef RDG_HAVE_PER_CPU_FW_ALLOC
 	.per_cpu_fw_alloc = &rdg_memory_per_cpu,
@@ -109,8 +110,11 @@ static __poll_t rdg_poll(struct file *file, struct socket *sock, poll_table *wai
 		mask |= EPOLLIN | EPOLLRDNORM | EPOLLRDHUP;
 	if (shutdown == SHUTDOWN_MASK)
 		mask |= EPOLLHUP;
-	/* Asking the outbox has side effects on POLLOUT, so ask only if the caller wants it. */
-	if (shutdown & SEND_SHUTDOWN ||
+	/*
+	 * Go takes a lone POLLERR for a descriptor that cannot be polled, and fails reads.
+	 * Asking the outbox has side effects on POLLOUT, so ask only if the caller wants it.
+	 */
+	if (shutdown & SEND_SHUTDOWN || (mask & EPOLLERR && sk->sk_type == SOCK_DGRAM) ||
 	    (poll_requested_events(wait) & (EPOLLOUT | EPOLLWRNORM | EPOLLWRBAND) &&
 	     rdg_outbox_is_writable(rs->outbox)))
 		mask |= EPOLLOUT | EPOLLWRNORM | EPOLLWRBAND;
@@ -200,7 +204,7 @@ static int rdg_create(struct net *net, struct socket *sock, int protocol, int ke
 
 	if (!READ_ONCE(rdg_open_for_business))
 		return -EAFNOSUPPORT;
-	if (sock->type != SOCK_SEQPACKET)
+	if (sock->type != SOCK_SEQPACKET && (sock->type != SOCK_DGRAM || family == PF_RDS))
 		return -ESOCKTNOSUPPORT;
 	if (protocol)
 		return -EPROTONOSUPPORT;
@@ -236,8 +240,8 @@ static int rdg_create(struct net *net, struct socket *sock, int protocol, int ke
 		sock->ops = NULL;
 		return -ENOMEM;
 	}
-	/* RDS programs take any error that they do not know for fatal. */
-	rs->outbox->reports.errors = !rdg_sock_is_rds(rs);
+	/* Programs for RDS and for UDP do not expect reports, and would never read them. */
+	rs->outbox->reports.errors = !rdg_sock_is_rds(rs) && sock->type == SOCK_SEQPACKET;
 	rs->outbox->completions.readable = rdg_sock_is_rds(rs);
 	rdg_sock_set_owner(rs);
 	return 0;

@@ -173,7 +173,8 @@ static void rdg_info_add_socket(struct rdg_dump *dump, struct rdg_sock *rs, bool
 {
 	struct inode *inode = SOCK_INODE(rs->sk.sk_socket);
 	struct rdg_info_socket info = {
-		.flags = rdg_sock_is_rds(rs) ? RDG_SOCK_RDS : 0,
+		.flags = (rdg_sock_is_rds(rs) ? RDG_SOCK_RDS : 0) |
+			 (rs->sk.sk_type == SOCK_DGRAM ? RDG_SOCK_DGRAM : 0),
 		.lane = READ_ONCE(rs->lane),
 		.uid = from_kuid_munged(current_user_ns(), inode->i_uid),
 		.inode = inode->i_ino,

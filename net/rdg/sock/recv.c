@@ -13,17 +13,48 @@ static void rdg_recv_name(struct rdg_sock *rs, struct msghdr *msg, const struct 
 						  from, READ_ONCE(rs->scope));
 }
 
+static bool rdg_report_is_event(const struct rdg_report *report)
+{
+	return report->kind >= RDG_REPORT_PEER_UNREACHABLE &&
+	       report->kind <= RDG_REPORT_PEER_RESTARTED;
+}
+
 static int rdg_recv_report(struct rdg_sock *rs, struct msghdr *msg)
 {
-	struct rdg_endpoint about;
-	struct rdg_report report;
+	struct rdg_notice notice;
+	int err;
 
-	if (!rdg_report_take(rs->outbox, &about, &report))
+	if (!rdg_report_take(rs->outbox, &notice))
 		return rdg_sock_is_rds(rs) ? -EAGAIN : rdg_recv_completion(rs, msg);
-	if (report.kind != RDG_REPORT_OVERFLOW)
-		rdg_recv_name(rs, msg, &about);
+	if (notice.report.kind != RDG_REPORT_OVERFLOW)
+		rdg_recv_name(rs, msg, &notice.about);
 	msg->msg_flags |= MSG_ERRQUEUE;
-	return put_cmsg(msg, SOL_RDG, RDG_CMSG_REPORT, sizeof(report), &report);
+	err = put_cmsg(msg, SOL_RDG, RDG_CMSG_REPORT, sizeof(notice.report), &notice.report);
+	if (err || !rdg_report_is_event(&notice.report) ||
+	    !READ_ONCE(rs->outbox->reports.instances))
+		return err;
+	return put_cmsg(msg, SOL_RDG, RDG_CMSG_INSTANCE, sizeof(notice.instance), &notice.instance);
+}
+
+/*
+ * The kernel's own code for this needs an skb. As there, a datagram that came before the
+ * option was set gets the time of reading.
+ */
+static void rdg_recv_timestamp(const struct sock *sk, struct msghdr *msg, ktime_t arrival)
+{
+	struct timespec64 at = ktime_to_timespec64(arrival ?: ktime_get_real());
+	bool ns = sock_flag(sk, SOCK_RCVTSTAMPNS);
+	long fraction = ns ? at.tv_nsec : at.tv_nsec / NSEC_PER_USEC;
+	/* In each pair of options, the timeval is laid out like the timespec. */
+	struct __kernel_old_timespec old = { at.tv_sec, fraction };
+	struct __kernel_timespec new = { at.tv_sec, fraction };
+
+	if (sock_flag(sk, SOCK_TSTAMP_NEW))
+		put_cmsg(msg, SOL_SOCKET, ns ? SO_TIMESTAMPNS_NEW : SO_TIMESTAMP_NEW, sizeof(new),
+			 &new);
+	else
+		put_cmsg(msg, SOL_SOCKET, ns ? SO_TIMESTAMPNS_OLD : SO_TIMESTAMP_OLD, sizeof(old),
+			 &old);
 }
 
 /* A datagram that cannot be copied goes back to the queue, so a fault loses nothing. */
@@ -50,6 +81,8 @@ static int rdg_recv_datagram(struct rdg_sock *rs, struct msghdr *msg, size_t siz
 	rdg_recv_name(rs, msg, &(struct rdg_endpoint){ dgram->from, dgram->sport });
 	if (unlikely(dgram->cookie) && rdg_sock_is_rds(rs))
 		put_cmsg(msg, SOL_RDS, RDS_CMSG_RDMA_DEST, sizeof(dgram->cookie), &dgram->cookie);
+	if (sock_flag(&rs->sk, SOCK_RCVTSTAMP))
+		rdg_recv_timestamp(&rs->sk, msg, dgram->arrival);
 
 	rdg_port_consume(rs->port, dgram);
 	return len;

@@ -216,6 +216,22 @@ void rdg_sock_cancel(struct rdg_sock *rs, const struct rdg_endpoint *peer)
 		rdg_sock_walk_dests(rs, rdg_conn_cancel);
 }
 
+/* Ends the watch of a host, and cancels and reports the datagrams for all its ports. */
+void rdg_sock_evict(struct rdg_sock *rs, const struct in6_addr *host)
+{
+	struct rdg_endpoint peer = { .addr = *host };
+
+	if (!rdg_sock_has_started(rs))
+		return;
+	lock_sock(&rs->sk);
+	rdg_conn_unwatch(rs->outbox, host);
+	release_sock(&rs->sk);
+	do {
+		rdg_sock_for_dest(rs, &peer, rdg_conn_evict);
+		cond_resched();
+	} while (rdg_outbox_next_dest(rs->outbox, &peer) && ipv6_addr_equal(&peer.addr, host));
+}
+
 static void rdg_sock_linger(struct rdg_sock *rs, long timeout)
 {
 	DEFINE_WAIT_FUNC(wait, rdg_send_wake);

@@ -109,10 +109,15 @@ int rdg_recv_completion(struct rdg_sock *rs, struct msghdr *msg);
 /* send.c */
 int rdg_sendmsg(struct socket *sock, struct msghdr *msg, size_t len);
 void rdg_sock_cancel(struct rdg_sock *rs, const struct rdg_endpoint *peer);
+void rdg_sock_evict(struct rdg_sock *rs, const struct in6_addr *host);
 void rdg_sock_finish_sending(struct rdg_sock *rs);
 
 /* recv.c */
 int rdg_recvmsg(struct socket *sock, struct msghdr *msg, size_t len, int flags);
+
+/* sizes.c */
+int rdg_option_size(struct sock *sk, int name, sockptr_t value, unsigned int len);
+void rdg_sock_check_sizes(struct sock *sk);
 
 /* sockopt.c */
 int rdg_setsockopt(struct socket *sock, int level, int name, sockptr_t value, unsigned int len);

@@ -20,23 +20,27 @@ int rdg_option_put(char __user *value, int __user *len, const void *result, int 
 	return put_user(size, len) || copy_to_user(value, result, size) ? -EFAULT : 0;
 }
 
-static int rdg_option_cancel(struct rdg_sock *rs, sockptr_t value, unsigned int len)
+/* For %RDG_CANCEL_SENT_TO and %RDG_EVICT. */
+static int rdg_option_cancel(struct rdg_sock *rs, int name, sockptr_t value, unsigned int len)
 {
+	union rdg_sockaddr address;
 	struct rdg_endpoint peer;
-	union rdg_sockaddr name;
 	int err;
 
-	if (!len) {
+	if (!len && name == RDG_CANCEL_SENT_TO) {
 		rdg_sock_cancel(rs, NULL);
 		return 0;
 	}
-	len = min_t(size_t, len, sizeof(name));
-	if (copy_from_sockptr(&name, value, len))
+	len = min_t(size_t, len, sizeof(address));
+	if (copy_from_sockptr(&address, value, len))
 		return -EFAULT;
-	err = rdg_sock_parse_peer(rs, &name, len, &peer);
+	err = rdg_sock_parse_peer(rs, &address, len, &peer);
 	if (err < 0)
 		return err;
-	rdg_sock_cancel(rs, &peer);
+	if (name == RDG_EVICT)
+		rdg_sock_evict(rs, &peer.addr);
+	else
+		rdg_sock_cancel(rs, &peer);
 	return 0;
 }
 
@@ -64,6 +68,8 @@ static void rdg_option_set_outbox(struct rdg_outbox *box, int name, int number)
 		WRITE_ONCE(box->deadline_ms, number);
 	else if (name == RDG_CONFIRM)
 		box->confirm = number;
+	else if (name == RDG_RECVINSTANCE)
+		WRITE_ONCE(box->reports.instances, number);
 	else
 		WRITE_ONCE(box->peer_events, number);
 	spin_unlock_bh(&box->lock);
@@ -92,14 +98,18 @@ int rdg_setsockopt(struct socket *sock, int level, int name, sockptr_t value, un
 	if ((level == SOL_SOCKET && name == SO_ZEROCOPY) ||
 	    (level == SOL_RDG && name == RDG_ZEROCOPY))
 		return rdg_option_zerocopy(&rs->sk, value, len);
+	if (level == SOL_SOCKET && (name == SO_SNDBUF || name == SO_RCVBUF))
+		return rdg_option_size(&rs->sk, name, value, len);
 	if (level == SOL_SOCKET)
 		return sock_setsockopt(sock, level, name, value, len);
 	if (level == SOL_RDS && rdg_sock_is_rds(rs))
 		return rdg_rds_setsockopt(sock, name, value, len);
-	if (level != SOL_RDG || name < RDG_CANCEL_SENT_TO || name > RDG_LANE)
+	if (level != SOL_RDG)
 		return -ENOPROTOOPT;
-	if (name == RDG_CANCEL_SENT_TO)
-		return rdg_option_cancel(rs, value, len);
+	if (name == RDG_CANCEL_SENT_TO || name == RDG_EVICT)
+		return rdg_option_cancel(rs, name, value, len);
+	if ((name < RDG_RECVERR || name > RDG_LANE) && name != RDG_RECVINSTANCE)
+		return -ENOPROTOOPT;
 
 	err = rdg_option_get_int(value, len, &number);
 	if (err)
@@ -148,6 +158,11 @@ int rdg_getsockopt(struct socket *sock, int level, int name, char __user *value,
 	case RDG_ZEROCOPY:
 		number = sock_flag(&rs->sk, SOCK_ZEROCOPY);
 		break;
+	case RDG_RECVINSTANCE:
+		number = READ_ONCE(box->reports.instances);
+		break;
+	case RDG_INSTANCE:
+		return rdg_option_put(value, len, &rdg_instance, sizeof(rdg_instance));
 	case RDG_NEXT_NUMBER:
 		spin_lock_bh(&box->lock);
 		next = box->next_number;

@@ -29,6 +29,8 @@ WATCHFUL = {"ack_timeout": 16, "connect_timeout_ms": 1000}
 NOT_INTERFACE = "-T layout -T leaky_snapshot -T module_record"
 # This one insists that RDS's one-sided calls are missing, and now they work.
 SINCE_ADDED = "-T one_sided_refused"
+# Likewise for SOCK_DGRAM, which only AF_RDS still lacks.
+NO_DGRAM = "-T socket_type"
 
 
 def load(module: str, *guests: Guest, **params: object) -> None:
@@ -177,7 +179,7 @@ def run_old_cases(program: str, a: Guest, b: Guest, family: int = AF_RDG,
 
 @on_stock
 def old_socket_test(a: Guest, b: Guest) -> None:
-    run_old_cases("socket_test", a, b)
+    run_old_cases(f"socket_test {NO_DGRAM}", a, b)
 
 
 @on_stock
@@ -187,7 +189,7 @@ def old_socket_test_as_rds(a: Guest, b: Guest) -> None:
 
 @on_stock
 def old_socket_test32(a: Guest, b: Guest) -> None:
-    run_old_cases("socket_test32", a, b)
+    run_old_cases(f"socket_test32 {NO_DGRAM}", a, b)
 
 
 @on_stock

@@ -250,7 +250,8 @@ static void add_socket(struct table *table, const struct snapshot *snapshot,
 		  socket->lane, bytes_text(socket->recv_bytes),
 		  bytes_text(socket->send_bytes), socket->uid, socket->inode,
 		  process_text(snapshot, socket),
-		  socket->flags & RDG_SOCK_RDS ? ", AF_RDS" : "");
+		  socket->flags & RDG_SOCK_RDS ? ", AF_RDS" :
+		  socket->flags & RDG_SOCK_DGRAM ? ", SOCK_DGRAM" : "");
 	if (socket->waiters)
 		table_note(table, "full: %s waiting, last read %s",
 			   count_text(socket->waiters, "connection"),

@@ -80,7 +80,7 @@ const struct names connection_flag_names = NAMES({
 
 const struct names link_flag_names = NAMES({ "keys", "light" });
 
-const struct names socket_flag_names = NAMES({ "bound", "connected", "rds" });
+const struct names socket_flag_names = NAMES({ "bound", "connected", "rds", "dgram" });
 
 /* enum ibv_wc_status */
 static const struct names completion_names = NAMES({

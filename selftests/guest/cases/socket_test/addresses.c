@@ -4,7 +4,9 @@
 
 TEST(socket_type)
 {
-	EXPECT_EQ(-ESOCKTNOSUPPORT, outcome(socket(family(), SOCK_DGRAM, 0)));
+	int dgram = outcome(socket(family(), SOCK_DGRAM, 0));
+
+	EXPECT_TRUE(family() == AF_RDS ? dgram == -ESOCKTNOSUPPORT : dgram >= 0);
 	EXPECT_EQ(-ESOCKTNOSUPPORT, outcome(socket(family(), SOCK_STREAM, 0)));
 	EXPECT_EQ(-EPROTONOSUPPORT,
 		  outcome(socket(family(), SOCK_SEQPACKET, 1)));
