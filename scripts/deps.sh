@@ -13,11 +13,12 @@ declare -A needs=(
 	[arm64]="make clang lld llvm bc bison flex libssl-dev rsync"
 	[guests]="gcc libc6-dev python3 qemu-system-x86 busybox-static kmod iproute2 nftables"
 	[test]="gcc-multilib ibverbs-providers libibverbs-dev librdmacm-dev rdmacm-utils
-		qperf procps git tshark"
+		qperf procps git tshark golang-go"
 	[bench]="ibverbs-providers qperf"
 	[fuzz]="make clang libclang-rt-14-dev llvm"
-	[lint]="git perl sparse shellcheck flake8 mypy lua-check"
+	[lint]="git perl sparse shellcheck flake8 mypy lua-check golang-go python3-sphinx"
 	[deb]="build-essential debhelper dh-dkms"
+	[rpm]="rpm rpmlint"
 	[installation]="git lintian lsb-release"
 )
 

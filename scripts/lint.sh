@@ -9,7 +9,7 @@ set -uo pipefail
 
 cd "$(dirname "$0")/.." || exit
 out=${O:-$PWD/build}
-checks=(checkpatch kerneldoc module layers shell python lua)
+checks=(checkpatch kerneldoc module layers shell python lua go manual)
 
 # The project's files that match a pathspec, whether committed or not.
 files() {
@@ -57,7 +57,7 @@ build() {
 }
 
 check_module() {
-	build stock-6.1 C=2 RDG_STRICT=1 && build stock-6.12 C=2
+	build stock-5.10 && build stock-6.1 C=2 RDG_STRICT=1 && build stock-6.12 C=2
 }
 
 # Prints "USER PROVIDER" for each use of another object's symbol.
@@ -103,7 +103,7 @@ check_python() {
 	{ files '*.py'; scripts_for python; } | sort -u | xargs flake8 || return
 	mapfile -t programs < <(scripts_for python | grep ^selftests/)
 	MYPYPATH=selftests mypy --strict --scripts-are-modules --cache-dir "$out/mypy" \
-		selftests/lib "${programs[@]}"
+		selftests/lib "${programs[@]}" tools/examples/ask_asyncio.py
 }
 
 # "min" allows only what every version of Lua has. The globals are Wireshark's.
@@ -111,6 +111,15 @@ check_lua() {
 	files '*.lua' | xargs luacheck --quiet --no-color --std min --max-line-length 100 \
 		--read-globals ByteArray DESEGMENT_ONE_MORE_SEGMENT DissectorTable Pref Proto \
 		ProtoExpert ProtoField UInt64 base expert --
+}
+
+check_go() {
+	! files '*.go' | xargs gofmt -d | grep '' &&
+		files '*.go' | CGO_ENABLED=0 GOCACHE=$out/go-cache xargs -n 1 go vet
+}
+
+check_manual() {
+	sphinx-build -q -W --keep-going -C -D project=rdg Documentation "$out/manual"
 }
 
 scripts/deps.sh lint || exit

@@ -20,7 +20,7 @@ transfer_test-first := ranges atomics refusals regions zerocopy
 ROOTS := guest/cases guest/tools
 PATHS := $(basename $(wildcard $(ROOTS:=/*.c))) \
 	 $(patsubst %/main.c,%,$(wildcard $(ROOTS:=/*/main.c)))
-PROGS ?= $(notdir $(PATHS)) $(COMPAT:%=%32)
+PROGS ?= $(notdir $(PATHS)) $(COMPAT:%=%32) ask-go
 COMMON := $(wildcard guest/common/*.c)
 
 CFLAGS ?= -O2 -g
@@ -31,6 +31,9 @@ LDLIBS := -Wl,--as-needed -lrdmacm -libverbs -lm
 
 all: $(PROGS:%=$(OUT)/%)
 	@:
+
+$(OUT)/ask-go: ../tools/examples/ask.go
+	CGO_ENABLED=0 GOCACHE=$(O)/go-cache go build -o $@ $<
 
 # $(call objects,PATH,BITS)
 sources = $($(notdir $1)-first:%=$1/%.c) $(sort $(wildcard $1.c $1/*.c))
