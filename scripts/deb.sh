@@ -10,7 +10,7 @@ set -euo pipefail
 dir=$(realpath -m "$1")
 cd "$(dirname "$0")/.."
 
-version=$(sed -n 's/^#define RDG_VERSION "\(.*\)"/\1/p' net/rdg/version.h)
+version=$(scripts/version.sh)
 if [ "$(dpkg-parsechangelog -S Version)" != "$version" ]; then
 	echo "debian/changelog does not start with version $version." >&2
 	exit 1

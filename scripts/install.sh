@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# usage: install.sh install|uninstall [module] [tools]
+# usage: install.sh install|uninstall [module] [dkms] [tools]
 #
 # Both actions walk the same list of files. install.mk sets the environment.
 set -euo pipefail
@@ -39,11 +39,27 @@ kernel_release() {
 	fi
 }
 
+place_sysctl_rule() {
+	place 644 tools/rdg-sysctl.conf "${MODPROBE_DIR:-/lib/modprobe.d}"
+}
+
+# The module's source, as both kinds of package give it to DKMS.
+place_dkms() {
+	local file
+
+	find Kbuild include net -path net/rdg/test -prune -o \
+		\( -name Kbuild -o -name '*.[ch]' \) -print | while read -r file; do
+		place 644 "$file" "/usr/src/rdg-$(scripts/version.sh)/$(dirname "$file")"
+	done
+	place_sysctl_rule
+}
+
 place_module() {
 	local release
 
 	release=$(kernel_release)
 	place 644 "$O/module/rdg.ko" "/lib/modules/$release/updates"
+	place_sysctl_rule
 	# A staged tree is indexed by whoever deploys it.
 	if [ -z "$DESTDIR" ] && [ -d "/lib/modules/$release" ]; then
 		PATH=$PATH:/usr/sbin:/sbin depmod "$release"
@@ -62,7 +78,7 @@ place_tools() {
 	for file in Documentation/*.rst; do
 		place 644 "$file" "$DOCDIR"
 	done
-	for file in tools/examples/*.{c,conf,py} tools/prometheus/*.yml; do
+	for file in tools/examples/*.{c,conf,go,py} tools/prometheus/*.yml; do
 		place "$([ -x "$file" ] && echo 755 || echo 644)" "$file" "$DOCDIR/examples"
 	done
 

@@ -2,6 +2,6 @@
 #ifndef _RDG_VERSION_H
 #define _RDG_VERSION_H
 
-#define RDG_VERSION "0.1.0"
+#define RDG_VERSION "0.2.0"
 
 #endif /* _RDG_VERSION_H */

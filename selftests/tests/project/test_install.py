@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""`make install` and `make uninstall`, on the host and into a DESTDIR."""
+"""Building, installing and packaging, on the host."""
 
 import os
+import re
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -53,7 +55,8 @@ def destdir() -> None:
 
         run(*make, "install")
         assert {name for name in files(root)
-                if not name.startswith(PREFIX)} == {module}
+                if not name.startswith(PREFIX)} == {
+            module, "lib/modprobe.d/rdg-sysctl.conf"}
         assert files(prefix) >= {
             "share/man/man7/rdg.7", "share/man/man8/rdg.8",
             "share/bash-completion/completions/rdg",
@@ -74,3 +77,56 @@ def destdir() -> None:
             run(*make, "uninstall")
             assert files(root) == before
             assert not list(root.rglob("*rdg*"))
+
+
+def stand_in(kernel: Path, tree: Path) -> None:
+    """A vendor's stack: the kernel's, with a mark and other versions."""
+    headers, = kernel.glob("usr/src/*-common/include/rdma")
+    shutil.copytree(headers, tree / "include/rdma")
+    (tree / "include/linux").mkdir()
+    (tree / "include/linux/compat-2.6.h").write_text(
+        '#define VENDOR "stand-in"\n')
+    verbs = tree / "include/rdma/ib_verbs.h"
+    verbs.write_text(verbs.read_text().replace(
+        "#define IB_VERBS_H\n", "#define IB_VERBS_H\n"
+        "#include <linux/module.h>\nMODULE_INFO(vendor, VENDOR);\n"))
+    versions = (kernel / "build/Module.symvers").read_text()
+    (tree / "Module.symvers").write_text("".join(re.sub(
+        r"^\S+", "0x0fed0fed", line) for line in versions.splitlines(True)
+        if "drivers/infiniband/core" in line))
+
+
+def assert_is_vendors(module: Path) -> None:
+    assert "stand-in" in run("/sbin/modinfo", "-F", "vendor", module)
+    versions = dict(line.split()[::-1] for line in run(
+        "/sbin/modprobe", "--dump-modversions", module).splitlines())
+    assert versions["rdma_accept"] == versions["ib_drain_qp"] == "0x0fed0fed"
+    assert versions["sock_register"] != "0x0fed0fed"
+
+
+@test()
+def rpm_with_a_vendors_stack() -> None:
+    """The package's source is built with the command that DKMS runs."""
+    kernel = get_kernel("stock-5.10").directory
+    release, = (path.name for path in kernel.glob("lib/modules/*"))
+    run("make", "-s", "-C", TOP, f"O={BUILD}", "rpm")
+
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch)
+        for package in BUILD.glob("rpm/*.rpm"):
+            run("sh", "-c", 'rpm2archive - <"$0" | tar -xzC "$1"',
+                package, root)
+        source, = root.glob("usr/src/rdg-*")
+        version = run(root / "usr/bin/rdg", "--version").split()[-1]
+        assert f'VERSION="{version}"' in (source / "dkms.conf").read_text()
+        assert (root / "usr/lib/modprobe.d/rdg-sysctl.conf").exists()
+
+        ofa = root / "ofa_kernel"
+        stand_in(kernel, ofa / os.uname().machine / release)
+        # Another kernel's tree, which would give no mark.
+        (ofa / "other").mkdir()
+        (ofa / "other/Module.symvers").touch()
+        (ofa / "default").symlink_to("other")
+        run("make", "-s", f"-j{os.cpu_count()}", f"KERNELRELEASE={release}",
+            "-C", kernel / "build", f"M={source}", f"OFA_DIR={ofa}")
+        assert_is_vendors(source / "rdg.ko")
