@@ -59,8 +59,8 @@ void rdg_sim_cancel(struct rdg_sim_end *end)
 		if (halfway ? !begun : skip--)
 			continue;
 		end->sim->events[RDG_SIM_ABORT] += begun;
-		rdg_tx_resolve(tx, out, rdg_fake_one_in(world, 2) ?
-			       RDG_VERDICT_CANCELLED : RDG_VERDICT_EXPIRED);
+		rdg_tx_resolve(tx, out, !rdg_fake_one_in(world, 2) ? RDG_VERDICT_EXPIRED :
+			       out->id % 4 ? RDG_VERDICT_CANCELLED : RDG_VERDICT_EVICTED);
 		return;
 	}
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A zero-copy send's memory is reported free exactly once, and only when it is. */
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 
 #include "cases/cases.h"
 #include "common/ring.h"
@@ -16,13 +17,29 @@ static struct area send_area(struct end from, struct end to, int number, int len
 	return area;
 }
 
+/* Where the kernel lacks something, a case checks the refusal that install.rst lists. */
+static bool kernel_is_before(const char *version)
+{
+	struct utsname host;
+
+	MUST(uname(&host));
+	return strverscmp(host.release, version) < 0;
+}
+
 TEST(zerocopy_needs_its_option)
 {
 	struct end near = near_end(), far = far_end();
 
 	EXPECT_EQ(-EOPNOTSUPP, try_send(near, far, 0, 10, MSG_ZEROCOPY));
-	EXPECT_EQ(-EINVAL, try_set(near.fd, SOL_SOCKET, SO_ZEROCOPY, 2));
-	set_option(near, SOL_SOCKET, SO_ZEROCOPY, 1);
+	if (kernel_is_before("6.2")) {
+		int err = -try_set(near.fd, SOL_SOCKET, SO_ZEROCOPY, 1);
+
+		EXPECT_TRUE(err == EOPNOTSUPP || err == 524);
+		set_option(near, SOL_RDG, RDG_ZEROCOPY, 1);
+	} else {
+		EXPECT_EQ(-EINVAL, try_set(near.fd, SOL_SOCKET, SO_ZEROCOPY, 2));
+		set_option(near, SOL_SOCKET, SO_ZEROCOPY, 1);
+	}
 	EXPECT_EQ(1, get_option(near, SOL_SOCKET, SO_ZEROCOPY));
 	EXPECT_EQ(1, get_option(near, SOL_RDG, RDG_ZEROCOPY));
 
@@ -184,6 +201,12 @@ TEST(io_uring_zerocopy)
 
 	MUST(syscall(__NR_io_uring_register, ring.fd, IORING_REGISTER_BUFFERS, &piece, 1));
 	ASSERT_EQ(0, try_connect(near, far));
+	if (kernel_is_before("6.0")) {
+		submit_request(&ring, requests[0]);
+		EXPECT_EQ(-EINVAL, complete(&ring).res);
+		pass_one(near, far);
+		return;
+	}
 	for (int i = 0; i < ARRAY_SIZE(requests); i++) {
 		paint(area, i);
 		submit_request(&ring, requests[i]);
@@ -205,6 +228,11 @@ TEST(io_uring_zerocopy_is_held_until_close)
 
 	ASSERT_EQ(0, try_connect(near, silent_host(0)));
 	submit(&ring, IORING_OP_SEND_ZC, near, bytes_in(area), area.len);
+	if (kernel_is_before("6.0")) {
+		EXPECT_EQ(-EINVAL, complete(&ring).res);
+		EXPECT_EQ(0, socket_of(near).pinned_sends);
+		return;
+	}
 	expect_ring_sent(&ring, area.len);
 	EXPECT_EQ(1, socket_of(near).pinned_sends);
 	EXPECT_FALSE(completed(&ring));
