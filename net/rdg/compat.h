@@ -58,7 +58,7 @@ static inline void sk_error_report(struct sock *sk)
 #define rdg_msg_ubuf(msg)		((msg)->msg_ubuf)
 #else
 #define rdg_allow_uring_zerocopy(sock)	((void)(sock))
-#define rdg_msg_ubuf(msg)		((struct ubuf_info *)NULL)
+#define rdg_msg_ubuf(msg)		((void)(msg), (struct ubuf_info *)NULL)
 #define net_zcopy_get(ubuf)		((void)(ubuf))
 #define net_zcopy_put(ubuf)		((void)(ubuf))
 #endif
