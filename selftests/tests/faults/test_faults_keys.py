@@ -54,8 +54,11 @@ class Scene:
     def await_refusal(self, peer: Process) -> None:
         status = peer.expect("^refused: (.*)")[1]
         peer.expect("dropped")
-        # siw just closes its TCP connection.
-        assert status == "remote access error" or self.a.driver == "siw"
+        # siw just closes its TCP connection, and 5.10's rxe does not answer.
+        silent = self.b.machine.kernel.name.endswith("5.10")
+        assert self.a.driver == "siw" or status == (
+            "transport retry counter exceeded" if silent
+            else "remote access error")
 
     def first_cause(self) -> tuple[str, int]:
         drops = connection(self.b, self.address)["history"]
