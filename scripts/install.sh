@@ -45,11 +45,12 @@ place_sysctl_rule() {
 
 # The module's source, as both kinds of package give it to DKMS.
 place_dkms() {
-	local file
+	local file source
 
+	source=/usr/src/rdg-$(scripts/version.sh)
 	find Kbuild include net -path net/rdg/test -prune -o \
 		\( -name Kbuild -o -name '*.[ch]' \) -print | while read -r file; do
-		place 644 "$file" "/usr/src/rdg-$(scripts/version.sh)/$(dirname "$file")"
+		place 644 "$file" "$source/$(dirname "$file")"
 	done
 	place_sysctl_rule
 }
