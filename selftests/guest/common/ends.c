@@ -92,13 +92,18 @@ struct in6_addr mapped(struct end end)
 	return host;
 }
 
-int new_socket(int domain)
+static int socket_of_type(int domain, int type)
 {
-	int fd = MUST(socket(domain, SOCK_SEQPACKET, 0));
+	int fd = MUST(socket(domain, type, 0));
 
 	set_timeout(fd, SO_RCVTIMEO, BACKSTOP * 1000);
 	set_timeout(fd, SO_SNDTIMEO, BACKSTOP * 1000);
 	return fd;
+}
+
+int new_socket(int domain)
+{
+	return socket_of_type(domain, SOCK_SEQPACKET);
 }
 
 int try_bind(int fd, struct end where)
@@ -111,15 +116,25 @@ int try_connect(struct end end, struct end peer)
 	return outcome(connect(end.fd, &peer.addr.any, length_of(peer)));
 }
 
-struct end bound_end(int domain, struct end where)
+static struct end bind_end(int fd, struct end where)
 {
-	struct end end = { .fd = new_socket(domain) };
+	struct end end = { .fd = fd };
 	socklen_t len = sizeof(end.addr);
 
 	MUST(try_bind(end.fd, where));
 	MUST(getsockname(end.fd, &end.addr.any, &len));
 	set_linger(end, true, 0);
 	return end;
+}
+
+struct end bound_end(int domain, struct end where)
+{
+	return bind_end(new_socket(domain), where);
+}
+
+struct end dgram_end(void)
+{
+	return bind_end(socket_of_type(family(), SOCK_DGRAM), place(from_environment("NEAR"), 0));
 }
 
 struct end end_at(const char *host)

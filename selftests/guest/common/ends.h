@@ -63,6 +63,8 @@ int try_connect(struct end end, struct end peer);
 struct end bound_end(int domain, struct end where);
 struct end end_at(const char *host);
 struct end near_end(void);
+/* A near end of type SOCK_DGRAM. */
+struct end dgram_end(void);
 struct end far_end_at(const char *host, int port);
 struct end far_end(void);
 /* One of AF_RDG, whatever FAMILY says. */

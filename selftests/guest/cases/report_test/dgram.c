@@ -2,18 +2,6 @@
 /* A SOCK_DGRAM socket is told about failures as a UDP socket would be. */
 #include "cases/cases.h"
 
-static struct end dgram_end(void)
-{
-	struct end end = { .fd = MUST(socket(family(), SOCK_DGRAM, 0)) };
-	socklen_t len = sizeof(end.addr);
-
-	set_timeout(end.fd, SO_RCVTIMEO, BACKSTOP * 1000);
-	MUST(try_bind(end.fd, place(NEAR, 0)));
-	MUST(getsockname(end.fd, &end.addr.any, &len));
-	set_linger(end, true, 0);
-	return end;
-}
-
 TEST(dgram_is_quiet_until_asked)
 {
 	struct end near = dgram_end(), far = far_end(), nobody = unbound_far_port();
