@@ -17,11 +17,15 @@ SMALLEST_WINDOW = 6
 
 
 def size_of(link: Any) -> str | None:
-    """The frames of a full ring depend on the device, but it holds 1 MiB."""
     if link["state"] != "up":
         return None
-    ring = link["frame_size"] * link["ring_depth"]
-    return LIGHT if ring == 32 * KIB else FULL if ring >= MIB else None
+    frame, depth = link["frame_size"], link["ring_depth"]
+    if (frame, depth) == (4 * KIB, 8):
+        return LIGHT
+    # siw's full frames are shorter, so its ring has more of them.
+    full = (frame * depth >= MIB if link["device"].startswith("siw")
+            else (frame, depth) == (32 * KIB, RING_DEPTH))
+    return FULL if full else None
 
 
 def await_size(a: Guest, b: Guest, size: str) -> None:
