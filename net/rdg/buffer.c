@@ -132,7 +132,8 @@ static int rdg_buffer_pin_range(struct rdg_buffer *buffer, unsigned long address
  * The pins count as long-term ones, since a peer can make any transfer last.
  *
  * Context: Process context. May sleep.
- * Return: 0, or with the buffer still empty -EFAULT, or -ENOMEM, also at RLIMIT_MEMLOCK.
+ * Return: 0, or with the buffer still empty -EFAULT, -EOPNOTSUPP for DAX, or -ENOMEM, also at
+ * RLIMIT_MEMLOCK.
  */
 int rdg_buffer_pin(struct rdg_buffer *buffer, const struct iovec *iov, u32 count, bool writable)
 {

@@ -85,8 +85,8 @@ static int rdg_region_insert(struct rdg_region *region, u64 *cookie)
  * @cookie: gets its cookie
  *
  * Context: Process context. Takes the port's lock. May sleep.
- * Return: 0; -EINVAL for an empty or wrapping range, or other rights; -EMSGSIZE; -EFAULT; or
- * -ENOMEM, also at RLIMIT_MEMLOCK.
+ * Return: 0; -EINVAL for an empty or wrapping range, or other rights; -EMSGSIZE; or an error of
+ * rdg_buffer_pin().
  */
 int rdg_region_create(struct rdg_port *port, u64 address, u64 len, u32 rights, bool once,
 		      u64 *cookie)

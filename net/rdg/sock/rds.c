@@ -36,7 +36,7 @@ int rdg_rds_setsockopt(struct socket *sock, int name, sockptr_t value, unsigned 
 	case RDS_RECVERR:
 		return rdg_setsockopt(sock, SOL_RDG, RDG_RECVERR, value, len);
 	case RDS_CONG_MONITOR:
-		/* RDS sends congestion updates only after ENOBUFS, which rdg never returns. */
+		/* RDS's updates end an ENOBUFS for congestion, which rdg never returns. */
 		return rdg_option_get_int(value, len, &ignored);
 	case SO_RDS_TRANSPORT:
 		return rdg_rds_set_transport(rdg_sk(sock->sk), value, len);
