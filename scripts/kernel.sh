@@ -16,6 +16,8 @@ shopt -s inherit_errexit
 top=$(cd "$(dirname "$0")/.." && pwd)
 cache=$(realpath -m "${RDG_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/rdg}")
 apt_options=(-o APT::Sandbox::User="$(id -un)")
+# The functions that correct a debug kernel's source. Each may be applied twice.
+fixes=(fix_ib_cm fix_siw fix_rdma_cm)
 
 # A calling make must not pass its variables, O above all, on to kbuild.
 unset MAKEFLAGS MFLAGS MAKELEVEL O KDIR
@@ -130,8 +132,11 @@ debug_options() {
 }
 
 debug_digest() {
-	{ debug_options | sort; grep -v '^#' "$top/selftests/config/debug.mk"; } |
-		sha256sum | cut -c1-12
+	{
+		debug_options | sort
+		grep -v '^#' "$top/selftests/config/debug.mk"
+		declare -f "${fixes[@]}"
+	} | sha256sum | cut -c1-12
 }
 
 # Kconfig silently drops an option that is unknown or lacks a dependency.
@@ -176,12 +181,22 @@ fix_siw() {
 	}" "$1/drivers/infiniband/sw/siw/siw_cm.c"
 }
 
+# rdma_cm lets go of a device before the GID of that device. If the task is preempted between
+# the two while the device is removed, a worker then looks for a GID table that has gone.
+fix_rdma_cm() {
+	sed -i '/^static void cma_release_dev(.*)$/,/^}/ {
+		s/^\tcma_dev_put(id_priv->cma_dev);$/\tstruct cma_device *dev = id_priv->cma_dev;/
+		s/^\tmutex_unlock(&lock);$/\tcma_dev_put(dev); mutex_unlock(\&lock);/
+	}' "$1/drivers/infiniband/core/cma.c"
+}
+
 make_debug() {
-	local source kbuild
+	local source kbuild fix
 
 	source=$("$0" "source-$version")
-	fix_ib_cm "$source"
-	fix_siw "$source"
+	for fix in "${fixes[@]}"; do
+		"$fix" "$source"
+	done
 	kbuild=(env MAKEFILES="$top/selftests/config/debug.mk"
 		make -C "$source" O="$dir/build" -j"$(nproc)")
 	say "building, which takes about 25 CPU-minutes; the log is $dir/build.log"
