@@ -80,10 +80,11 @@ class Cluster:
         parallel(scan, self.debug_guests())
 
     def save_coverage(self) -> None:
-        """Copy each guest's .gcda files to a new directory under gcov/."""
-        root = self._workspace.directory / "gcov"
-        root.mkdir(exist_ok=True)
+        """Copy each guest's .gcda files to a new directory in gcov/KERNEL."""
         for guest in self.debug_guests():
+            root = (self._workspace.directory / "gcov"
+                    / guest.machine.kernel.name)
+            root.mkdir(parents=True, exist_ok=True)
             target = Path(tempfile.mkdtemp(prefix=f"{guest.name}-", dir=root))
             found = guest.run("find /sys/kernel/debug/gcov -name '*.gcda'")
             for path in found.stdout.splitlines():
