@@ -63,6 +63,10 @@ def as_rds(a: Guest, b: Guest) -> None:
 @test(drivers=DRIVERS)
 def streams(a: Guest, b: Guest) -> None:
     notice_cuts_quickly(a, b)
+    if a.driver == "rxe":
+        # A keepalive can be acknowledged just before a cut, while its answer
+        # waits behind chunks. The adapter then has nothing to give up on.
+        tune(a, b, peer_timeout_ms=10000)
     run_and_unpin("transfer_fault_test " + by_form(
         long="-f streams", short="-t resets"), a, b)
 
