@@ -17,7 +17,7 @@ top=$(cd "$(dirname "$0")/.." && pwd)
 cache=$(realpath -m "${RDG_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/rdg}")
 apt_options=(-o APT::Sandbox::User="$(id -un)")
 # The functions that correct a debug kernel's source. Each may be applied twice.
-fixes=(fix_ib_cm fix_siw fix_rdma_cm)
+fixes=(fix_ib_cm fix_siw fix_siw_leak fix_rdma_cm)
 
 # A calling make must not pass its variables, O above all, on to kbuild.
 unset MAKEFLAGS MFLAGS MAKELEVEL O KDIR
@@ -179,6 +179,13 @@ fix_siw() {
 	sed -i "/^static void siw_cm_llp_state_change(.*)$/,/^}/ {
 		s/^\tcase TCP_CLOSE_WAIT:$/& $guard/
 	}" "$1/drivers/infiniband/sw/siw/siw_cm.c"
+}
+
+# siw never frees the endpoint of a connection that closes or times out before its request.
+fix_siw_leak() {
+	sed -i '/^\tcase SIW_CM_WORK_PEER_CLOSE:$/,/^\tdefault:$/ {
+		s/cep->listen_cep = NULL;$/& siw_cep_put(cep);/
+	}' "$1/drivers/infiniband/sw/siw/siw_cm.c"
 }
 
 # rdma_cm lets go of a device before the GID of that device. If the task is preempted between
