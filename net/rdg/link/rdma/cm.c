@@ -2,6 +2,7 @@
 /* Making and ending an RDMA link through the connection manager. */
 #include <linux/kthread.h>
 #include <linux/sched/task.h>
+#include <rdma/ib_addr.h>
 #include <rdma/ib_cm.h>
 
 #include "params.h"
@@ -424,8 +425,14 @@ static void rdg_cm_destroy(struct rdg_link *link)
 {
 	struct rdg_rc *rc = to_rc(link);
 
-	if (rc->id)
+	if (rc->id) {
+		/*
+		 * rdma_cm waits only for the mutex that its report of an address holds. The
+		 * worker that made the report can still be unlocking it when the id is freed.
+		 */
+		rdma_addr_cancel(&rc->id->route.addr.dev_addr);
 		rdma_destroy_id(rc->id);
+	}
 	rdg_qp_close(rc);
 	rdg_rc_free(rc);
 }
