@@ -151,3 +151,9 @@ def await_health(guest: Guest, peer: Guest | str, path: Path,
 
     return _await(guest, peer, fits, f"{guest.name}'s connections to have "
                   f"{path} as {' or '.join(healths) or 'a path'}")
+
+
+def tcp_sockets(guest: Guest, options: str = "") -> str:
+    """What ss lists of the connections to and from the port, in any state."""
+    return guest.run(f"ss -Htn {options} state connected "
+                     f"sport = :{TCP_PORT} or dport = :{TCP_PORT}").stdout

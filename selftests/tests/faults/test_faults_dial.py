@@ -5,6 +5,7 @@ from lib import (Guest, by_form, drop, heal, netem, note, parallel, test,
                  wait_for)
 from lib.links import (PATIENT, aliases, await_state, connection, resources,
                        tune)
+from lib.paths import tcp_sockets
 from lib.traffic import LABEL, Traffic
 
 DRIVERS = ("rxe", "siw", "tcp")
@@ -86,6 +87,11 @@ def dialler_dies_in_handshake(a: Guest, b: Guest) -> None:
     traffic.leave(a)
 
     a.reboot()
+    # A real boot gives ib_cm new random ids, but a snapshot repeats them. The
+    # next dial would then take b's repeated reply to the old one for its own.
+    # Making the listeners again uses up that id.
+    a.unload_rdg()
+    a.load_rdg()
     traffic.join(a)
     traffic.settle(traffic.send(traffic.bind(a), to, count=20))
     accepted = connection(b, a)
@@ -121,7 +127,9 @@ def duelling_dials(a: Guest, b: Guest) -> None:
     assert dials <= 3 * (resets + 1)
     assert connection(a, b)["link_id"] == connection(b, a)["link_id"]
     for guest in a, b:
-        wait_for(lambda: len(resources(guest, "qp")) == 1, "one queue pair")
+        wait_for(lambda: 1 == (tcp_sockets(guest).count("ESTAB")
+                               if a.driver == "tcp"
+                               else len(resources(guest, "qp"))), "one link")
 
 
 @test(drivers=DRIVERS)

@@ -12,7 +12,7 @@ from lib import (TOP, Guest, drop, dropped, heal, parallel, test, unplugged,
                  wait_for)
 from lib.inject import KERNEL, page_injector
 from lib.links import PATIENT, aliases, await_state, connection, tune
-from lib.paths import TCP_PORT, allow_rails, allow_tcp
+from lib.paths import TCP_PORT, allow_rails, allow_tcp, tcp_sockets
 from lib.topology import ip
 from lib.traffic import Traffic
 
@@ -103,12 +103,6 @@ def counter(guest: Guest, name: str) -> int:
     return int(guest.info()["counters"][name])
 
 
-def sockets(guest: Guest, options: str = "") -> str:
-    """What ss lists of the connections to and from the port, in any state."""
-    return guest.run(f"ss -Htn {options} state connected "
-                     f"sport = :{TCP_PORT} or dport = :{TCP_PORT}").stdout
-
-
 def ping(guest: Guest, address: str, lane: int = 0) -> None:
     guest.run(f"rdg ping -c 1 -W 0 --lane {lane} {address}")
 
@@ -141,7 +135,7 @@ def port_is_closed_by_default(a: Guest, b: Guest) -> None:
         allow_tcp(b, allowed=False)
         caller.await_closed(opened)
         assert errors() == {"ECONNREFUSED"}
-    assert not sockets(b)
+    assert not tcp_sockets(b)
 
 
 @test(drivers=TCP, params={"tcp_port": 4321})
@@ -179,7 +173,7 @@ def garbage_is_closed_at_once(a: Guest, b: Guest) -> None:
         caller.send(caller.connect(source), data)
     caller.await_closed(caller.count)
     assert counter(b, "tcp_strangers") == caller.count
-    assert not b.info()["connections"] and not sockets(b)
+    assert not b.info()["connections"] and not tcp_sockets(b)
 
 
 @test(drivers=TCP)
@@ -198,7 +192,7 @@ def silence_and_trickles_are_closed(a: Guest, b: Guest) -> None:
              "a trickle to be cut off")
     caller.await_closed(caller.count)
     assert counter(b, "tcp_strangers") == caller.count
-    assert not b.info()["connections"] and not sockets(b)
+    assert not b.info()["connections"] and not tcp_sockets(b)
 
 
 @test(drivers=TCP)
@@ -228,7 +222,7 @@ def a_rejection_survives_loss(a: Guest, b: Guest) -> None:
     heal(a)
     assert caller.verdict(number) == PROBE_ANSWER
     caller.close_all()
-    wait_for(lambda: not sockets(b), "the acceptor to close too")
+    wait_for(lambda: not tcp_sockets(b), "the acceptor to close too")
 
     # One that does not close is not kept for ever.
     tune(b, connect_timeout_ms=500)
@@ -247,7 +241,7 @@ def one_source_is_capped(a: Guest, b: Guest) -> None:
     assert caller.await_closed(20) == list(range(first, first + 20))
     assert counter(b, "tcp_strangers") == 20
 
-    buffers = re.findall(r"\brb(\d+)", sockets(b, "-m"))
+    buffers = re.findall(r"\brb(\d+)", tcp_sockets(b, "-m"))
     assert len(buffers) == PER_SOURCE + 1 and set(buffers) == {"8192"}
     # Even a peer at that very address gets in.
     ping(a, b.addr)
@@ -416,7 +410,7 @@ def an_idle_link_leaves_nothing(a: Guest, b: Guest) -> None:
     tune(a, idle_timeout_ms=100)
     for guest in a, b:
         wait_for(lambda: counter(guest, "links_idled"), "the link to close")
-        assert not counter(guest, "links_dropped") and not sockets(guest)
+        assert not counter(guest, "links_dropped") and not tcp_sockets(guest)
 
 
 @test(drivers=TCP)
@@ -428,7 +422,7 @@ def lanes_have_their_class(a: Guest, b: Guest) -> None:
         ping(a, address, lane)
     for guest in a, b:
         classes = [(":" in line.split()[3].rpartition(":")[0], line)
-                   for line in sockets(guest, "--tos").splitlines()]
+                   for line in tcp_sockets(guest, "--tos").splitlines()]
         found = sorted((ipv6, int(re.findall(
             r"tclass:(\w+)" if ipv6 else r"tos:(\w+)", line)[0], 0))
             for ipv6, line in classes)
@@ -452,7 +446,7 @@ def a_full_socket_loses_nothing(a: Guest, b: Guest) -> None:
 
     window = 32 * 65536
     for guest in a, b:
-        assert re.findall(r"\b[rt]b(\d+)", sockets(guest, "-m")) == [
+        assert re.findall(r"\b[rt]b(\d+)", tcp_sockets(guest, "-m")) == [
             str(2 * window)] * 2
 
 
@@ -473,7 +467,7 @@ def unloading_leaves_no_socket(a: Guest, b: Guest) -> None:
     assert dropped(a)
 
     b.unload_rdg()
-    assert not sockets(b)
+    assert not tcp_sockets(b)
     caller.await_closed(caller.count)
     heal(a)
     b.load_rdg()
