@@ -18,7 +18,7 @@ __all__ = [
     "EVERY_PATH", "FAILOVER", "RAIL0", "RAIL1", "RDMA", "TCP", "TCP0", "TCP1",
     "TCP_PORT", "Path", "add_rail", "address", "allow_rails", "allow_tcp",
     "await_health", "await_path", "connections", "current_path", "path_of",
-    "set_peer_rails", "two_rails",
+    "set_peer_rails", "tcp_sockets", "two_rails",
 ]
 
 RAIL0, RAIL1 = RDMA = Path("rdma", 0), Path("rdma", 1)

@@ -13,17 +13,19 @@ from lib.links import PATIENT, aliases, connection, tune
 from lib.paths import (RAIL0, RAIL1, RDMA, TCP0, TCP1, Path, add_rail, address,
                        allow_rails, allow_tcp, await_health, await_path,
                        current_path, path_of, set_peer_rails, two_rails)
+from lib.traffic import LABEL
 
 on_two_rails = test(nics=2)
 
 FIRST_HOLD_MS = 4000
 
 
-def start(a: Guest, b: Guest, **settings: int) -> Pair:
+def start(a: Guest, b: Guest, load: dict[str, Any] = STEADY,
+          **settings: int) -> Pair:
     """Streams on rail 0, between guests that know each other's rail 1."""
     two_rails(a, b)
     pair = Pair(a, b, **settings)
-    pair.stream()
+    pair.stream(**load)
     pair.flows_on(RAIL0)
     pair.knows(RAIL1)
     return pair
@@ -239,7 +241,9 @@ def start_on_a_dead_rail(a: Guest, b: Guest) -> None:
 @on_two_rails
 def restart_in_a_failover(a: Guest, b: Guest) -> None:
     """b loses its state while a is looking for a path that works."""
-    pair = start(a, b)
+    # Long frames could fill the window at the cut with no datagram wholly sent
+    # and unacknowledged, and then the restart would fail none.
+    pair = start(a, b, {**STEADY, "sizes": (LABEL, 100)})
     traffic, (near, _) = pair.traffic, pair.sockets
     outgoing, incoming = traffic.streams
     probes = traffic.counters(a)["path_probes"]
