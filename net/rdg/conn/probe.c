@@ -5,8 +5,35 @@
  * A path has two at most. The older one gets up to four times as long as a dial, so that a
  * slow path is found to work. The younger one is replaced by each new one, so that a
  * path that has healed is found soon.
+ *
+ * A host that is short of CPU answers late, so its paths look silent and get more probes, which
+ * make it later still. To end that, the time spent on probes counts as a debt, and while the host
+ * is deep in debt, a path that has a probe gets no second one.
  */
 #include "internal.h"
+
+/* The debt for each unit of time. It also stands for destroying probes, and answering peers'. */
+#define RDG_PROBE_PRICE		8
+#define RDG_PROBE_CREDIT_MS	1000
+/* One step that blocks for long must not hold probes back for longer still. */
+#define RDG_PROBE_MAX_DEBT_MS	4000
+
+/* When the debt will have been paid. An update that a race loses only lets a probe more go. */
+static atomic64_t rdg_probes_paid_at;
+
+static void rdg_probes_charge(ktime_t began)
+{
+	ktime_t now = ktime_get(), paid_at = atomic64_read(&rdg_probes_paid_at);
+
+	paid_at = max(paid_at, now) + RDG_PROBE_PRICE * (now - began);
+	atomic64_set(&rdg_probes_paid_at, min(paid_at, ktime_add_ms(now, RDG_PROBE_MAX_DEBT_MS)));
+}
+
+static bool rdg_probes_are_overdrawn(void)
+{
+	return ktime_ms_delta(atomic64_read(&rdg_probes_paid_at), ktime_get()) >
+	       RDG_PROBE_CREDIT_MS;
+}
 
 /* The probes of @path, older first. If there is only one, it is the first. */
 static struct rdg_probe *rdg_conn_probes(struct rdg_conn *conn, const struct rdg_path *path)
@@ -118,9 +145,10 @@ void rdg_conn_collect_probes(struct rdg_conn *conn)
 static void rdg_probe_begin(struct rdg_conn *conn, struct rdg_path *path) __must_hold(&conn->lock)
 {
 	struct rdg_probe *probe, *probes = rdg_conn_probes(conn, path);
+	ktime_t began = ktime_get();
 	struct rdg_link *link;
 
-	if (path->lingering >= RDG_MAX_LINGERING)
+	if (path->lingering >= RDG_MAX_LINGERING || (probes[0].link && rdg_probes_are_overdrawn()))
 		return;
 	rdg_probe_discard(probes, 1);
 	link = rdg_conn_create_link(conn, path);
@@ -134,18 +162,21 @@ static void rdg_probe_begin(struct rdg_conn *conn, struct rdg_path *path) __must
 
 	spin_unlock_bh(&conn->lock);
 	link->ops->resolve(link, rdg_probe_timeout_ms(probe));
+	rdg_probes_charge(began);
 	spin_lock_bh(&conn->lock);
 }
 
 static void rdg_probe_send(struct rdg_conn *conn, struct rdg_probe *probe) __must_hold(&conn->lock)
 {
 	struct rdg_link *link = probe->link;
+	ktime_t began = ktime_get();
 	struct rdg_hello hello;
 
 	spin_unlock_bh(&conn->lock);
 	rdg_hello_init(&hello, link, RDG_FEATURE_PROBE);
 	rdg_probe_offer(&hello);
 	link->ops->connect(link, &hello);
+	rdg_probes_charge(began);
 	spin_lock_bh(&conn->lock);
 	probe->sent = rdg_now_ms();
 }
