@@ -52,8 +52,10 @@ def no_unmap(a: Guest, b: Guest) -> None:
     caught(a, "never unmapped")
 
 
-@strictly
+@test(debug=True, params={"strict": "confidential"})
 def no_signalling(a: Guest, b: Guest) -> None:
+    """Frames can fill only a queue with no room for keys or a wider window."""
+    tune(a, send_depth=4)
     send_without(a, b, a, "signal")
     caught(a, "requests that ask for no completion")
 
