@@ -30,6 +30,7 @@ struct rdg_counters {
  * @rails: net.rdg.rails and net.rdg.peer_rails, which are private to rails/
  * @rdma: its listeners, which are private to link/rdma/
  * @tcp_listener: private to link/tcp/
+ * @probes_paid_at: when the debt for its probes runs out; private to conn/probe.c
  * @tcp: net.rdg.tcp
  */
 struct rdg_net {
@@ -41,6 +42,7 @@ struct rdg_net {
 	struct rdg_rails_net *rails;
 	struct rdg_rdma_net *rdma;
 	struct rdg_tcp_listener *tcp_listener;
+	atomic64_t probes_paid_at;
 	bool tcp;
 };
 

@@ -7,8 +7,8 @@
  * path that has healed is found soon.
  *
  * A host that is short of CPU answers late, so its paths look silent and get more probes, which
- * make it later still. To end that, the time spent on probes counts as a debt, and while the host
- * is deep in debt, a path that has a probe gets no second one.
+ * make it later still. To end that, the time spent on probes counts as a debt of their namespace.
+ * While that is deep, a path whose probe is still open gets no new one.
  */
 #include "internal.h"
 
@@ -18,21 +18,23 @@
 /* One step that blocks for long must not hold probes back for longer still. */
 #define RDG_PROBE_MAX_DEBT_MS	4000
 
-/* When the debt will have been paid. An update that a race loses only lets a probe more go. */
-static atomic64_t rdg_probes_paid_at;
-
-static void rdg_probes_charge(ktime_t began)
+/* An update that a race loses only lets one more probe go. */
+static void rdg_probes_charge(struct rdg_net *rn, ktime_t began)
 {
-	ktime_t now = ktime_get(), paid_at = atomic64_read(&rdg_probes_paid_at);
+	ktime_t now = ktime_get(), paid_at = atomic64_read(&rn->probes_paid_at);
 
 	paid_at = max(paid_at, now) + RDG_PROBE_PRICE * (now - began);
-	atomic64_set(&rdg_probes_paid_at, min(paid_at, ktime_add_ms(now, RDG_PROBE_MAX_DEBT_MS)));
+	atomic64_set(&rn->probes_paid_at, min(paid_at, ktime_add_ms(now, RDG_PROBE_MAX_DEBT_MS)));
 }
 
-static bool rdg_probes_are_overdrawn(void)
+/* Whether a path must make do with its open probes. One from before the trouble will not do. */
+static bool rdg_probes_suffice(const struct rdg_conn *conn, const struct rdg_probe *probes)
 {
-	return ktime_ms_delta(atomic64_read(&rdg_probes_paid_at), ktime_get()) >
-	       RDG_PROBE_CREDIT_MS;
+	const struct rdg_probe *newest = &probes[!!probes[1].link];
+	s64 debt_ms = ktime_ms_delta(atomic64_read(&conn->rn->probes_paid_at), ktime_get());
+
+	return debt_ms > RDG_PROBE_CREDIT_MS && newest->link &&
+	       newest->began >= conn->paths.failover.trouble_at;
 }
 
 /* The probes of @path, older first. If there is only one, it is the first. */
@@ -89,6 +91,8 @@ static void rdg_probe_collect(struct rdg_conn *conn, struct rdg_probe *probes, u
 	struct rdg_link *link = probes[i].link;
 	struct rdg_path *path = link->path;
 	u64 now = rdg_now_ms();
+	/* A prompt answer, where an earlier probe got none, shows that a cut has healed. */
+	bool overtook = i || (probes[i].elders && now - probes[i].began < rdg_sysctl(failover_ms));
 
 	if (!rdg_link_has_failed(link) && link->status.established)
 		rdg_link_fail_locked(link, RDG_CAUSE_REJECTED_HERE, RDG_REJECT_MALFORMED, 0);
@@ -97,7 +101,7 @@ static void rdg_probe_collect(struct rdg_conn *conn, struct rdg_probe *probes, u
 	if (!rdg_link_has_failed(link))
 		return;
 
-	if (rdg_failover_probe_ended(path, &link->status.fault, probes[i].began, now, i)) {
+	if (rdg_failover_probe_ended(path, &link->status.fault, probes[i].began, now, overtook)) {
 		/* The dial that may follow must allow for as slow an answer. */
 		if (conn->paths.failover.trouble_at)
 			dial->handshake_ms = max_t(u64, dial->handshake_ms, now - probes[i].began);
@@ -148,7 +152,7 @@ static void rdg_probe_begin(struct rdg_conn *conn, struct rdg_path *path) __must
 	ktime_t began = ktime_get();
 	struct rdg_link *link;
 
-	if (path->lingering >= RDG_MAX_LINGERING || (probes[0].link && rdg_probes_are_overdrawn()))
+	if (path->lingering >= RDG_MAX_LINGERING || rdg_probes_suffice(conn, probes))
 		return;
 	rdg_probe_discard(probes, 1);
 	link = rdg_conn_create_link(conn, path);
@@ -162,7 +166,7 @@ static void rdg_probe_begin(struct rdg_conn *conn, struct rdg_path *path) __must
 
 	spin_unlock_bh(&conn->lock);
 	link->ops->resolve(link, rdg_probe_timeout_ms(probe));
-	rdg_probes_charge(began);
+	rdg_probes_charge(conn->rn, began);
 	spin_lock_bh(&conn->lock);
 }
 
@@ -176,7 +180,7 @@ static void rdg_probe_send(struct rdg_conn *conn, struct rdg_probe *probe) __mus
 	rdg_hello_init(&hello, link, RDG_FEATURE_PROBE);
 	rdg_probe_offer(&hello);
 	link->ops->connect(link, &hello);
-	rdg_probes_charge(began);
+	rdg_probes_charge(conn->rn, began);
 	spin_lock_bh(&conn->lock);
 	probe->sent = rdg_now_ms();
 }

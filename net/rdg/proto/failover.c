@@ -389,7 +389,7 @@ static bool rdg_path_is_answered(const struct rdg_path *path, const struct rdg_f
  * @fault: how it ended, which is a fault even if it was answered
  * @began: when it began
  * @now: the time
- * @overtook: an earlier probe of @path is still unanswered
+ * @overtook: an earlier probe of @path has had no answer
  *
  * Return: whether it was answered.
  */
