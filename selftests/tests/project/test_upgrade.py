@@ -32,6 +32,7 @@ def setting(guest: Guest, name: str) -> str:
 def restart(traffic: Traffic, guest: Guest, peer: Guest, module: str) -> None:
     """Reload one host's module, while the other goes on sending to it."""
     before = connection(peer, guest)["peer_restarts"]
+    traffic.stop(guest)
     traffic.leave(guest)
     shell(guest, "modprobe -r rdg; modprobe rdg rds_compat=1")
     guest.module = module
