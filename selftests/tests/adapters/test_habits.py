@@ -8,6 +8,10 @@ from lib.strict import get, strict_test, switch
 from lib.topology import ip
 from lib.traffic import Traffic
 
+# Nothing begins on a path with two links that linger. A dial and two probes
+# may have begun by then.
+MAX_HELD = 5
+
 
 @strict_test("erdma")
 def ipv6_on_another_device(a: Guest, b: Guest) -> None:
@@ -39,13 +43,15 @@ def dial_that_cannot_be_cancelled(a: Guest, b: Guest) -> None:
     traffic = Traffic(a, b)
     near, far = traffic.bind(a), traffic.bind(b)
     out = traffic.send(near, far, count=5)
-    wait_for(lambda: get(a, "held_dials") == 2, "two dials to be given up")
-    assert connection(a, b)["last_error"]["cause"] == "connect_timeout"
+    error = wait_for(lambda: connection(a, b)["last_error"], "a timeout")
+    assert error["cause"] == "connect_timeout", error
+    # The driver cannot tell probes from dials, and holds on to both.
+    wait_for(lambda: get(a, "held_dials") >= 2, "two to be given up")
 
     tune(a, **PATIENT)
     traffic.settle(out, traffic.send(far, near, count=5))
     assert "dialled" in connection(b, a)["flags"]
-    assert get(a, "held_dials") == 2
+    assert 2 <= get(a, "held_dials") <= MAX_HELD
     switch(a, "hold_dials", False)
     heal(b)
     assert traffic.finish()["delivered"] == 10
