@@ -8,10 +8,6 @@ from lib.strict import get, strict_test, switch
 from lib.topology import ip
 from lib.traffic import Traffic
 
-# Nothing begins on a path with two links that linger. A dial and two probes
-# may have begun by then.
-MAX_HELD = 5
-
 
 @strict_test("erdma")
 def ipv6_on_another_device(a: Guest, b: Guest) -> None:
@@ -38,20 +34,20 @@ def ipv6_on_another_device(a: Guest, b: Guest) -> None:
 def dial_that_cannot_be_cancelled(a: Guest, b: Guest) -> None:
     """The connection goes on while the driver still has the old dial."""
     tune(b, **PATIENT)
+    # The driver holds probes too. With these, only one follows the first dial.
+    tune(a, failover_ms=60000, reconnect_max_ms=60000)
     switch(a, "hold_dials")
     drop(b, match="tcp dport 18640")
     traffic = Traffic(a, b)
     near, far = traffic.bind(a), traffic.bind(b)
     out = traffic.send(near, far, count=5)
-    error = wait_for(lambda: connection(a, b)["last_error"], "a timeout")
-    assert error["cause"] == "connect_timeout", error
-    # The driver cannot tell probes from dials, and holds on to both.
-    wait_for(lambda: get(a, "held_dials") >= 2, "two to be given up")
+    wait_for(lambda: get(a, "held_dials") == 2, "two dials to be given up")
+    assert connection(a, b)["last_error"]["cause"] == "connect_timeout"
 
     tune(a, **PATIENT)
     traffic.settle(out, traffic.send(far, near, count=5))
     assert "dialled" in connection(b, a)["flags"]
-    assert 2 <= get(a, "held_dials") <= MAX_HELD
+    assert get(a, "held_dials") == 2
     switch(a, "hold_dials", False)
     heal(b)
     assert traffic.finish()["delivered"] == 10
