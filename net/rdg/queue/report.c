@@ -81,7 +81,7 @@ static bool rdg_error_stands_alone(const struct rdg_outbox *box)
 	return box->sk->sk_type == SOCK_DGRAM && !box->reports.errors;
 }
 
-/* Returns whether it has set the pending error. */
+/* Returns whether the socket has a pending error now, and had none before. */
 static bool rdg_report_set_error(const struct rdg_dest *dest, int error)
 {
 	struct rdg_outbox *box = dest->box;
@@ -89,14 +89,15 @@ static bool rdg_report_set_error(const struct rdg_dest *dest, int error)
 	/* A program that evicts a peer needs no failed call to tell it so. */
 	if (error == ECANCELED || !box->connected || rdg_endpoint_cmp(&dest->to, &box->peer))
 		return false;
-	WRITE_ONCE(box->sk->sk_err, error);
-	return true;
+	return !xchg(&box->sk->sk_err, error);
 }
 
-static void rdg_report_datagram(struct rdg_tx_dgram *dgram, int error)
+/* Returns whether the queue has grown. */
+static bool rdg_report_datagram(struct rdg_tx_dgram *dgram, int error)
 {
 	struct rdg_dest *dest = dgram->dest;
 	struct rdg_outbox *box = dest->box;
+	u32 before = box->reports.count;
 	struct rdg_notice *notice;
 	struct rdg_report report = {
 		.kind = error ? RDG_REPORT_FAILED : RDG_REPORT_DELIVERED,
@@ -117,7 +118,7 @@ static void rdg_report_datagram(struct rdg_tx_dgram *dgram, int error)
 			notice->next_index = dgram->index + 1;
 		}
 	}
-	sk_error_report(box->sk);
+	return box->reports.count != before;
 }
 
 int rdg_verdict_errno(enum rdg_verdict verdict)
@@ -138,18 +139,22 @@ int rdg_verdict_errno(enum rdg_verdict verdict)
 	return errors[verdict];
 }
 
-/* Counts a datagram's verdict, and reports it if the socket wants to know. */
+/*
+ * Counts a datagram's verdict, and reports it if the socket wants to know. A wake-up visits
+ * every poller of the socket, so an outcome that joins an unread report makes none.
+ */
 void rdg_report_outcome(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict)
 {
 	struct rdg_outbox *box = dgram->dest->box;
 	int error = rdg_verdict_errno(verdict);
+	bool news = false;
 
 	lockdep_assert_held(&box->lock);
 	switch (verdict) {
 	case RDG_VERDICT_DELIVERED:
 		rdg_count(box->rn, tx_delivered);
-		if (dgram->confirm && !box->reports.closed)
-			rdg_report_datagram(dgram, 0);
+		if (dgram->confirm && !box->reports.closed && rdg_report_datagram(dgram, 0))
+			sk_error_report(box->sk);
 		return;
 	case RDG_VERDICT_CANCELLED:
 		rdg_count(box->rn, tx_cancelled);
@@ -176,12 +181,12 @@ void rdg_report_outcome(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict)
 	box->reports.failures += verdict != RDG_VERDICT_EVICTED;
 	if (box->reports.closed)
 		return;
-	if (box->reports.errors) {
-		rdg_report_set_error(dgram->dest, error);
-		rdg_report_datagram(dgram, error);
-	} else if (rdg_error_stands_alone(box) && rdg_report_set_error(dgram->dest, error)) {
+	if (box->reports.errors || rdg_error_stands_alone(box))
+		news = rdg_report_set_error(dgram->dest, error);
+	if (box->reports.errors)
+		news |= rdg_report_datagram(dgram, error);
+	if (news)
 		sk_error_report(box->sk);
-	}
 }
 
 /**

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/uio.h>
@@ -49,6 +50,23 @@ FIXTURE_TEARDOWN_PARENT(tuned)
 {
 	restore_settings();
 	ask_host("heal");
+}
+
+static inline int watch_edges(struct end end, int events)
+{
+	struct epoll_event event = { .events = events | EPOLLET };
+	int epoll = MUST(epoll_create1(0));
+
+	MUST(epoll_ctl(epoll, EPOLL_CTL_ADD, end.fd, &event));
+	return epoll;
+}
+
+static inline int next_edge(int epoll, int seconds)
+{
+	struct epoll_event event = {};
+
+	MUST(epoll_wait(epoll, &event, 1, seconds * 1000));
+	return event.events;
 }
 
 static inline struct end small_near_end(void)

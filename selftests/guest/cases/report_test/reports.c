@@ -61,6 +61,20 @@ TEST(repeats_merge)
 	expect_report(near, nobody, refusal(100, 101));
 }
 
+TEST(one_wake_up_for_each_report)
+{
+	struct end near = near_end(), nobody = unbound_far_port();
+	int epoll = watch_edges(near, 0);
+
+	for (int first = 0; first < 6; first += 3) {
+		send_refused(near, nobody, 1);
+		EXPECT_EQ(EPOLLERR, next_edge(epoll, BACKSTOP));
+		send_refused(near, nobody, 2);
+		EXPECT_EQ(0, next_edge(epoll, 0));
+		expect_report(near, nobody, refusal(first, first + 2));
+	}
+}
+
 TEST(ranges_skip_other_destinations)
 {
 	struct end near = near_end(), far = far_end();

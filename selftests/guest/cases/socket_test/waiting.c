@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Blocking, timeouts, signals, poll and back-pressure. */
-#include <sys/epoll.h>
-
 #include "cases/cases.h"
 
 #define TIMEOUT_MS	200
@@ -20,23 +18,6 @@ TEST(poll_level)
 	EXPECT_EQ(POLLIN, poll_now(near, POLLIN));
 	expect_one(near, far, 0, 10);
 	EXPECT_EQ(POLLOUT, poll_now(near, POLLIN | POLLOUT));
-}
-
-static int watch_edges(struct end end, int events)
-{
-	struct epoll_event event = { .events = events | EPOLLET };
-	int epoll = MUST(epoll_create1(0));
-
-	MUST(epoll_ctl(epoll, EPOLL_CTL_ADD, end.fd, &event));
-	return epoll;
-}
-
-static int next_edge(int epoll, int seconds)
-{
-	struct epoll_event event = {};
-
-	MUST(epoll_wait(epoll, &event, 1, seconds * 1000));
-	return event.events;
 }
 
 TEST(epoll_edge)
