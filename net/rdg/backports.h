@@ -68,12 +68,18 @@ static inline void *bvec_kmap_local(struct bio_vec *part)
 
 static inline void memcpy_from_bvec(char *to, struct bio_vec *part)
 {
-	memcpy_from_page(to, part->bv_page, part->bv_offset, part->bv_len);
+	void *mapped = bvec_kmap_local(part);
+
+	memcpy(to, mapped, part->bv_len);
+	kunmap_local(mapped);
 }
 
 static inline void memcpy_to_bvec(struct bio_vec *part, const char *from)
 {
-	memcpy_to_page(part->bv_page, part->bv_offset, from, part->bv_len);
+	void *mapped = bvec_kmap_local(part);
+
+	memcpy(mapped, from, part->bv_len);
+	kunmap_local(mapped);
 	flush_dcache_page(part->bv_page);
 }
 #endif
