@@ -32,10 +32,17 @@ def setting(guest: Guest, name: str) -> str:
 def restart(traffic: Traffic, guest: Guest, peer: Guest, module: str) -> None:
     """Reload one host's module, while the other goes on sending to it."""
     before = connection(peer, guest)["peer_restarts"]
+    everywhere = "--all-namespaces" if guest.module == TREE else ""
+    assert "traffic" in guest.run(f"rdg info sockets {everywhere}").stdout
     traffic.stop(guest)
     traffic.leave(guest)
+    assert "PENDING" in guest.run(f"rdg info connections {everywhere}").stdout
+    left = connection(guest, peer)
+    assert left["queued_bytes"] == left["unacked_bytes"] == 0, left
     shell(guest, "modprobe -r rdg; modprobe rdg rds_compat=1")
     guest.module = module
+    assert guest.read("/sys/module/rdg/version") == shell(
+        guest, "modinfo -F version rdg").strip()
     if module == RELEASE:
         assert setting(guest, "net/rdg/unreachable_ms") != "4321"
         shell(guest, "sysctl --pattern net.rdg --system")
