@@ -130,3 +130,14 @@ def rpm_with_a_vendors_stack() -> None:
         run("make", "-s", f"-j{os.cpu_count()}", f"KERNELRELEASE={release}",
             "-C", kernel / "build", f"M={source}", f"OFA_DIR={ofa}")
         assert_is_vendors(source / "rdg.ko")
+
+
+@test()
+def make_with_a_vendors_stack() -> None:
+    kernel = get_kernel("stock-6.12").directory
+    with tempfile.TemporaryDirectory() as scratch:
+        ofa = Path(scratch, "ofa_kernel")
+        stand_in(kernel, ofa / "default")
+        run("make", "-s", "-C", TOP, f"O={scratch}", f"KDIR={kernel}/build",
+            f"OFA_DIR={ofa}", "module")
+        assert_is_vendors(Path(scratch, "module/rdg.ko"))
