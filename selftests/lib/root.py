@@ -2,11 +2,12 @@
 """A guest in which things can be installed. Only a reboot undoes that."""
 
 from .guest import Guest
+from .watch import TIMEOUT
 
 # That of root on Debian 12.
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"
 WRITABLE = "etc", "usr", "var"
-BUILD_TIMEOUT = 3600
+BUILD_TIMEOUT = 20 * TIMEOUT
 
 
 def shell(guest: Guest, script: str) -> str:
