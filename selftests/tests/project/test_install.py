@@ -91,8 +91,10 @@ def stand_in(kernel: Path, tree: Path) -> None:
         "#define IB_VERBS_H\n", "#define IB_VERBS_H\n"
         "#include <linux/module.h>\nMODULE_INFO(vendor, VENDOR);\n"))
     versions = (kernel / "build/Module.symvers").read_text()
-    (tree / "Module.symvers").write_text("".join(re.sub(
-        r"^\S+", "0x0fed0fed", line) for line in versions.splitlines(True)
+    # Like any build outside these kernels, it names its modules by full path.
+    (tree / "Module.symvers").write_text("".join(
+        re.sub(r"^\S+(\t\S+\t)", rf"0x0fed0fed\1{tree}/", line)
+        for line in versions.splitlines(True)
         if "drivers/infiniband/core" in line))
 
 
