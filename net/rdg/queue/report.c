@@ -141,7 +141,7 @@ int rdg_verdict_errno(enum rdg_verdict verdict)
 
 /*
  * Counts a datagram's verdict, and reports it if the socket wants to know. A wake-up visits
- * every poller of the socket, so an outcome that joins an unread report makes none.
+ * every poller of the socket, so it takes a new report or a newly pending error.
  */
 void rdg_report_outcome(struct rdg_tx_dgram *dgram, enum rdg_verdict verdict)
 {
