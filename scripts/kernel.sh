@@ -17,7 +17,7 @@ top=$(cd "$(dirname "$0")/.." && pwd)
 cache=$(realpath -m "${RDG_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/rdg}")
 apt_options=(-o APT::Sandbox::User="$(id -un)")
 # The functions that correct a debug kernel's source. Each may be applied twice.
-fixes=(fix_ib_cm fix_siw fix_siw_leak fix_rdma_cm)
+fixes=(fix_ib_cm fix_siw fix_siw_leak fix_rdma_cm fix_rxe)
 
 # A calling make must not pass its variables, O above all, on to kbuild.
 unset MAKEFLAGS MFLAGS MAKELEVEL O KDIR
@@ -195,6 +195,16 @@ fix_rdma_cm() {
 		s/^\tcma_dev_put(id_priv->cma_dev);$/\tstruct cma_device *dev = id_priv->cma_dev;/
 		s/^\tmutex_unlock(&lock);$/\tcma_dev_put(dev); mutex_unlock(\&lock);/
 	}' "$1/drivers/infiniband/core/cma.c"
+}
+
+# rxe heeds an old ACK between the responses to a READ, where it should heed only a NAK. It
+# then takes the next response for one out of order, and stops the queue pair.
+fix_rxe() {
+	local nak='(aeth_syn(pkt) \& AETH_TYPE_MASK) != AETH_ACK \&\&'
+
+	sed -i "/ check_psn(struct rxe_qp \*qp,$/,/^}/ {
+		s/pkt->opcode == IB_OPCODE_RC_ACKNOWLEDGE &&$/& $nak/
+	}" "$1/drivers/infiniband/sw/rxe/rxe_comp.c"
 }
 
 make_debug() {
