@@ -17,7 +17,7 @@ top=$(cd "$(dirname "$0")/.." && pwd)
 cache=$(realpath -m "${RDG_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/rdg}")
 apt_options=(-o APT::Sandbox::User="$(id -un)")
 # The functions that correct a debug kernel's source. Each may be applied twice.
-fixes=(fix_ib_cm fix_siw fix_siw_leak fix_rdma_cm fix_rxe)
+fixes=(fix_ib_cm fix_siw fix_siw_leak fix_siw_locks fix_rdma_cm fix_rxe)
 
 # A calling make must not pass its variables, O above all, on to kbuild.
 unset MAKEFLAGS MFLAGS MAKELEVEL O KDIR
@@ -186,6 +186,13 @@ fix_siw_leak() {
 	sed -i '/^\tcase SIW_CM_WORK_PEER_CLOSE:$/,/^\tdefault:$/ {
 		s/cep->listen_cep = NULL;$/& siw_cep_put(cep);/
 	}' "$1/drivers/infiniband/sw/siw/siw_cm.c"
+}
+
+# siw's socket callbacks take sk_callback_lock with softirqs on. Lockdep then warns when any
+# TCP listener closes with a connection that it has yet to accept.
+fix_siw_locks() {
+	sed -i -E 's/(read_(un)?lock)(\(&sk->sk_callback_lock\))/\1_bh\3/' \
+		"$1"/drivers/infiniband/sw/siw/siw_{cm,qp}.c
 }
 
 # rdma_cm lets go of a device before the GID of that device. If the task is preempted between
