@@ -17,7 +17,7 @@ top=$(cd "$(dirname "$0")/.." && pwd)
 cache=$(realpath -m "${RDG_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/rdg}")
 apt_options=(-o APT::Sandbox::User="$(id -un)")
 # The functions that correct a debug kernel's source. Each may be applied twice.
-fixes=(fix_ib_cm fix_siw fix_siw_leak fix_siw_locks fix_rdma_cm fix_rxe)
+fixes=(fix_ib_cm fix_siw fix_siw_leak fix_siw_locks fix_rdma_cm fix_rxe_read fix_rxe_resend)
 
 # A calling make must not pass its variables, O above all, on to kbuild.
 unset MAKEFLAGS MFLAGS MAKELEVEL O KDIR
@@ -206,12 +206,20 @@ fix_rdma_cm() {
 
 # rxe heeds an old ACK between the responses to a READ, where it should heed only a NAK. It
 # then takes the next response for one out of order, and stops the queue pair.
-fix_rxe() {
+fix_rxe_read() {
 	local nak='(aeth_syn(pkt) \& AETH_TYPE_MASK) != AETH_ACK \&\&'
 
 	sed -i "/ check_psn(struct rxe_qp \*qp,$/,/^}/ {
 		s/pkt->opcode == IB_OPCODE_RC_ACKNOWLEDGE &&$/& $nak/
 	}" "$1/drivers/infiniband/sw/rxe/rxe_comp.c"
+}
+
+# rxe heeds a late ACK for all of a request that it is still resending, but does not complete
+# the request. If it resends once more, it adds an empty packet and renumbers all that follow.
+fix_rxe_resend() {
+	sed -i '/ check_psn(struct rxe_qp \*qp,$/,/^}/ {
+		s/^\tif (diff > 0) {$/\tif (diff > 0 || (!diff \&\& wqe->state != wqe_state_pending)) {/
+	}' "$1/drivers/infiniband/sw/rxe/rxe_comp.c"
 }
 
 make_debug() {
