@@ -19,7 +19,7 @@
  * @number: its number on its socket
  * @index: its number among those for @dest
  * @queued: when it was accepted, in jiffies
- * @expires: when it is given up, in jiffies, if @has_deadline
+ * @expires: when it is given up, by rdg_expiry_now(), if @has_deadline
  * @nr_large: how many of its pages, the first ones, are large
  * @has_deadline: @expires is set
  * @orphan: its socket has closed
