@@ -217,9 +217,11 @@ fix_rxe_read() {
 # rxe heeds a late ACK for all of a request that it is still resending, but does not complete
 # the request. If it resends once more, it adds an empty packet and renumbers all that follow.
 fix_rxe_resend() {
-	sed -i '/ check_psn(struct rxe_qp \*qp,$/,/^}/ {
-		s/^\tif (diff > 0) {$/\tif (diff > 0 || (!diff \&\& wqe->state != wqe_state_pending)) {/
-	}' "$1/drivers/infiniband/sw/rxe/rxe_comp.c"
+	local early='(!diff \&\& wqe->state != wqe_state_pending)'
+
+	sed -i "/ check_psn(struct rxe_qp \*qp,$/,/^}/ {
+		s/^\tif (diff > 0) {$/\tif (diff > 0 || $early) {/
+	}" "$1/drivers/infiniband/sw/rxe/rxe_comp.c"
 }
 
 make_debug() {
