@@ -10,6 +10,7 @@
 #include "raw_link.h"
 
 #define RESOLVE_MS	60000
+#define NUDGE_MS	250
 
 /* Returns the event's type, and keeps any hello that came with it. */
 static enum rdma_cm_event_type next_event(struct raw_link *link)
@@ -115,6 +116,7 @@ struct raw_link *raw_link_dial(union endpoint local, union endpoint peer,
 		err(1, "calloc");
 	resolve(link, &local, &peer);
 	create_queue_pair(link);
+	link->needs_nudge = link->id->verbs->device->transport_type == IBV_TRANSPORT_IWARP;
 	hello.mtu = htobe16(path_mtu(link->id));
 	if (rdma_connect(link->id, &terms))
 		err(1, "rdma_connect");
@@ -130,7 +132,12 @@ struct raw_link *raw_link_dial(union endpoint local, union endpoint peer,
 	return NULL;
 }
 
-/* rdg's disconnect does not flush this queue pair, so watch for both. */
+/*
+ * rdg's disconnect does not flush this queue pair, so watch for both.
+ *
+ * siw can overlook a link's first frame until more data comes. rdg's dialler then sends a poke.
+ * This sends an empty WRITE instead, which leaves the credits as the test expects them.
+ */
 static bool await_completion(struct raw_link *link, struct ibv_cq *cq,
 			     struct ibv_wc *completion)
 {
@@ -138,15 +145,22 @@ static bool await_completion(struct raw_link *link, struct ibv_cq *cq,
 		{ .fd = cq->channel->fd, .events = POLLIN },
 		{ .fd = link->events->fd, .events = POLLIN },
 	};
+	bool nudging = link->needs_nudge && cq == link->id->recv_cq;
 	void *context;
+	int ready;
 
 	for (;;) {
 		if (ibv_req_notify_cq(cq, 0))
 			errx(1, "cannot arm the completion queue");
 		if (ibv_poll_cq(cq, 1, completion) == 1)
 			return completion->status == IBV_WC_SUCCESS;
-		if (poll(fds, 2, -1) < 0)
+		ready = poll(fds, 2, nudging ? NUDGE_MS : -1);
+		if (ready < 0)
 			err(1, "poll");
+		if (!ready) {
+			raw_link_move(link, true, 0, 0, 0);
+			continue;
+		}
 		if (!fds[0].revents)
 			return false;
 		if (ibv_get_cq_event(cq->channel, &cq, &context))
@@ -171,6 +185,7 @@ size_t raw_link_receive(struct raw_link *link, char frame[RAW_FRAME])
 
 	if (!await_completion(link, link->id->recv_cq, &completion))
 		return 0;
+	link->needs_nudge = false;
 	buffer = (char *)(uintptr_t)completion.wr_id;
 	memcpy(frame, buffer, completion.byte_len);
 	post_receive(link, buffer);

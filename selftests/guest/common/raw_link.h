@@ -21,6 +21,7 @@ struct raw_link {
 	struct rdma_cm_id *id;
 	struct ibv_mr *mr;
 	struct rdg_wire_hello answer;
+	bool needs_nudge;		/* on iWARP, until a frame has come */
 	char memory[2 * RAW_FRAME];	/* for raw_link_move() */
 	char outgoing[RAW_FRAME];
 	char incoming[RAW_DEPTH][RAW_FRAME];
