@@ -158,7 +158,9 @@ static bool await_completion(struct raw_link *link, struct ibv_cq *cq,
 		if (ready < 0)
 			err(1, "poll");
 		if (!ready) {
-			raw_link_move(link, true, 0, 0, 0);
+			if (rdma_post_write(link->id, NULL, link->memory, 0, link->mr, 0, 0, 0) ||
+			    !await_completion(link, link->id->send_cq, completion))
+				return false;
 			continue;
 		}
 		if (!fds[0].revents)
