@@ -23,6 +23,8 @@ TRAFFIC = {
 # RoCE's handshakes and probes are datagram sends, and its data never is.
 HANDSHAKES = "@th,64,8 == 0x64"
 DATA = "@th,64,8 != 0x64"
+# All but RoCE's own acknowledgements, which complete a sender's frames.
+NOT_ROCE_ACKS = "@th,64,8 != 0x11"
 
 
 class Path(NamedTuple):

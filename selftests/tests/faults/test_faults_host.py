@@ -6,6 +6,7 @@ import time
 
 from lib import (Guest, Process, by_form, drop, heal, note, parallel, test,
                  wait_for)
+from lib.faults import NOT_ROCE_ACKS
 from lib.links import (PATIENT, Cables, await_state, connection,
                        notice_cuts_quickly, resources, tune)
 from lib.traffic import LABEL, Traffic
@@ -86,8 +87,10 @@ def restart(a: Guest, b: Guest) -> None:
         tune(a, b, **PATIENT)
         tune(a, b, connect_timeout_ms=2000)
         traffic.advance(by=10)
-        # Without acks, what the survivor sends stays in flight.
-        drop(survivor, source=victim)
+        # Without rdg's acks, what the survivor sends stays in flight. RoCE's
+        # must pass, or a frame that never completes could hold it all back.
+        drop(survivor, source=victim,
+             match=NOT_ROCE_ACKS if survivor.driver == "rxe" else "")
         wait_for(lambda: connection(survivor, victim)["unacked_datagrams"],
                  "datagrams in flight")
         streams[victim].abandoned = True

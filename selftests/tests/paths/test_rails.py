@@ -247,9 +247,11 @@ def restart_in_a_failover(a: Guest, b: Guest) -> None:
     traffic, (near, _) = pair.traffic, pair.sockets
     outgoing, incoming = traffic.streams
     probes = traffic.counters(a)["path_probes"]
-    pair.cables.cut(a, b, paths=RDMA)
+    # So could a frame that arrived but never completes, if a went deaf first.
+    pair.cables.drop(b, a, paths=RDMA)
     wait_for(lambda: connection(a, b)["unacked_datagrams"]
              and traffic.counters(a)["path_probes"] > probes, "a to probe")
+    pair.cables.drop(a, b, paths=RDMA)
     incoming.abandoned = True
     traffic.leave(b)
     b.unload_rdg()
