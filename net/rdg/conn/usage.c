@@ -51,17 +51,8 @@ static int rdg_max_incoming(const struct net *net)
 	return rdg_sysctl(max_incoming) / (net->user_ns == &init_user_ns ? 1 : 2);
 }
 
-/*
- * Makes a connection active, and counts it against @user's limit or, if @incoming,
- * against the host's. The caller must then kick the worker, which deactivates it
- * when it is idle.
- */
-int rdg_conn_activate(struct rdg_conn *conn, struct rdg_user *user, bool incoming)
+static int rdg_conn_charge(struct rdg_conn *conn, struct rdg_user *user, bool incoming)
 {
-	lockdep_assert_held(&conn->lock);
-	if (conn->usage.active)
-		return 0;
-
 	if (!incoming) {
 		if (!rdg_user_add_connection(user, false))
 			return -EDQUOT;
@@ -72,11 +63,28 @@ int rdg_conn_activate(struct rdg_conn *conn, struct rdg_user *user, bool incomin
 	conn->usage.user = user;
 	conn->usage.incoming = incoming;
 	conn->usage.active = true;
-	conn->watchers.down_since = jiffies;
 	conn->usage.billed_at = jiffies;
-	conn->watchers.unreachable = false;
 	rdg_conn_file(conn);
 	return 0;
+}
+
+/*
+ * Makes a connection active, and counts it against @user's limit or, if @incoming,
+ * against the host's. The caller must then kick the worker, which deactivates it
+ * when it is idle.
+ */
+int rdg_conn_activate(struct rdg_conn *conn, struct rdg_user *user, bool incoming)
+{
+	int err;
+
+	lockdep_assert_held(&conn->lock);
+	err = conn->usage.active ? 0 : rdg_conn_charge(conn, user, incoming);
+	/* An idle connection is in no outage, even while links that linger keep it active. */
+	if (!err && conn->attempt.dial.state == RDG_STATE_IDLE) {
+		conn->watchers.down_since = jiffies;
+		conn->watchers.unreachable = false;
+	}
+	return err;
 }
 
 /*
