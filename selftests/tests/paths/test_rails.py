@@ -75,7 +75,13 @@ def check_event(pair: Pair, cause: str,
         tune(guest, peer, failover_ms=PATIENT["failover_ms"])
         with outage(guest, 0):
             pair.flows_on(RAIL1)
-            assert cause in causes(connection(guest, peer))
+            entry = connection(guest, peer)
+            found = causes(entry)
+            # rxe can trip over the outage before its event has reached rdg.
+            local = entry["history"][-1]["local_fault"]
+            if "qp_stopped" in found and local:
+                found.add(local["cause"])
+            assert cause in found, entry
             pair.tune(guest, peer)
     pair.finish()
 
