@@ -224,13 +224,28 @@ fix_rxe_resend() {
 	}" "$1/drivers/infiniband/sw/rxe/rxe_comp.c"
 }
 
+rdma_digest() {
+	find "$1"/drivers/infiniband/{core,sw} -name '*.c' | sort | xargs -d '\n' cat | sha256sum
+}
+
+# sed is silent when nothing matches. That is no error, since Debian may have cured the bug.
+# Builds share the source, so a stamp tells a fix that was applied before from one that missed.
+apply_fixes() {
+	local before fix
+
+	for fix in "${fixes[@]}"; do
+		before=$(rdma_digest "$1")
+		"$fix" "$1"
+		[ "$(rdma_digest "$1")" = "$before" ] || touch "$1/.$fix"
+		[ -e "$1/.$fix" ] || say "warning: $fix changed nothing; is its bug still in $1?"
+	done
+}
+
 make_debug() {
-	local source kbuild fix
+	local source kbuild
 
 	source=$("$0" "source-$version")
-	for fix in "${fixes[@]}"; do
-		"$fix" "$source"
-	done
+	apply_fixes "$source"
 	kbuild=(env MAKEFILES="$top/selftests/config/debug.mk"
 		make -C "$source" O="$dir/build" -j"$(nproc)")
 	say "building, which takes about 25 CPU-minutes; the log is $dir/build.log"
