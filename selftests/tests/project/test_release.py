@@ -11,8 +11,9 @@ import re
 import signal
 from typing import Any
 
-from lib import Guest, cut, heal, note, parallel, test, wait_for
+from lib import Guest, cut, drop, heal, note, parallel, test, wait_for
 from lib.cases import AF_RDG, AF_RDS, run_cases, without_keepalives
+from lib.faults import NOT_ROCE_ACKS
 from lib.links import (PATIENT, RETRY_EXC_ERR, aliases, connection, is_status,
                        tune)
 from lib.program import check_metrics, rdg, why
@@ -85,6 +86,11 @@ def interoperate(dialler: Guest, acceptor: Guest) -> None:
 
     flow_past_the_unread()
     link = connection(dialler, acceptor)
+    # rdg's acks go first. A cut that took RoCE's ACK for a frame, but not
+    # rdg's for its datagrams, would leave none of them in flight.
+    drop(dialler, source=acceptor, match=NOT_ROCE_ACKS)
+    wait_for(lambda: connection(dialler, acceptor)["unacked_datagrams"],
+             "datagrams in flight")
     cut(dialler, acceptor)
     wait_for(lambda: dialler.hw_counter("retry_exceeded_err")
              and not traffic.links_up(dialler), "the cut to end the link")
@@ -93,8 +99,8 @@ def interoperate(dialler: Guest, acceptor: Guest) -> None:
     flow_past_the_unread()
 
     ours, theirs = (
-        next(drop for drop in connection(*way)["history"]
-             if drop["link_id"] == link["link_id"]) for way in ways)
+        next(entry for entry in connection(*way)["history"]
+             if entry["link_id"] == link["link_id"]) for way in ways)
     assert is_status(ours["cause"], RETRY_EXC_ERR), ours
     assert is_status(theirs["peer_cause"], RETRY_EXC_ERR), theirs
     assert ours["unacked_datagrams"], ours
