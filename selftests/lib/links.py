@@ -3,11 +3,13 @@
 
 import contextlib
 import itertools
+import re
 import threading
 from typing import Any, Iterator, Sequence
 
 from .faults import HANDSHAKES, TRAFFIC, Path, add_drops, sent_by
 from .guest import Guest
+from .kernel import TOP
 from .watch import Failure, parallel, wait_for
 from .workspace import RELEASE
 
@@ -39,6 +41,13 @@ def notice_cuts_quickly(*guests: Guest) -> None:
     roce = guests[0].driver == "rxe"
     tune(*guests, ack_timeout=14, keepalive_ms=200, reconnect_max_ms=100,
          peer_timeout_ms=600000 if roce else 1500)
+
+
+def dead_peer_settings() -> dict[str, int]:
+    """Those that the manual gives for finding a dead peer soon."""
+    page = (TOP / "Documentation/sockets.rst").read_text()
+    return {name: int(value) for name, value in
+            re.findall(r"(?m)^ +net\.rdg\.(\w+) = (\d+)$", page)}
 
 
 def is_cut(guest: Guest, fault: Any) -> bool:

@@ -7,8 +7,9 @@ import time
 from lib import (Guest, Process, by_form, drop, heal, note, parallel, test,
                  wait_for)
 from lib.faults import NOT_ROCE_ACKS
-from lib.links import (PATIENT, Cables, await_state, connection,
-                       notice_cuts_quickly, resources, tune)
+from lib.links import (PATIENT, UNTIMED, Cables, await_state, connection,
+                       dead_peer_settings, notice_cuts_quickly, resources,
+                       tune)
 from lib.traffic import LABEL, Traffic
 
 DRIVERS = ("rxe", "siw", "tcp")
@@ -126,6 +127,34 @@ def idle_links(a: Guest, b: Guest) -> None:
         assert (idle["drops"], idle["peer_restarts"]) == (0, 0), idle
         assert len(idle["history"]) == 1, idle
         assert "link down" not in guest.log()
+
+
+@test(drivers=DRIVERS)
+def dead_peer_by_the_manual(a: Guest, b: Guest) -> None:
+    """Its settings alone find the peer. bench-recovery times how soon."""
+    patient = {**UNTIMED, "keepalive_ms": 2000, "connect_timeout_ms": 2000,
+               "unreachable_ms": 600000}
+    tune(a, b, **patient)
+    cables = Cables(a, b)
+    traffic = Traffic(a, b)
+    watcher, to = traffic.bind(a), traffic.bind(b)
+    watcher.watch()
+    traffic.settle(traffic.send(watcher, to, count=1))
+    assert not watcher.peer_events()
+
+    # They hold only during the cut, since a busy host can look dead to them.
+    cables.cut(a, b)
+    tune(a, **dead_peer_settings())
+    wait_for(watcher.peer_events, "PEER_UNREACHABLE")
+    dead = connection(a, b)
+    assert "unreachable" in dead["flags"], dead
+    assert dead["history"][-1]["cause"]["cause"] == "keepalive", dead
+
+    tune(a, **patient)
+    cables.heal(a, b)
+    wait_for(lambda: watcher.peer_events() == 2, "PEER_BACK")
+    traffic.settle(traffic.send(watcher, to, count=1))
+    assert traffic.finish()["delivered"] == 2
 
 
 def wakeups(guest: Guest, pid: str) -> int | None:
