@@ -41,7 +41,7 @@ struct rdg_diagnosis rdg_link_diagnose(const struct rdg_link *link)
 	struct rdg_diagnosis diagnosis = {};
 
 	if (link->ops->diagnose)
-		diagnosis = link->ops->diagnose(fault);
+		diagnosis = link->ops->diagnose(link);
 	if (!diagnosis.words)
 		diagnosis.words = rdg_cause_in_words(fault->cause);
 	if (!diagnosis.words)

@@ -263,8 +263,9 @@ static void rdg_attempt_link_down(struct rdg_attempt *attempt)
 
 	/* The peer's next request can overtake the news that it has closed this link. */
 	if (attempt->closing &&
-	    (fault->cause == RDG_CAUSE_DISCONNECTED || fault->cause == RDG_CAUSE_REPLACED))
-		fault->cause = RDG_CAUSE_IDLE;
+	    (fault->cause == RDG_CAUSE_DISCONNECTED || fault->cause == RDG_CAUSE_REPLACED ||
+	     rdg_link_diagnose(attempt->link).may_be_close))
+		*fault = (struct rdg_fault){ RDG_CAUSE_IDLE };
 	trace_rdg_drop(conn->name, true, fault);
 	rdg_history_link_down(conn, attempt->link);
 	rdg_attempt_look_for_black_hole(attempt);

@@ -25,11 +25,13 @@ struct rdg_path;
  * @words: for the log, or NULL if it is not such a fault
  * @packets_lost: the device gave up resending
  * @no_receive: the peer had no receive posted
+ * @may_be_close: the device also reports this when the peer has merely closed the link
  */
 struct rdg_diagnosis {
 	const char *words;
 	bool packets_lost;
 	bool no_receive;
+	bool may_be_close;
 };
 
 /**
@@ -73,7 +75,7 @@ struct rdg_access {
  *	be so for minutes. It may be called with the lock held, so it must not sleep.
  * @destroy: free a link that is drained, or was never connected or accepted
  * @push: optional; see @claim. It is the one call that can run beside the others.
- * @diagnose: optional; explain a fault
+ * @diagnose: optional; explain the link's fault
  * @poll: fail the link if its path has gone, or else update &rdg_link.path_mtu.
  *	Called at least once a second while it is up, and when the network changes.
  * @inspect: optional; say what is wrong with this host's end of the path of a link
@@ -115,7 +117,7 @@ struct rdg_link_ops {
 	bool (*lingers)(const struct rdg_link *link);
 	void (*destroy)(struct rdg_link *link);
 	void (*push)(struct rdg_link *link);
-	struct rdg_diagnosis (*diagnose)(const struct rdg_fault *fault);
+	struct rdg_diagnosis (*diagnose)(const struct rdg_link *link);
 	void (*poll)(struct rdg_link *link);
 	struct rdg_fault (*inspect)(const struct rdg_link *link, u16 mtu);
 	bool (*wrong_size)(struct rdg_link *link, bool busy);

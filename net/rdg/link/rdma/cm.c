@@ -354,17 +354,25 @@ static void rdg_cm_confirm(struct rdg_link *link)
 		rdma_notify(rc->id, IB_EVENT_COMM_EST);
 }
 
-static struct rdg_diagnosis rdg_cm_diagnose(const struct rdg_fault *fault)
+/*
+ * siw fails a send, and raises a fatal event, if the peer closes the link before siw has
+ * finished with that send. It does so even when the whole frame has arrived.
+ */
+static struct rdg_diagnosis rdg_cm_diagnose(const struct rdg_link *link)
 {
+	const struct rdg_rc *rc = container_of(link, struct rdg_rc, link);
+	const struct rdg_fault *fault = &link->status.fault;
 	struct rdg_diagnosis diagnosis = {};
 
 	if (fault->cause == RDG_CAUSE_COMPLETION) {
 		diagnosis.packets_lost = fault->detail == IB_WC_RETRY_EXC_ERR;
 		diagnosis.no_receive = fault->detail == IB_WC_RNR_RETRY_EXC_ERR;
+		diagnosis.may_be_close = rc->iwarp && fault->detail == IB_WC_LOC_QP_OP_ERR;
 		diagnosis.words = diagnosis.packets_lost ?
 			"RETRY_EXC_ERR (status 12), packets were lost or the peer is down" :
 			ib_wc_status_msg(fault->detail);
 	} else if (fault->cause == RDG_CAUSE_QP_EVENT) {
+		diagnosis.may_be_close = rc->iwarp && fault->detail == IB_EVENT_QP_FATAL;
 		diagnosis.words = ib_event_msg(fault->detail);
 	} else if (fault->cause == RDG_CAUSE_CM_EVENT) {
 		diagnosis.words = rdma_event_msg(fault->detail);
@@ -376,9 +384,11 @@ static struct rdg_diagnosis rdg_cm_diagnose(const struct rdg_fault *fault)
 static void rdg_cm_review_route(struct rdg_rc *rc)
 {
 	struct rdg_fault fault;
+	bool packets_lost;
 
 	spin_lock_bh(rc->link.lock);
 	fault = rc->link.status.fault;
+	packets_lost = rdg_cm_diagnose(&rc->link).packets_lost;
 	spin_unlock_bh(rc->link.lock);
 
 	/*
@@ -389,7 +399,7 @@ static void rdg_cm_review_route(struct rdg_rc *rc)
 	if (fault.cause == RDG_CAUSE_QP_STOPPED || fault.cause == RDG_CAUSE_ADDRESS_MOVED)
 		rdg_route_doubt_next_hop(rc, 0);
 	else if (fault.cause == RDG_CAUSE_CONNECT_TIMEOUT || fault.cause == RDG_CAUSE_KEEPALIVE ||
-		 fault.cause == RDG_CAUSE_SILENT || rdg_cm_diagnose(&fault).packets_lost)
+		 fault.cause == RDG_CAUSE_SILENT || packets_lost)
 		rdg_route_doubt_next_hop(rc, RDG_NEIGHBOUR_GRACE);
 }
 

@@ -77,8 +77,9 @@ void rdg_tcp_fail(struct rdg_tcp *tcp, int err)
 	spin_unlock_bh(link->lock);
 }
 
-static struct rdg_diagnosis rdg_tcp_diagnose(const struct rdg_fault *fault)
+static struct rdg_diagnosis rdg_tcp_diagnose(const struct rdg_link *link)
 {
+	const struct rdg_fault *fault = &link->status.fault;
 	struct rdg_diagnosis diagnosis = {};
 
 	if (fault->cause == RDG_CAUSE_TCP_ERROR)
