@@ -162,13 +162,20 @@ progress() {
 	done
 }
 
+# Warns unless file $1 now holds the text $2, since sed is silent when nothing matches.
+# That is no error: Debian may have cured the bug.
+fixed() {
+	grep -qF "$2" "$1" || say "warning: ${FUNCNAME[1]} does not fit $PWD/$1; is its bug still there?"
+}
+
 # ib_cm reads the root of a tree before it takes the tree's lock. When a dial is given up
 # while another CPU rejects a request, KASAN would report that and end the test.
 fix_ib_cm() {
 	sed -i '/ \*cm_find_remote_id(/,/^}/ {
 		s/\(struct rb_node \*node\) = cm.remote_id_table.rb_node;/\1;/
 		s/^\tspin_lock_irq(&cm.lock);$/& node = cm.remote_id_table.rb_node;/
-	}' "$1/drivers/infiniband/core/cm.c"
+	}' core/cm.c
+	fixed core/cm.c 'spin_lock_irq(&cm.lock); node ='
 }
 
 # A connection that siw has yet to accept shares its listener's endpoint. If the dialler
@@ -178,21 +185,24 @@ fix_siw() {
 
 	sed -i "/^static void siw_cm_llp_state_change(.*)$/,/^}/ {
 		s/^\tcase TCP_CLOSE_WAIT:$/& $guard/
-	}" "$1/drivers/infiniband/sw/siw/siw_cm.c"
+	}" sw/siw/siw_cm.c
+	fixed sw/siw/siw_cm.c "$guard"
 }
 
 # siw never frees the endpoint of a connection that closes or times out before its request.
 fix_siw_leak() {
 	sed -i '/^\tcase SIW_CM_WORK_PEER_CLOSE:$/,/^\tdefault:$/ {
 		s/cep->listen_cep = NULL;$/& siw_cep_put(cep);/
-	}' "$1/drivers/infiniband/sw/siw/siw_cm.c"
+	}' sw/siw/siw_cm.c
+	fixed sw/siw/siw_cm.c 'NULL; siw_cep_put(cep);'
 }
 
 # siw's socket callbacks take sk_callback_lock with softirqs on. Lockdep then warns when any
 # TCP listener closes with a connection that it has yet to accept.
 fix_siw_locks() {
-	sed -i -E 's/(read_(un)?lock)(\(&sk->sk_callback_lock\))/\1_bh\3/' \
-		"$1"/drivers/infiniband/sw/siw/siw_{cm,qp}.c
+	sed -i -E 's/(read_(un)?lock)(\(&sk->sk_callback_lock\))/\1_bh\3/' sw/siw/siw_{cm,qp}.c
+	fixed sw/siw/siw_cm.c 'read_lock_bh(&sk->sk_callback_lock)'
+	fixed sw/siw/siw_qp.c 'read_lock_bh(&sk->sk_callback_lock)'
 }
 
 # rdma_cm lets go of a device before the GID of that device. If the task is preempted between
@@ -201,7 +211,8 @@ fix_rdma_cm() {
 	sed -i '/^static void cma_release_dev(.*)$/,/^}/ {
 		s/^\tcma_dev_put(id_priv->cma_dev);$/\tstruct cma_device *dev = id_priv->cma_dev;/
 		s/^\tmutex_unlock(&lock);$/\tcma_dev_put(dev); mutex_unlock(\&lock);/
-	}' "$1/drivers/infiniband/core/cma.c"
+	}' core/cma.c
+	fixed core/cma.c 'cma_dev_put(dev); mutex_unlock(&lock);'
 }
 
 # rxe heeds an old ACK between the responses to a READ, where it should heed only a NAK. It
@@ -211,7 +222,8 @@ fix_rxe_read() {
 
 	sed -i "/ check_psn(struct rxe_qp \*qp,$/,/^}/ {
 		s/pkt->opcode == IB_OPCODE_RC_ACKNOWLEDGE &&$/& $nak/
-	}" "$1/drivers/infiniband/sw/rxe/rxe_comp.c"
+	}" sw/rxe/rxe_comp.c
+	fixed sw/rxe/rxe_comp.c 'IB_OPCODE_RC_ACKNOWLEDGE && (aeth_syn(pkt)'
 }
 
 # rxe heeds a late ACK for all of a request that it is still resending, but does not complete
@@ -221,25 +233,16 @@ fix_rxe_resend() {
 
 	sed -i "/ check_psn(struct rxe_qp \*qp,$/,/^}/ {
 		s/^\tif (diff > 0) {$/\tif (diff > 0 || $early) {/
-	}" "$1/drivers/infiniband/sw/rxe/rxe_comp.c"
+	}" sw/rxe/rxe_comp.c
+	fixed sw/rxe/rxe_comp.c 'diff > 0 || (!diff'
 }
 
-rdma_digest() {
-	find "$1"/drivers/infiniband/{core,sw} -name '*.c' | sort | xargs -d '\n' cat | sha256sum
-}
-
-# sed is silent when nothing matches. That is no error, since Debian may have cured the bug.
-# Builds share the source, so a stamp tells a fix that was applied before from one that missed.
-apply_fixes() {
-	local before fix
-
+apply_fixes() (
+	cd "$1/drivers/infiniband"
 	for fix in "${fixes[@]}"; do
-		before=$(rdma_digest "$1")
-		"$fix" "$1"
-		[ "$(rdma_digest "$1")" = "$before" ] || touch "$1/.$fix"
-		[ -e "$1/.$fix" ] || say "warning: $fix changed nothing; is its bug still in $1?"
+		"$fix"
 	done
-}
+)
 
 make_debug() {
 	local source kbuild
