@@ -11,9 +11,8 @@ import re
 import signal
 from typing import Any
 
-from lib import Guest, cut, drop, heal, note, parallel, test, wait_for
+from lib import Guest, cut, heal, note, parallel, test, wait_for
 from lib.cases import AF_RDG, AF_RDS, run_cases, without_keepalives
-from lib.faults import NOT_ROCE_ACKS
 from lib.links import (PATIENT, RETRY_EXC_ERR, aliases, connection, is_status,
                        tune)
 from lib.program import check_metrics, rdg, why
@@ -68,9 +67,10 @@ def interoperate(dialler: Guest, acceptor: Guest) -> None:
     counters = traffic.counters(acceptor)
     assert counters["accepts"] and not counters["dials"], counters
 
-    # Datagrams that share a frame, and ones that need several.
+    # Datagrams that share a frame, and ones that need several. The latter do
+    # not wait for an earlier frame to complete, so the cut finds them sent.
     traffic.both_ways(dialler, acceptor, sizes=(0, 300))
-    traffic.both_ways(dialler, acceptor, sizes=(0, 100000), window=2)
+    traffic.both_ways(dialler, acceptor, sizes=(32768, 100000), window=2)
     flowing = traffic.streams[1:]
     unread, held = {}, []
     for guest, peer in ways:
@@ -86,11 +86,6 @@ def interoperate(dialler: Guest, acceptor: Guest) -> None:
 
     flow_past_the_unread()
     link = connection(dialler, acceptor)
-    # rdg's acks go first. A cut that took RoCE's ACK for a frame, but not
-    # rdg's for its datagrams, would leave none of them in flight.
-    drop(dialler, source=acceptor, match=NOT_ROCE_ACKS)
-    wait_for(lambda: connection(dialler, acceptor)["unacked_datagrams"],
-             "datagrams in flight")
     cut(dialler, acceptor)
     wait_for(lambda: dialler.hw_counter("retry_exceeded_err")
              and not traffic.links_up(dialler), "the cut to end the link")
