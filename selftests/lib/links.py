@@ -46,8 +46,10 @@ def notice_cuts_quickly(*guests: Guest) -> None:
 def dead_peer_settings() -> dict[str, int]:
     """Those that the manual gives for finding a dead peer soon."""
     page = (TOP / "Documentation/sockets.rst").read_text()
-    return {name: int(value) for name, value in
-            re.findall(r"(?m)^ +net\.rdg\.(\w+) = (\d+)$", page)}
+    found = re.findall(r"(?m)^ +net\.rdg\.(\w+) = (\d+)$", page)
+    if not found:
+        raise Failure("sockets.rst gives no settings")
+    return {name: int(value) for name, value in found}
 
 
 def is_cut(guest: Guest, fault: Any) -> bool:

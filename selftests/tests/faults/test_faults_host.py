@@ -146,9 +146,10 @@ def dead_peer_by_the_manual(a: Guest, b: Guest) -> None:
     cables.cut(a, b)
     tune(a, **dead_peer_settings())
     wait_for(watcher.peer_events, "PEER_UNREACHABLE")
-    dead = connection(a, b)
-    assert "unreachable" in dead["flags"], dead
-    assert dead["history"][-1]["cause"]["cause"] == "keepalive", dead
+    assert "unreachable" in connection(a, b)["flags"]
+    # The event does not wait for the link to drain, but its history does.
+    history = wait_for(lambda: connection(a, b)["history"], "the link's end")
+    assert history[-1]["cause"]["cause"] == "keepalive", history
 
     tune(a, **patient)
     cables.heal(a, b)
