@@ -128,7 +128,7 @@ struct rdg_turn {
  * @capped: when a path's MTU was last capped
  * @lingering: earlier links and probes that are still being destroyed, on all paths
  * @in_line: it has a link to dial with, but is waiting for its @turn
- * @closing: it has sent BYE
+ * @closing: it has sent BYE, or still owes it in @channel
  * @ack_timer: sends an ack that found no frame to ride on
  *
  * The structure is reused for the next link, so that the count of failed dials carries over.

@@ -261,7 +261,10 @@ static void rdg_attempt_link_down(struct rdg_attempt *attempt)
 	struct rdg_fault *fault = &attempt->link->status.fault;
 	struct rdg_conn *conn = attempt->conn;
 
-	/* The peer's next request can overtake the news that it has closed this link. */
+	/*
+	 * The peer answers a BYE by closing the link. Its next request can overtake that news,
+	 * and some devices report the news as an error.
+	 */
 	if (attempt->closing &&
 	    (fault->cause == RDG_CAUSE_DISCONNECTED || fault->cause == RDG_CAUSE_REPLACED ||
 	     rdg_link_diagnose(attempt->link).may_be_close))
@@ -286,6 +289,9 @@ static void rdg_attempt_drain(struct rdg_attempt *attempt, bool was_up)
 
 	attempt->in_line = false;
 	rdg_turn_end(conn, false);
+	/* A BYE that was never sent cannot be why the link ended. */
+	if (attempt->channel.bye)
+		attempt->closing = false;
 	/* Before the slow part, so that no socket's buffer stays reserved for this peer. */
 	rdg_engine_stop(&conn->engine, &attempt->channel);
 	if (was_up)

@@ -2,7 +2,8 @@
 """A peer that breaks the protocol, beside one that keeps to it."""
 
 from lib import Guest, Process, test, wait_for
-from lib.links import PATIENT, aliases, connection, resources, tune
+from lib.links import (PATIENT, UNTIMED, aliases, connection, resources,
+                       tune)
 from lib.traffic import Traffic
 
 # bad_peer's modes, with their enum rdg_reject and enum rdg_violation.
@@ -54,6 +55,30 @@ def bad_peer(a: Guest, b: Guest) -> None:
     a.run(f"rdg send {b.addr}:4000")
     assert reader.wait().stdout.splitlines() == list(VIOLATIONS)
     finish(traffic, a, b)
+
+
+@test()
+def peer_goes_before_the_bye(a: Guest, b: Guest) -> None:
+    """That is a fault, though b was about to close the link anyway."""
+    a.add_addresses([BAD])
+    tune(a, b, **UNTIMED)
+    b.spawn(f"rdg recv {b.addr}:4000").expect("listening")
+    miser = a.spawn(f"bad_peer miser {BAD} {b.addr}")
+    miser.expect("holding")
+
+    # Links read their settings every second. So when one that was used later
+    # has closed, b has long wanted to close the miser's.
+    tune(b, idle_timeout_ms=2000)
+    traffic = Traffic(a, b)
+    traffic.settle(traffic.send(traffic.bind(a), traffic.bind(b), count=1))
+    wait_for(lambda: traffic.counters(b)["links_idled"], "that link to close")
+    link = connection(b, BAD)
+    assert (link["state"], link["send_credits"]) == ("up", 0), link
+
+    miser.close_stdin()
+    miser.wait()
+    ended, = wait_for(lambda: connection(b, BAD)["history"], "the link's end")
+    assert ended["cause"]["cause"] == "disconnected", ended
 
 
 @test()

@@ -142,6 +142,28 @@ static void open_many(struct peer *peer, deed unused)
 	await_end_of_input();
 }
 
+/* Draw frames from rdg, and return no credit for them, until it has none. */
+static void keep_credits(struct peer *peer, deed unused)
+{
+	int depth, kept, pokes;
+
+	if (!dial(peer))
+		exit(1);
+	depth = be16toh(peer->link->answer.depth);
+	for (kept = peer->reposted; kept < depth; kept++) {
+		/* It spends its last only to return some, which it may put off for half a ring. */
+		for (pokes = kept < depth - 1 ? 1 : depth / 2; pokes; pokes--) {
+			start_frame(peer)->credits = 0;
+			if (!send_frame(peer))
+				errx(1, "a poke failed after %d frames", kept);
+		}
+		if (!receive_frame(peer))
+			errx(1, "the link failed after %d frames", kept);
+	}
+	puts("holding");
+	await_end_of_input();
+}
+
 static const struct mode {
 	const char *name;
 	void (*run)(struct peer *peer, deed spoil);
@@ -163,6 +185,7 @@ static const struct mode {
 	{ "unfinished", break_frame, frame_unfinished, "never end a datagram" },
 	{ "starts", start_many, NULL, "start 10,000 datagrams, and end none" },
 	{ "lanes", open_many, NULL, "hold 32 connections until input ends" },
+	{ "miser", keep_credits, NULL, "leave rdg without credits until input ends" },
 	{ "chunk-unagreed", break_frame, chunk_sound, "send a chunk without the feature" },
 	{ "chunk-op", break_frame, chunk_op, "ask for an unknown operation", KEYS },
 	{ "chunk-short", break_frame, chunk_short, "send less than a chunk", KEYS },
